@@ -1,0 +1,25 @@
+"""One flat family of errors. Each one's text is fit to show to an operator as it is."""
+
+
+class BridgeError(Exception):
+    """Something failed or was refused. Commands print it and exit with 1."""
+
+
+class InvalidInput(BridgeError):
+    """Settings, a payment file or a request is wrong. Nothing of it was stored."""
+
+
+class Conflict(InvalidInput):
+    """An id is known already, with other content."""
+
+
+class NotFound(BridgeError):
+    """Nothing has the id that was asked for."""
+
+
+class Refused(BridgeError):
+    """The ledger's state does not allow what was asked."""
+
+
+class Unavailable(BridgeError):
+    """The database or the archive cannot be used just now. The same call may work later."""

@@ -1,0 +1,7 @@
+"""Cents as people read them."""
+
+
+def rand(cents: int) -> str:
+    """123456 is R1,234.56."""
+    whole, part = divmod(abs(cents), 100)
+    return f"{'-' if cents < 0 else ''}R{whole:,}.{part:02}"
