@@ -1,0 +1,49 @@
+"""What the four files share: names, limits and the error."""
+
+from collections.abc import Sequence
+from datetime import date
+from typing import Literal, NamedTuple
+
+from absa_bridge.errors import InvalidInput
+
+Kind = Literal["eft", "debit_order"]
+Mode = Literal["live", "test"]
+FileType = Literal["input", "reply", "output", "statement"]
+
+LAST_NUMBER = 9999
+"""The last transmission or generation number. After it comes 1."""
+
+LAST_SEQUENCE = 999_999
+MAX_CONTRA_CENTS = 99_999_999_999
+
+MAX_PROBLEMS = 50
+_PROBLEMS_IN_TEXT = 5
+
+
+class FileHeader(NamedTuple):
+    mode: Mode
+    date: date
+    client_code: str
+
+
+class Problem(NamedTuple):
+    line: int
+    text: str
+
+    def __str__(self) -> str:
+        return f"line {self.line}: {self.text}"
+
+
+class FormatError(InvalidInput):
+    """A bank file is faulty, or a value has no place in one."""
+
+    def __init__(self, problems: Sequence[Problem]) -> None:
+        super().__init__(problems)
+        self.problems = list(problems[:MAX_PROBLEMS])
+
+    def __str__(self) -> str:
+        text = "; ".join(map(str, self.problems[:_PROBLEMS_IN_TEXT]))
+        more = len(self.problems) - _PROBLEMS_IN_TEXT
+        if more <= 0:
+            return text
+        return f"{text}; and {'at least ' if len(self.problems) == MAX_PROBLEMS else ''}{more} more"

@@ -1,0 +1,171 @@
+"""OUTPUT: payments that came back (unpaids), and payments sent on to a new account (redirects)."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import date
+from typing import IO, Any
+
+from absa_bridge.formats.common import FileHeader, Kind, Problem
+from absa_bridge.formats.reading import Reading
+from absa_bridge.formats.records import (
+    BankHeader,
+    RedirectItem,
+    Returned,
+    ReturnsHeader,
+    ReturnsTrailer,
+    UnpaidItem,
+    UserHeader,
+)
+
+_COUNTS_AND_TOTALS = ("debit_count", "credit_count", "debit_cents", "credit_cents")
+_HASH_LIMIT = 10**ReturnsTrailer.hash_total.length
+
+
+@dataclass(frozen=True, slots=True)
+class OutputItem:
+    line: int
+    kind: Kind
+    user_code: str
+    own_branch: str
+    own_account: str
+    action_date: date
+    transmission_date: date
+    sequence: int
+    branch_code: str
+    account_number: str
+    """The field holds 16 digits, so a longer account cannot be here in full."""
+    amount_cents: int
+    reference: str
+    """All 30 characters: the short name, then the caller's reference."""
+    name: str
+
+
+@dataclass(frozen=True, slots=True)
+class Unpaid(OutputItem):
+    reason: str
+    qualifier: str
+
+
+@dataclass(frozen=True, slots=True)
+class Redirect(OutputItem):
+    new_branch_code: str
+    new_account_number: str
+    new_account_type: int
+
+
+class OutputReader:
+    """Iterate once. What it yields can be trusted only when the iteration has ended without FormatError."""
+
+    def __init__(self, stream: IO[bytes]) -> None:
+        self._reading = Reading(stream)
+        header = self._reading.header(BankHeader)
+        self.header = FileHeader(header.mode, header.date, header.client_code)
+        self.warnings: list[Problem] = self._reading.warnings
+        self._user: UserHeader | None = None
+        self._set: ReturnsHeader | None = None
+        self._user_totals: Counter[str] = Counter()
+        self._set_totals: Counter[str] = Counter()
+
+    def __iter__(self) -> Iterator[Unpaid | Redirect]:
+        for line, text in self._reading.until("999"):
+            match UserHeader.record_id.cut(text):
+                case "010":
+                    self._start_user(line, text)
+                case "011" | "016":
+                    self._start_set(line, text)
+                case "013":
+                    yield from self._unpaid(line, text)
+                case "017":
+                    yield from self._redirect(line, text)
+                case "014" | "018":
+                    self._end_set(line, text)
+                case "019":
+                    self._end_user(line, text)
+                case _:
+                    self._reading.pass_over(line, text)
+        self._require_no_open_user(self._reading.last_line)
+        self._reading.finish_transmission()
+
+    def _start_user(self, line: int, text: str) -> None:
+        self._require_no_open_user(line)
+        self._user = self._reading.parse(UserHeader, line, text)
+        self._user_totals = Counter()
+
+    def _start_set(self, line: int, text: str) -> None:
+        self._require_no_open_set(line)
+        self._set = self._reading.parse(ReturnsHeader, line, text)
+        self._set_totals = Counter()
+        if self._user is None:
+            self._reading.problem(line, "the set has no user code header (010) before it")
+        elif self._set:
+            self._reading.expect(line, self._set, "the user code header has", user_code=self._user.user_code)
+
+    def _unpaid(self, line: int, text: str) -> Iterator[Unpaid]:
+        record = self._reading.parse(UnpaidItem, line, text)
+        if record and (values := self._count(line, record, redirect=False)):
+            yield Unpaid(**values, reason=record.reason, qualifier=record.qualifier)
+
+    def _redirect(self, line: int, text: str) -> Iterator[Redirect]:
+        record = self._reading.parse(RedirectItem, line, text)
+        if record and (values := self._count(line, record, redirect=True)):
+            yield Redirect(
+                **values,
+                new_branch_code=record.new_branch_code,
+                new_account_number=record.new_account_number,
+                new_account_type=record.new_account_type,
+            )
+
+    def _count(self, line: int, record: Returned, *, redirect: bool) -> dict[str, Any] | None:
+        """Adds an item to the totals, and returns what unpaids and redirects have in common."""
+        if self._set is None or self._set.redirects != redirect:
+            self._reading.problem(
+                line, f"the item is outside a set of {'redirects' if redirect else 'unpaids'}"
+            )
+            return None
+        side = "credit" if record.kind == "eft" else "debit"
+        for totals in (self._set_totals, self._user_totals):
+            totals[f"{side}_count"] += 1
+            totals[f"{side}_cents"] += record.amount_cents
+            totals["hash_total"] += int(record.account_number)
+        known = vars(self._set) | vars(record) | {"line": line}
+        return {name: known[name] for name in OutputItem.__match_args__}
+
+    def _end_set(self, line: int, text: str) -> None:
+        current, self._set = self._set, None
+        trailer = self._reading.parse(ReturnsTrailer, line, text)
+        if current is None:
+            self._reading.problem(line, "the trailer closes no set")
+        elif trailer:
+            totals = {name: self._set_totals[name] for name in _COUNTS_AND_TOTALS}
+            self._reading.expect(
+                line,
+                trailer,
+                "the set's records give",
+                record_id="018" if current.redirects else "014",
+                hash_total=self._set_totals["hash_total"] % _HASH_LIMIT,
+                **totals,
+            )
+
+    def _end_user(self, line: int, text: str) -> None:
+        self._require_no_open_set(line)
+        user, self._user = self._user, None
+        trailer = self._reading.parse(ReturnsTrailer, line, text)
+        if user is None:
+            self._reading.problem(line, "the trailer closes no user code")
+        elif trailer:
+            totals = {name: self._user_totals[name] for name in _COUNTS_AND_TOTALS}
+            self._reading.expect(line, trailer, "the user code's records give", **totals)
+            # The bank itself has sent a wrong hash here, over right counts and totals.
+            if trailer.hash_total != self._user_totals["hash_total"] % _HASH_LIMIT:
+                self._reading.warn(line, "the user code's hash total is not the sum of its accounts")
+
+    def _require_no_open_set(self, line: int) -> None:
+        if self._set:
+            self._reading.problem(line, "the set before this line has no trailer")
+            self._set = None
+
+    def _require_no_open_user(self, line: int) -> None:
+        self._require_no_open_set(line)
+        if self._user:
+            self._reading.problem(line, f"user code {self._user.user_code} has no trailer (019)")

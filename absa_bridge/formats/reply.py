@@ -1,0 +1,171 @@
+"""REPLY: the bank's verdict on an INPUT and on each of its user sets."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from datetime import date
+from typing import IO, NamedTuple
+
+from absa_bridge.formats.common import Kind, Mode
+from absa_bridge.formats.reading import Reading, of_other_service
+from absa_bridge.formats.records import (
+    PAYMENT_TYPES,
+    SERVICE_IDS,
+    BankHeader,
+    Echo,
+    PaymentEcho,
+    SetHeader,
+    SetMessage,
+    SetStatus,
+    TransmissionMessage,
+    TransmissionStatus,
+)
+from fixed_width import RecordError
+
+_WHOLE_TRANSMISSION = "000"
+
+
+class Message(NamedTuple):
+    line: int
+    code: str
+    text: str
+    sequence: int
+    """0 for a whole set or transmission."""
+
+
+class SetVerdict(NamedTuple):
+    line: int
+    kind: Kind
+    user_code: str
+    generation: int
+    last_sequence: int
+    accepted: bool
+    """As the record says. In a rejected transmission nothing is live, whatever this is."""
+    messages: list[Message]
+
+
+@dataclass(frozen=True)
+class Reply:
+    mode: Mode
+    date: date
+    client_code: str
+    reference: str
+    transmission: int
+    accepted: bool
+    line: int
+    """The transmission verdict's."""
+    messages: list[Message]
+    sets: list[SetVerdict]
+    echoed: dict[str, tuple[int, int]]
+    """For each user code, the count and cents of the payments that the bank repeated. No contras."""
+    records: int
+
+
+def read_reply(stream: IO[bytes]) -> Reply:
+    """Raises FormatError unless the whole file is sound."""
+    return _ReplyReader(stream).read()
+
+
+class _ReplyReader:
+    def __init__(self, stream: IO[bytes]) -> None:
+        self._reading = Reading(stream)
+        self._header = self._reading.header(BankHeader)
+        self._verdicts: list[tuple[int, TransmissionStatus | None]] = []
+        self._messages: list[Message] = []
+        self._sets: dict[tuple[str, int], SetVerdict] = {}
+        self._set_messages: defaultdict[tuple[str, int], list[Message]] = defaultdict(list)
+
+    def read(self) -> Reply:
+        echoed = self._read_records()
+        self._check_verdicts()
+        self._reading.finish_transmission()
+        line, status = self._verdicts[0]
+        assert status is not None
+        return Reply(
+            mode=self._header.mode,
+            date=self._header.date,
+            client_code=self._header.client_code,
+            reference=self._header.reference,
+            transmission=status.transmission,
+            accepted=status.accepted,
+            line=line,
+            messages=self._messages,
+            sets=list(self._sets.values()),
+            echoed=echoed,
+            records=self._reading.records,
+        )
+
+    def _read_records(self) -> dict[str, tuple[int, int]]:
+        mode = Echo.mode.codes[self._header.mode]
+        payment_echoes = tuple(
+            f"903{mode}{service_id}{mode}{record_type}"
+            for service_id in SERVICE_IDS
+            for record_type in PAYMENT_TYPES
+        )
+        parse_echo = PaymentEcho.parser("user_code", "amount_cents")
+        totals: defaultdict[str, list[int]] = defaultdict(lambda: [0, 0])
+        for line, text in self._reading.until("999"):
+            if not text.startswith(payment_echoes):
+                self._read_record(line, text)
+                continue
+            try:
+                user_code, amount = parse_echo(text, line)
+            except RecordError as error:
+                self._reading.problem(line, error.reason)
+                continue
+            total = totals[user_code]
+            total[0] += 1
+            total[1] += amount
+        return {user_code: (count, cents) for user_code, (count, cents) in totals.items()}
+
+    def _read_record(self, line: int, text: str) -> None:
+        record_id, service_id = SetStatus.record_id.cut(text), SetStatus.kind.cut(text)
+        if record_id == "903":
+            self._read_other_echo(line, text)
+        elif record_id not in ("900", "901"):
+            self._reading.pass_over(line, text)
+        elif service_id == _WHOLE_TRANSMISSION:
+            read = self._read_transmission_verdict if record_id == "900" else self._read_transmission_message
+            read(line, text)
+        elif of_other_service(service_id):
+            self._reading.check_mode(line, text)
+        elif record_id == "900":
+            self._read_set_verdict(line, text)
+        elif message := self._reading.parse(SetMessage, line, text):
+            messages = self._set_messages[message.user_code, message.generation]
+            messages.append(Message(line, message.code, message.text, message.sequence))
+
+    def _read_other_echo(self, line: int, text: str) -> None:
+        echo = self._reading.parse(Echo, line, text)
+        if echo and SetHeader.kind.cut(echo.record) in SERVICE_IDS:
+            self._reading.check_mode(line, echo.record)
+
+    def _read_transmission_verdict(self, line: int, text: str) -> None:
+        status = self._reading.parse(TransmissionStatus, line, text)
+        self._verdicts.append((line, status))
+        if len(self._verdicts) > 1:
+            self._reading.problem(line, "this is a second verdict on the transmission")
+        elif status:
+            self._reading.expect(line, status, "the header has", client_code=self._header.client_code)
+
+    def _read_transmission_message(self, line: int, text: str) -> None:
+        if message := self._reading.parse(TransmissionMessage, line, text):
+            self._messages.append(Message(line, message.code, message.text, 0))
+
+    def _read_set_verdict(self, line: int, text: str) -> None:
+        status = self._reading.parse(SetStatus, line, text)
+        if status is None:
+            return
+        key = status.user_code, status.generation
+        if key in self._sets:
+            self._reading.problem(line, f"this is a second verdict on {key[0]} generation {key[1]}")
+            return
+        messages = self._set_messages[key]
+        self._sets[key] = SetVerdict(line, status.kind, *key, status.last_sequence, status.accepted, messages)
+
+    def _check_verdicts(self) -> None:
+        if not self._verdicts:
+            self._reading.problem(self._reading.last_line, "the file has no verdict on the transmission")
+        for (user_code, generation), messages in self._set_messages.items():
+            if (user_code, generation) not in self._sets:
+                text = f"the message is for {user_code} generation {generation}, which has no verdict"
+                self._reading.problem(messages[0].line, text)
