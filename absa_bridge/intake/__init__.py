@@ -1,0 +1,1 @@
+"""Spreadsheets and JSON to validated requests."""

@@ -1,0 +1,26 @@
+"""How much is read. A day at the bank's ceiling is 999,999 rows for each of two services."""
+
+MB = 1_000_000
+
+ROWS = 2_500_000
+FILE_BYTES = 1000 * MB
+FIELD_LENGTH = 1000
+ROW_LENGTH = 100_000
+"""Characters in one row of delimited text, or in one cell of a workbook."""
+HEADER_WITHIN = 50
+"""The header is among this many first rows that hold anything."""
+
+JSON_VALUE_LENGTH = 10 * MB
+"""A request object is held in memory whole. Lists at the top of a file are streamed."""
+REQUEST_PAYMENTS = 50_000
+"""In one request over REST or Kafka."""
+
+WORKBOOK_BYTES = 250 * MB
+WORKBOOK_SHEET_BYTES = 2000 * MB
+WORKBOOK_TEXT_BYTES = 200 * MB
+WORKBOOK_PART_BYTES = 30 * MB
+WORKBOOK_PACKING = 200
+"""Real sheets pack about 10 to 1."""
+
+BATCH_ROWS = 4000
+BATCH_CHARACTERS = 2 * MB
