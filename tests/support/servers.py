@@ -161,6 +161,8 @@ class OpenSshServer(ServerProcess):
             "ListenAddress": f"{self.host}:{self.port}",
             "AuthorizedKeysFile": self.authorized_keys,
             "AuthenticationMethods": "publickey",
+            # Without PAM, sshd refuses a root whose password is locked. Only root can use PAM.
+            "UsePAM": "yes" if os.geteuid() == 0 else "no",
             "PidFile": "none",
             "StrictModes": "no",
             "DisableForwarding": "yes",
