@@ -1,0 +1,69 @@
+"""What every folder promises, wherever it is."""
+
+import logging
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+# Undecodable bytes arrive as surrogates, which cannot be printed or stored.
+_PLAIN_NAME = re.compile(r"[^/\x00\ud800-\udfff]+")
+
+log = logging.getLogger(__name__)
+
+
+class FolderError(Exception):
+    """Says what failed and what to do. A change that fails with this may still have been made."""
+
+
+class Missing(FolderError):
+    """The folder is known to exist, and the file is known not to be in it."""
+
+
+@dataclass(frozen=True)
+class FileInfo:
+    name: str
+    size: int
+    modified: float
+
+
+class Folder(Protocol):
+    """A missing folder is an error and is never created, since it may be a lost mount."""
+
+    def list(self) -> list[FileInfo]:
+        """The regular files, dot-files included, in order of name."""
+
+    def download(self, name: str, target: Path) -> None:
+        """Copy the file over the target, which may hold part of it after a failure. Raises Missing."""
+
+    def upload(self, source: Path, name: str) -> None:
+        """Copy the source over that name. Returns only when all of it is known to be there."""
+
+    def rename(self, name: str, new_name: str) -> None:
+        """Rename in one step, never over another file. Raises Missing, even if the new name is taken."""
+
+    def remove(self, name: str) -> None:
+        """Returns only if this call removed the file. Raises Missing."""
+
+
+def plain_name(name: str) -> str:
+    """Return the name, if it can only mean a file directly inside a folder."""
+    if not _is_plain(name):
+        raise FolderError(f"{name!r} is not a plain file name. Use UTF-8 text without a slash.")
+    return name
+
+
+def listing(files: Iterable[FileInfo], folder: str) -> list[FileInfo]:
+    """Sort the files, leaving out any whose name would be unsafe as part of a path."""
+    safe = []
+    for file in files:
+        if _is_plain(file.name):
+            safe.append(file)
+        else:
+            log.warning("Skipped %r in %s. Give it a plain UTF-8 name, or remove it.", file.name, folder)
+    return sorted(safe, key=lambda file: file.name)
+
+
+def _is_plain(name: str) -> bool:
+    return name not in (".", "..") and _PLAIN_NAME.fullmatch(name) is not None
