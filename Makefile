@@ -1,0 +1,45 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c requirements.lock
+
+.PHONY: demo test lint bench soak lock
+
+demo: .venv/.core-installed
+	$(BIN)/absa-bridge demo
+
+test: .venv/.all-installed
+	$(BIN)/pytest -n auto
+
+lint: .venv/.all-installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/.all-installed
+	$(BIN)/python -m benchmarks
+
+soak: .venv/.all-installed
+	ABSA_BRIDGE_SOAK=1 $(BIN)/pytest tests/proof/test_state_machine.py
+
+# Needs uv. Keeps the pinned versions that still fit pyproject.toml.
+lock:
+	uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 \
+		--no-header --no-annotate --quiet --output-file requirements.lock
+
+# A stamp rather than the interpreter, which is there even when making the environment failed halfway.
+.venv/.created:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || { \
+		echo "absa-bridge needs Python 3.11 or later, but $(PYTHON) gives: $$($(PYTHON) --version 2>&1)" >&2; \
+		echo "Install a newer one and name it, as in: make $(MAKECMDGOALS) PYTHON=python3.12" >&2; \
+		exit 1; }
+	$(PYTHON) -m venv .venv
+	@touch $@
+
+.venv/.core-installed: .venv/.created requirements.lock pyproject.toml
+	$(INSTALL) -e .
+	@touch $@
+
+.venv/.all-installed: .venv/.created requirements.lock pyproject.toml
+	$(INSTALL) -e '.[all,dev]'
+	@touch $@ .venv/.core-installed
