@@ -20,6 +20,7 @@ _GROUPED = re.compile(
     r"(?P<whole>[1-9][0-9]{0,2}(?P<mark>[ ,.'’])[0-9]{3}(?:(?P=mark)[0-9]{3})*)"
     r"(?:(?!(?P=mark))[.,](?P<part>[0-9]+))?"
 )
+_EXPONENT = re.compile(r"[0-9.,]+[Ee][+-]?[0-9]+")
 _NEGATIVE = re.compile(r"^[-−(]|-$")
 
 
@@ -57,4 +58,6 @@ def _whole_and_part(value: object) -> tuple[str, str]:
         return "".join(filter(str.isdigit, found["whole"])), found["part"] or ""
     if _NEGATIVE.search(figure):
         raise BadValue("is negative. Give an amount above 0; the kind says which way the money goes.")
+    if _EXPONENT.fullmatch(figure):
+        raise BadValue("has an exponent, so digits may have been lost. Write all its digits.")
     raise BadValue(f"is not an amount. Give {_WANTED}.")

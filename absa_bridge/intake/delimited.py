@@ -1,10 +1,11 @@
 """CSV, with commas, semicolons, tabs or bars between the values."""
 
 import csv
+import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
-from itertools import islice
+from itertools import chain, islice, repeat
 from typing import TextIO
 
 from absa_bridge.intake import limits
@@ -29,19 +30,37 @@ def chunks(reading: Reading) -> Iterator[Chunk]:
     shapes = _Shapes(grid, separator)
     with reading.open_text() as file:
         records = _Records(reading, file, separator)
-        numbers: list[int] = []
-        rows: list[list[str]] = []
-        for number, cells in records.after(grid.header.row):
-            if fitted := shapes.fit(number, cells):
-                numbers.append(number)
-                rows.append(fitted)
-            if len(rows) == limits.BATCH_ROWS or (rows and records.characters > limits.BATCH_CHARACTERS):
-                yield grid.chunk(numbers, rows)
-                reading.progress_in(file)
-                numbers, rows, records.characters = [], [], 0
-        shapes.finish()
-        if rows:
-            yield grid.chunk(numbers, rows)
+        records.skip(grid.header.row)
+        while block := records.next_block():
+            first = records.number + 1
+            if columns := even_columns(block, separator, grid.width):
+                records.number += len(columns[0])
+                numbers = range(first, records.number + 1)
+                shapes.note_even(numbers, columns)
+                yield grid.chunk(numbers, columns)
+            else:
+                yield from grid.chunks(shapes.fitted(records.rows_from(block)))
+            reading.progress_in(file)
+    shapes.finish()
+
+
+def even_columns(block: str, separator: str, width: int) -> Sequence[Sequence[str]] | None:
+    """A block's cells by column, in bulk, if each line is one row of this width and none is empty."""
+    text = block.replace("\r\n", "\n").removesuffix("\n")
+    lines = text.split("\n")
+    if "\r" in text or separator * (width - 1) in lines or max(map(len, lines)) + 2 > limits.ROW_LENGTH:
+        return None
+    if '"' not in text:
+        if set(map(str.count, lines, repeat(separator))) != {width - 1}:
+            return None
+        cells = text.replace("\n", separator).split(separator)
+        return [cells[at::width] for at in range(width)]
+    try:
+        rows = list(csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True))
+    except csv.Error:
+        return None
+    is_even = len(rows) == len(lines) and set(map(len, rows)) == {width}
+    return list(zip(*rows, strict=True)) if is_even else None
 
 
 def _separator_and_header(reading: Reading) -> tuple[str, Header | None]:
@@ -62,45 +81,48 @@ class _Records:
     """Rows numbered as a spreadsheet shows them, so one with a line break in a value counts once."""
 
     def __init__(self, reading: Reading, file: TextIO, separator: str) -> None:
-        self.characters = 0
+        self.number = 0
         self._reading = reading
         self._file = file
         self._separator = separator
-        self._number = 0
         self._row_length = 0
 
     def leniently(self) -> Iterator[NumberedRow]:
         """For the title and the header, in which a stray quote does no harm."""
-        for cells in csv.reader(self._lines(), delimiter=self._separator, skipinitialspace=True):
-            self._number += 1
+        for cells in csv.reader(self._lines([]), delimiter=self._separator, skipinitialspace=True):
+            self.number += 1
             self._row_length = 0
-            yield self._number, cells
+            yield self.number, cells
 
-    def after(self, header_row: int) -> Iterator[NumberedRow]:
-        for _ in islice(self.leniently(), header_row):
+    def skip(self, rows: int) -> None:
+        for _ in islice(self.leniently(), rows):
             pass
-        reader = csv.reader(self._lines(), delimiter=self._separator, skipinitialspace=True, strict=True)
-        while True:
-            line = reader.line_num
+
+    def next_block(self) -> str:
+        """Some thousands of whole lines."""
+        return self._file.read(limits.BATCH_CHARACTERS) + self._file.readline(limits.ROW_LENGTH + 1)
+
+    def rows_from(self, block: str) -> Iterator[NumberedRow]:
+        """The rows that start in the block. The last may go on in the file."""
+        lines = io.StringIO(block, newline="").readlines()
+        reader = csv.reader(self._lines(lines), delimiter=self._separator, skipinitialspace=True, strict=True)
+        while (before := reader.line_num) < len(lines):
             try:
-                cells = next(reader, None)
+                cells = next(reader)
             except csv.Error:
                 cells = []
-                self._reading.problems.add(self._number + 1, None, None, _BAD_QUOTE)
-            if cells is None:
-                return
-            self._number += 1
-            self.characters += self._row_length
+                self._reading.problems.add(self.number + 1, None, None, _BAD_QUOTE)
+            self.number += 1
             self._row_length = 0
-            if reader.line_num == line + 1 or not self._swallows_rows(cells):
-                yield self._number, cells
+            if reader.line_num == before + 1 or not self._swallows_rows(cells):
+                yield self.number, cells
 
-    def _lines(self) -> Iterator[str]:
-        for line in iter(partial(self._file.readline, limits.ROW_LENGTH + 1), ""):
+    def _lines(self, first: list[str]) -> Iterator[str]:
+        for line in chain(first, iter(partial(self._file.readline, limits.ROW_LENGTH + 1), "")):
             self._row_length += len(line)
             if self._row_length > limits.ROW_LENGTH:
                 raise Unreadable(
-                    f"row {self._number + 1} is longer than the limit of {limits.ROW_LENGTH:,} characters. "
+                    f"row {self.number + 1} is longer than the limit of {limits.ROW_LENGTH:,} characters. "
                     "Look there for a quote that is not closed, and check that the file is CSV."
                 )
             yield line
@@ -112,7 +134,7 @@ class _Records:
                 self._reading.required
             ) - 1:
                 text = "runs over several rows. Close its quote, or remove it."
-                self._reading.problems.add(self._number, None, cell, text)
+                self._reading.problems.add(self.number, None, cell, text)
                 return True
         return False
 
@@ -133,15 +155,25 @@ class _Shapes:
         self._padded: list[tuple[int, int]] = []
         self._maybe_split: list[tuple[int, str]] = []
 
-    def fit(self, number: int, cells: list[str]) -> list[str] | None:
-        """The row at the header's width, or None for one that is empty or refused."""
-        length = len(cells)
-        if not any(cells) or (length != self._width and not self._may_be_uneven(number, cells)):
-            return None
-        self._lengths.add(length)
-        if self._amount is not None and self._amount + 1 < length and "." not in cells[self._amount]:
-            self._look_for_split(number, cells[self._amount], cells[self._amount + 1])
-        return cells if length == self._width else self._grid.fit(number, cells)
+    def fitted(self, rows: Iterator[NumberedRow]) -> Iterator[NumberedRow]:
+        """The rows that are neither empty nor refused, at the header's width."""
+        for number, cells in rows:
+            length = len(cells)
+            if not any(cells) or (length != self._width and not self._may_be_uneven(number, cells)):
+                continue
+            self._lengths.add(length)
+            if self._amount is not None and self._amount + 1 < length:
+                self._look_for_split(number, cells[self._amount], cells[self._amount + 1])
+            yield number, cells if length == self._width else self._grid.fit(number, cells)
+
+    def note_even(self, numbers: Sequence[int], columns: Sequence[Sequence[str]]) -> None:
+        self._lengths.add(self._width)
+        if self._amount is None or self._amount + 1 == self._width:
+            return
+        amounts, following = columns[self._amount], columns[self._amount + 1]
+        if not all(map(str.count, amounts, repeat("."))):
+            for suspect in zip(numbers, amounts, following, strict=True):
+                self._look_for_split(*suspect)
 
     def finish(self) -> None:
         if len(self._lengths) > 1:
@@ -163,7 +195,7 @@ class _Shapes:
         return True
 
     def _look_for_split(self, number: int, amount: str, following: str) -> None:
-        tail = _TAIL_OF_AMOUNT.fullmatch(following)
+        tail = _TAIL_OF_AMOUNT.fullmatch(following.strip())
         if not tail or not _HEAD_OF_AMOUNT.fullmatch(amount):
             return
         if tail["cents"]:

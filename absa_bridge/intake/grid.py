@@ -1,7 +1,8 @@
 """Rows under a header, whether from delimited text or a sheet."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from typing import Any, NamedTuple
 
 from absa_bridge.intake import limits
@@ -71,15 +72,22 @@ class Grid:
             self._stray(number, at, cells[at])
         return cells[: self.width] + [""] * (self.width - len(cells))
 
-    def chunk(self, numbers: list[int], rows: list[list[Any]]) -> Chunk:
+    def chunks(self, rows: Iterator[NumberedRow]) -> Iterator[Chunk]:
         """`rows` each have the header's width."""
-        columns = list(zip(*rows, strict=True))
+        size = max(1, min(limits.BATCH_ROWS, limits.BATCH_CELLS // self.width))
+        while batch := list(islice(rows, size)):
+            numbers, cells = zip(*batch, strict=True)
+            yield self.chunk(numbers, list(zip(*cells, strict=True)))
+
+    def chunk(self, numbers: Sequence[int], columns: Sequence[Sequence[Any]]) -> Chunk:
         for at in self._unnamed:
             if any(columns[at]):
                 for number, value in zip(numbers, columns[at], strict=True):
                     self._stray(number, at, value)
         cells = {name: columns[at] for name, at in self.places.items()}
-        chunk = Chunk(numbers, cells, lambda index: self._excused(numbers[index], rows[index]))
+        chunk = Chunk(
+            numbers, cells, lambda index: self._excused(numbers[index], [each[index] for each in columns])
+        )
         self._refuse_filled_totals(chunk)
         return chunk
 

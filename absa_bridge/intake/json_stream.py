@@ -7,7 +7,7 @@ from typing import Any, TextIO
 
 from absa_bridge.intake import limits
 from absa_bridge.intake.exact_json import DECODER, TOO_DEEP
-from absa_bridge.intake.problems import Unreadable
+from absa_bridge.intake.problems import Unreadable, shown
 
 TOO_LONG = (
     f"is longer than the limit of {limits.JSON_VALUE_LENGTH:,} characters for one object. "
@@ -83,7 +83,8 @@ class JsonStream:
         return self._lines_before + self._text.count("\n", 0, at) + 1
 
     def _invalid(self, cause: str, at: int) -> Unreadable:
-        where = f"line {self._line(at)}" if at < len(self._text) else "its end"
+        near = shown(self._text[max(at - 20, 0) : at + 20].strip())
+        where = f"line {self._line(at)}, near {near}" if at < len(self._text) else "its end"
         return Unreadable(
             f"it is not valid JSON at {where}: {cause.removesuffix(' at')}. Correct it, or export it again."
         )

@@ -2,18 +2,17 @@
 
 from collections.abc import Iterator
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import NamedTuple
 from zipfile import ZipFile
 
 from absa_bridge.intake import limits
-from absa_bridge.intake.grid import Grid, Header, find_header, is_empty
+from absa_bridge.intake.grid import Grid, Header, NumberedRow, find_header, is_empty
 from absa_bridge.intake.problems import Unreadable, listed, shown
 from absa_bridge.intake.reading import Chunk, Reading
 from absa_bridge.intake.xlsx import Merge, Sheet, SheetReader, Workbook
 from absa_bridge.intake.xlsx_parts import DAMAGED, FAULTS
 
 _HIDDEN_ROW = "is hidden or filtered out, so it may not be meant. Show the row, or delete it."
-_BATCH_CELLS = 200_000
 
 
 class _Look(NamedTuple):
@@ -31,7 +30,10 @@ def chunks(reading: Reading) -> Iterator[Chunk]:
             chosen = _choose(reading, [_look(reading, workbook, sheet) for sheet in workbook.sheets])
         except FAULTS:
             raise Unreadable(DAMAGED) from None
-        yield from _read(Grid(reading, chosen.header), SheetReader(workbook, chosen.sheet))
+        grid, reader = Grid(reading, chosen.header), SheetReader(workbook, chosen.sheet)
+        for chunk in grid.chunks(_rows(grid, reader)):
+            yield chunk
+            reading.progress(reader.done)
 
 
 def _look(reading: Reading, workbook: Workbook, sheet: Sheet) -> _Look:
@@ -75,25 +77,15 @@ def _faults_of_header(look: _Look) -> float:
     return len(look.header.missing) if look.header else float("inf")
 
 
-def _read(grid: Grid, reader: SheetReader) -> Iterator[Chunk]:
-    size = min(limits.BATCH_ROWS, _BATCH_CELLS // grid.width)
-    numbers: list[int] = []
-    rows: list[list[Any]] = []
+def _rows(grid: Grid, reader: SheetReader) -> Iterator[NumberedRow]:
     for number, cells, hidden in reader:
         if number <= grid.header.row:
             continue
         if hidden and not is_empty(cells):
             grid.reading.problems.add(number, None, None, _HIDDEN_ROW)
-            continue
-        numbers.append(number)
-        rows.append(cells if len(cells) == grid.width else grid.fit(number, cells))
-        if len(rows) == size:
-            yield grid.chunk(numbers, rows)
-            grid.reading.progress(reader.done)
-            numbers, rows = [], []
+        else:
+            yield number, cells if len(cells) == grid.width else grid.fit(number, cells)
     _refuse_merges(grid, reader.merges)
-    if rows:
-        yield grid.chunk(numbers, rows)
 
 
 def _refuse_merges(grid: Grid, merges: list[Merge]) -> None:

@@ -236,6 +236,11 @@ class SheetReader(_TextParser):
             raise Unreadable(DAMAGED)
         self._column = column
         value = self._value()
+        if isinstance(value, str) and len(value) > limits.FIELD_LENGTH:
+            # Many cells can share one long text, and each would hold a copy.
+            value = Unusable(
+                value[:100], f"is longer than the limit of {limits.FIELD_LENGTH:,} characters. Shorten it."
+            )
         if value != "":
             cells = self._row.cells
             if len(cells) < column - 1:
