@@ -1,5 +1,7 @@
 """One flat family of errors. Each one's text is fit to show to an operator as it is."""
 
+DEBUG_VARIABLE = "ABSA_BRIDGE_DEBUG"
+
 
 class BridgeError(Exception):
     """Something failed or was refused. Commands print it and exit with 1."""
@@ -23,3 +25,12 @@ class Refused(BridgeError):
 
 class Unavailable(BridgeError):
     """The database or the archive cannot be used just now. The same call may work later."""
+
+
+def describe(error: Exception) -> str:
+    """Any error as an operator should see it, with no traceback."""
+    if isinstance(error, BridgeError):
+        return str(error)
+    if isinstance(error, OSError):
+        return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror or error}."
+    return f"Unexpected {type(error).__name__}: {error}. Set {DEBUG_VARIABLE}=1 to see where, and report it."

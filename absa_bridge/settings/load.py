@@ -1,0 +1,100 @@
+"""Finds and reads the settings file, and places each fault at its line."""
+
+import os
+from pathlib import Path
+
+import yaml
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from absa_bridge.errors import InvalidInput
+from absa_bridge.settings.model import Settings
+
+FILE_NAME = "absa-bridge.yaml"
+TEMPLATE = Path(__file__).with_name(FILE_NAME)
+MAX_VALUES = 100_000
+
+Place = tuple[str | int, ...]
+
+
+def find_settings(given: Path | None) -> Path:
+    return given or Path(os.environ.get("ABSA_BRIDGE_CONFIG") or FILE_NAME)
+
+
+def load_settings(path: Path) -> Settings:
+    try:
+        with path.open("rb") as stream:
+            root = yaml.compose(stream, Loader=yaml.SafeLoader)
+        document = _Document(path)
+        values = document.read(root, ()) if root else None
+    except FileNotFoundError:
+        raise InvalidInput(
+            f"There is no settings file {path}. Write one with `absa-bridge init`, or name yours with "
+            "--config or ABSA_BRIDGE_CONFIG."
+        ) from None
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        raise InvalidInput(
+            f"{path} line {line}: this is not YAML ({error.problem}). Check the quotes; indent with spaces."
+        ) from None
+    except yaml.YAMLError:
+        raise InvalidInput(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    except RecursionError:
+        raise InvalidInput(f"{path} is nested too deeply, or refers to itself.") from None
+    if not isinstance(values, dict):
+        raise InvalidInput(f"{path} holds no settings. `absa-bridge init` writes an example.")
+    try:
+        return Settings.model_validate(values, context={"folder": path.absolute().parent})
+    except ValidationError as error:
+        raise InvalidInput("\n".join(map(document.describe, error.errors()))) from None
+
+
+class _Document:
+    """YAML as plain text values, since its own typing would turn 07001 into 3585."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.lines: dict[Place, int] = {}
+
+    def read(self, node: yaml.Node, place: Place) -> object:
+        self.lines.setdefault(place, node.start_mark.line + 1)
+        if len(self.lines) > MAX_VALUES:
+            raise InvalidInput(f"{self.path} has more than {MAX_VALUES:,} values.")
+        if isinstance(node, yaml.MappingNode):
+            return self._mapping(node, place)
+        if isinstance(node, yaml.SequenceNode):
+            return [self.read(item, (*place, index)) for index, item in enumerate(node.value)]
+        return None if node.tag.endswith(":null") else node.value
+
+    def _mapping(self, node: yaml.MappingNode, place: Place) -> dict[str, object]:
+        merged: dict[str, object] = {}
+        own: dict[str, object] = {}
+        for key, value in node.value:
+            name, line = str(key.value), key.start_mark.line + 1
+            if name == "<<" and isinstance(value, yaml.MappingNode):
+                merged |= self._mapping(value, place)
+                continue
+            if name in own:
+                raise InvalidInput(f"{self.path} line {line}, {name}: this key is there twice. Keep one.")
+            self.lines[(*place, name)] = line
+            own[name] = self.read(value, (*place, name))
+        # A key with nothing after it means the same as no key.
+        return {name: value for name, value in (merged | own).items() if value is not None}
+
+    def describe(self, error: ErrorDetails) -> str:
+        place: Place = ()
+        for part in error["loc"]:
+            # pydantic adds steps of its own, such as a transport's kind.
+            if (*place, part) in self.lines:
+                place = (*place, part)
+        key = ".".join(map(str, place))
+        if error["type"] == "missing":
+            text = f"{error['loc'][-1]} is missing. Add it"
+        elif error["type"] == "extra_forbidden":
+            text = "there is no such setting. Check its spelling and its indentation"
+        elif error["type"] in ("model_type", "dict_type", "model_attributes_type"):
+            text = "this needs keys with values under it"
+        else:
+            text = error["msg"].removeprefix("Value error, ").replace("Input should", "this should")
+        where = f" line {self.lines[place]}, {key}" if place else ""
+        return f"{self.path}{where}: {text.rstrip('.')}."
