@@ -1,0 +1,1 @@
+"""The ledger: tables, migrations, status changes and the audit trail."""

@@ -1,0 +1,139 @@
+"""Attention items: whatever needs a person. Reconciliation's exceptions are items too."""
+
+import datetime as dt
+import hashlib
+import json
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import Connection, Row, func, insert, select, update
+
+from absa_bridge.errors import NotFound, Refused
+from absa_bridge.ledger.tables import events, items, meta
+from absa_bridge.ledger.transaction import Transaction
+from absa_bridge.money import plural, rand
+
+HALT = "halt"
+IS_OPEN = items.c.closed_at.is_(None)
+
+
+@dataclass(frozen=True)
+class Item:
+    """`text` says what happened and names the command that deals with it."""
+
+    id: str
+    kind: str
+    text: str
+    profile: str | None = None
+    amount_cents: int | None = None
+    date: dt.date | None = None
+    """Of the evidence. The day on which it is opened, unless given."""
+    evidence: Sequence[Mapping[str, Any]] = ()
+
+
+def item_id(kind: str, *cause: object) -> str:
+    """The same cause always gets the same id, in whatever order it was found."""
+    return f"{kind}-{hashlib.sha256(json.dumps(cause, default=str).encode()).hexdigest()[:12]}"
+
+
+def open_item(tx: Transaction, item: Item) -> None:
+    """Opens it, or brings it up to date. What an operator has resolved stays resolved."""
+    known = tx.execute(select(items).where(items.c.id == item.id)).one_or_none()
+    values: dict[str, object] = {"text": item.text, "evidence": json.dumps(item.evidence, default=str)}
+    if item.amount_cents is not None:
+        values["amount_cents"] = item.amount_cents
+    if item.date:
+        values["date"] = item.date
+    if known is None:
+        fresh = {"id": item.id, "kind": item.kind, "profile": item.profile, "date": tx.now.date()}
+        tx.execute(insert(items), fresh | values | {"opened_at": tx.now})
+    elif known.resolved_by:
+        return
+    else:
+        tx.execute(update(items).where(items.c.id == item.id), values | {"closed_at": None})
+        if known.closed_at is None:
+            return
+    tx.record("attention.opened", {"id": item.id, "kind": item.kind, "text": item.text}, profile=item.profile)
+
+
+def close_item(tx: Transaction, id: str) -> None:
+    """Its cause is gone. Nothing happens if it is not open."""
+    closing = update(items).where(items.c.id == id, IS_OPEN).values(closed_at=tx.now)
+    for row in tx.execute(closing.returning(items.c.profile)).all():
+        tx.record("attention.closed", {"id": id}, profile=row.profile)
+
+
+def count_payments(tx: Transaction, id: str, count: int, cents: int) -> None:
+    """Payments join the item or, with negative figures, leave it. It closes when the last has left."""
+    counting = update(items).where(items.c.id == id)
+    counting = counting.values(
+        payments=items.c.payments + count, amount_cents=func.coalesce(items.c.amount_cents, 0) + cents
+    )
+    if not tx.execute(counting.returning(items.c.payments)).scalar_one():
+        close_item(tx, id)
+
+
+def sync(tx: Transaction, kinds: Collection[str], found: Iterable[Item]) -> None:
+    """Makes `found` the open items of these kinds."""
+    gone = set(tx.execute(select(items.c.id).where(IS_OPEN, items.c.kind.in_(kinds))).scalars())
+    for item in found:
+        open_item(tx, item)
+        gone.discard(item.id)
+    for id in sorted(gone):
+        close_item(tx, id)
+
+
+def resolve(tx: Transaction, ids: Iterable[str], reason: str) -> None:
+    for id in dict.fromkeys(ids):
+        row = tx.execute(select(items).where(items.c.id == id)).one_or_none()
+        if row is None:
+            raise NotFound(f"There is no item {id!r}. `absa-bridge status` lists the open ones.")
+        if row.closed_at:
+            raise Refused(f"{id} is closed already.")
+        if row.kind == HALT:
+            raise Refused(
+                f"{id} is a halt, and the profile would stay halted in silence. "
+                "Check the numbers with the bank, then lift it with `absa-bridge numbers set --reason TEXT`."
+            )
+        closed = {"closed_at": tx.now, "resolved_by": tx.actor, "resolution": reason}
+        tx.execute(update(items).where(items.c.id == id), closed)
+        tx.record_action("resolve", reason, f"Resolved {id}", profile=row.profile)
+
+
+def open_items(conn: Connection) -> list[Item]:
+    # Sorted here, so that the query keeps to the index of open items.
+    rows = sorted(conn.execute(select(items).where(IS_OPEN)), key=lambda row: (row.opened_at, row.id))
+    return [as_item(row) for row in rows]
+
+
+def last_event(conn: Connection) -> int:
+    return int(conn.execute(select(meta.c.last_event)).scalar_one())
+
+
+def opened_since(conn: Connection, event: int) -> list[Item]:
+    """The items that were opened after this event, and are open still."""
+    later = conn.execute(select(events.c.kind, events.c.data).where(events.c.pk > event))
+    ids = {json.loads(data)["id"] for kind, data in later if kind == "attention.opened"}
+    return [item for item in open_items(conn) if item.id in ids] if ids else []
+
+
+def is_resolved(conn: Connection, id: str) -> bool:
+    return conn.scalar(select(items.c.resolved_by).where(items.c.id == id)) is not None
+
+
+def as_item(row: Row[*tuple[Any, ...]]) -> Item:
+    text = row.text
+    if row.payments:
+        text = f"{plural(row.payments, 'payment')} ({rand(row.amount_cents)}): {text}"
+    return Item(row.id, row.kind, text, row.profile, row.amount_cents, row.date, json.loads(row.evidence))
+
+
+def held_item(tx: Transaction, profile: str, why: str) -> Item:
+    """For payments that anyone but an operator holds."""
+    id = item_id("held", profile, tx.last_event, why)
+    text = (
+        f"held. {why} See them with `absa-bridge list --item {id}`, then "
+        f"`absa-bridge release --item {id} --reason TEXT`, or `cancel` in the same way."
+    )
+    return Item(id, "held", text, profile)

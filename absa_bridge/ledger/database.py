@@ -1,0 +1,82 @@
+"""The ledger's three doors: read a snapshot, write alone, or take a job's lock."""
+
+import os
+import pwd
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from sqlalchemy import Connection
+from sqlalchemy.exc import DBAPIError
+
+from absa_bridge.clock import Clock
+from absa_bridge.errors import Unavailable
+from absa_bridge.ledger import schema
+from absa_bridge.ledger.engines import open_database
+from absa_bridge.ledger.transaction import Transaction
+
+
+def os_user() -> str:
+    """From the process's user id and not from $USER, which anyone can set."""
+    try:
+        return pwd.getpwuid(os.getuid()).pw_name
+    except KeyError:
+        return f"uid {os.getuid()}"
+
+
+class Ledger:
+    def __init__(self, url: str, clock: Clock) -> None:
+        self.database = open_database(url)
+        self._clock = clock
+        self._user = os_user()
+        # Threads queue here, which is quicker and fairer than SQLite's sleeping and trying again.
+        self._writer = threading.Lock()
+        with self.read() as conn:
+            current = schema.is_current(conn)
+        if not current:
+            with self.write() as tx:
+                schema.upgrade(tx.conn)
+
+    @contextmanager
+    def read(self) -> Iterator[Connection]:
+        """One consistent snapshot. It waits for no writer."""
+        with self._translated(), self.database.engine.connect() as conn:
+            self.database.begin_read(conn)
+            yield conn
+
+    @contextmanager
+    def write(self, actor: str | None = None) -> Iterator[Transaction]:
+        """Commits if the block ends without an error. Never nest it, and never use the network inside it.
+
+        Writes take turns across all processes and hosts. The audit trail's chain needs that anyway, and it
+        makes both databases behave alike.
+        """
+        with self._writer, self._translated(), self.database.engine.connect() as conn:
+            self.database.begin_write(conn)
+            tx = Transaction(conn, self._clock(), actor or self._user)
+            yield tx
+            tx.finish()
+
+    @contextmanager
+    def lock(self, name: str, *, wait: float = 0) -> Iterator[bool]:
+        """Gives whether this job has the lock. A process that dies leaves none behind."""
+        deadline = time.monotonic() + wait
+        with self._translated(), self.database.lock(name) as attempt:
+            while not (taken := attempt()) and time.monotonic() < deadline:
+                time.sleep(0.05)
+            yield taken
+
+    def close(self) -> None:
+        self.database.engine.dispose()
+
+    @contextmanager
+    def _translated(self) -> Iterator[None]:
+        errors: tuple[type[Exception], ...] = (DBAPIError, *self.database.errors)
+        try:
+            yield
+        except errors as error:
+            cause = error.orig if isinstance(error, DBAPIError) else error
+            # Only the first line: PostgreSQL's details may quote a row.
+            summary = str(cause).strip().partition("\n")[0]
+            raise Unavailable(f"The ledger {self.database.name} cannot be used: {summary}") from error

@@ -1,0 +1,54 @@
+"""The ledger's record of the files in the archive."""
+
+from typing import Any
+
+from sqlalchemy import Connection, Row, insert, select, update
+
+from absa_bridge.formats.survey import Survey
+from absa_bridge.ledger.tables import files, transmissions
+from absa_bridge.ledger.transaction import Transaction
+
+Record = Row[*tuple[Any, ...]]
+"""A row of any table."""
+
+
+def record_file(
+    tx: Transaction, found: Survey, *, profile: str | None, name: str, path: str, sha256: str, state: str
+) -> Record:
+    values = {"profile": profile, "name": name, "path": path, "sha256": sha256, "state": state}
+    more = {key: getattr(found, key) for key in ("type", "client_code", "mode", "date", "records")}
+    more |= {"fingerprint": found.fingerprint or None, "at": tx.now}
+    file = tx.execute(insert(files).returning(files), values | more).one()
+    tx.record("file.archived", values | {"file": file.pk, "text": f"Archived {name}"}, profile=profile)
+    return file
+
+
+def set_outcome(tx: Transaction, file: Record, state: str, note: str, profile: str | None) -> None:
+    tx.execute(update(files).where(files.c.pk == file.pk), {"state": state, "note": note, "profile": profile})
+    tx.record(f"file.{state}", {"file": file.pk, "text": f"{file.name}: {note}"}, profile=profile)
+
+
+def file_by_key(conn: Connection, pk: int) -> Record:
+    return conn.execute(select(files).where(files.c.pk == pk)).one()
+
+
+def file_by_fingerprint(conn: Connection, fingerprint: str) -> Record | None:
+    return conn.execute(select(files).where(files.c.fingerprint == fingerprint)).one_or_none()
+
+
+def list_files(conn: Connection, *, last: int | None) -> list[dict[str, Any]]:
+    """Oldest first. An INPUT has the state of its transmission."""
+    sent = transmissions.c
+    listing = select(files, sent.state.label("sent_state"), sent.note.label("sent_note"), sent.number)
+    listing = listing.outerjoin(transmissions, sent.file_pk == files.c.pk).order_by(files.c.pk.desc())
+    return [
+        {
+            "number": row.pk,
+            "at": row.at.isoformat(timespec="seconds"),
+            **{name: getattr(row, name) for name in ("profile", "type", "name", "path", "sha256", "records")},
+            "transmission": row.number,
+            "state": row.sent_state or row.state,
+            "note": row.sent_note or row.note,
+        }
+        for row in reversed(conn.execute(listing.limit(last)).all())
+    ]

@@ -1,0 +1,47 @@
+"""Runs of consecutive payment keys: how many payments are named in little space."""
+
+from collections.abc import Iterable, Iterator
+
+from absa_bridge.ledger.tables import STRIDE
+
+Span = tuple[int, int]
+"""The first key and the last, both of one request."""
+
+
+def request_span(request_pk: int, size: int) -> Span:
+    return request_pk * STRIDE + 1, request_pk * STRIDE + size
+
+
+def request_of(payment_pk: int) -> int:
+    return payment_pk // STRIDE
+
+
+def spans_of(keys: Iterable[int]) -> list[Span]:
+    """Joins keys that follow one another, keeping their order."""
+    spans: list[Span] = []
+    first = last = -2
+    for key in keys:
+        if key != last + 1:
+            if first > 0:
+                spans.append((first, last))
+            first = key
+        last = key
+    if first > 0:
+        spans.append((first, last))
+    return spans
+
+
+def joined(spans: Iterable[Span]) -> list[Span]:
+    result: list[Span] = []
+    for first, last in spans:
+        if result and result[-1][1] + 1 == first:
+            result[-1] = (result[-1][0], last)
+        else:
+            result.append((first, last))
+    return result
+
+
+def pieces(span: Span, size: int = 20_000) -> Iterator[Span]:
+    """Cuts a span so that reading one piece takes little memory."""
+    for first in range(span[0], span[1] + 1, size):
+        yield first, min(first + size - 1, span[1])
