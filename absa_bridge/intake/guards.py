@@ -1,0 +1,200 @@
+"""Guards hold a payment for a person. Releasing it overrules that guard for good."""
+
+import zlib
+from collections.abc import Iterable, Sequence
+from datetime import date, timedelta
+from enum import IntEnum
+from functools import cache
+
+from sqlalchemy import ColumnElement, FromClause, Select, bindparam, exists, func, insert, or_, select, update
+
+from absa_bridge.ledger.attention import Item, held_item
+from absa_bridge.ledger.files import Record
+from absa_bridge.ledger.moves import Move, Reason, move
+from absa_bridge.ledger.spans import Span, pieces, request_span, spans_of
+from absa_bridge.ledger.tables import payments, requests, stopped_accounts
+from absa_bridge.ledger.transaction import Transaction
+from absa_bridge.money import plural, rand
+from absa_bridge.settings.model import Guards
+
+SAME = "kind, branch, account, amount and reference"
+
+
+class Guard(IntEnum):
+    """Bits of a payment's `guard` and `cleared`. They are stored, so they never change."""
+
+    DUPLICATE = 1
+    STALE = 2
+    STOPPED_ACCOUNT = 4
+    PAYMENT_LIMIT = 8
+    DAILY_LIMIT = 16
+
+
+def fingerprint(branch_code: str, account_number: str, cents: int, reference: str) -> int:
+    return zlib.crc32(f"{branch_code}{account_number.lstrip('0')} {cents} {reference}".encode())
+
+
+def stop_account(tx: Transaction, branch_code: str, account_number: str) -> None:
+    """From now on, debit orders on this account wait for a person."""
+    key = {"branch_code": branch_code, "account_number": account_number.lstrip("0")}
+    if not tx.execute(select(stopped_accounts).filter_by(**key)).first():
+        tx.execute(insert(stopped_accounts), key)
+
+
+def _open_to(guard: Guard) -> ColumnElement[bool]:
+    """Pending payments in the span `first` to `last` that this guard may still hold."""
+    return (
+        payments.c.pk.between(bindparam("first"), bindparam("last"))
+        & (payments.c.status == "pending")
+        & (payments.c.cleared.bitwise_and(guard.value) == 0)
+    )
+
+
+def _bare(account_number: ColumnElement[str]) -> ColumnElement[str]:
+    return func.ltrim(account_number, "0")
+
+
+_TWIN = payments.alias("twin")
+_TWIN_REQUEST = requests.alias("twin_request")
+
+
+def _alike(one: FromClause, other: FromClause) -> ColumnElement[bool]:
+    return (
+        (one.c.fingerprint == other.c.fingerprint)
+        & (one.c.amount_cents == other.c.amount_cents)
+        & (one.c.reference == other.c.reference)
+        & (one.c.branch_code == other.c.branch_code)
+        & (_bare(one.c.account_number) == _bare(other.c.account_number))
+    )
+
+
+def _with_twins(condition: ColumnElement[bool]) -> Select[int, str]:
+    """Each payment that the guard may hold and that has a live look-alike, with that one's id."""
+    twin = (
+        select(_TWIN.c.id)
+        .join_from(_TWIN, _TWIN_REQUEST, _TWIN_REQUEST.c.pk == _TWIN.c.request_pk)
+        .where(_alike(_TWIN, payments), _TWIN_REQUEST.c.kind == bindparam("kind"), condition)
+        .where(_TWIN.c.status != "rejected", _TWIN.c.status != "cancelled")
+        # The nearest first, so that a long row of look-alikes is not walked again for each.
+        .order_by(_TWIN.c.pk.desc())
+        .limit(1)
+        .correlate(payments)
+        .scalar_subquery()
+    )
+    return (
+        select(payments.c.pk, twin)
+        .where(_open_to(Guard.DUPLICATE), twin.is_not(None))
+        .order_by(payments.c.pk)
+    )
+
+
+_RECENT = _TWIN_REQUEST.c.received_at >= bindparam("since")
+_REPEATS = _with_twins((_TWIN.c.pk < payments.c.pk) & _RECENT)
+# A rejected payment is often entered again under a new id. A retry of the first would then pay twice.
+_REPLACED = _with_twins(
+    (_TWIN.c.pk > payments.c.pk) & (_TWIN.c.cleared.bitwise_and(Guard.DUPLICATE.value) == 0)
+)
+_OVERTAKEN = _with_twins(_TWIN.c.pk >= bindparam("adopted_from"))
+_NAME_TWIN = update(payments).where(payments.c.pk == bindparam("key"))
+
+
+@cache
+def _picking(guard: Guard) -> Select[int]:
+    conditions = {
+        Guard.STALE: or_(payments.c.requeued_on.is_(None), payments.c.requeued_on < bindparam("since")),
+        Guard.PAYMENT_LIMIT: payments.c.amount_cents > bindparam("limit"),
+        Guard.STOPPED_ACCOUNT: exists().where(
+            stopped_accounts.c.account_number == _bare(payments.c.account_number),
+            stopped_accounts.c.branch_code == payments.c.branch_code,
+        ),
+    }
+    return select(payments.c.pk).where(_open_to(guard), conditions[guard]).order_by(payments.c.pk)
+
+
+class Screen:
+    """Applies the guards to one profile's requests within one transaction, with one item for each cause."""
+
+    def __init__(self, tx: Transaction, settings: Guards, profile: str) -> None:
+        self.tx = tx
+        self.settings = settings
+        self.profile = profile
+        self.held = 0
+        self._items: dict[str, Item] = {}
+
+    def on_receipt(self, kind: str, span: Span) -> None:
+        if self.settings.duplicate_days:
+            since = self.tx.now - timedelta(days=self.settings.duplicate_days)
+            self._hold_twins(_REPEATS, span, {"kind": kind, "since": since})
+        self._always(kind, span)
+
+    def on_retry(self, kind: str, span: Span) -> None:
+        if self.settings.duplicate_days:
+            self._hold_twins(_REPLACED, span, {"kind": kind})
+        self.on_receipt(kind, span)
+
+    def on_adoption(self, request: Record, adopted_from: int) -> None:
+        """Another system has sent these. Ours is the later to go, although it was received first."""
+        if self.settings.duplicate_days:
+            span = request_span(request.pk, request.size)
+            self._hold_twins(_OVERTAKEN, span, {"kind": request.kind, "adopted_from": adopted_from})
+
+    def on_sending(self, request: Record) -> None:
+        span = request_span(request.pk, request.size)
+        days = self.settings.stale_days
+        since = self.tx.now.date() - timedelta(days=days)
+        if days and max(request.received_at.date(), request.date or date.min) < since:
+            why = f"Due for more than {plural(days, 'day')}, and perhaps paid in another way since."
+            self._hold_picked(Guard.STALE, span, why, since=since)
+        self._always(request.kind, span)
+
+    def within_daily_limit(self, request: Record, sent_cents: int) -> None:
+        """Holds each payment that would take the day's total over the limit."""
+        limit = self.settings.daily_limit
+        if limit is None:
+            return
+        over = []
+        for first, last in pieces(request_span(request.pk, request.size)):
+            waiting = select(payments.c.pk, payments.c.amount_cents, payments.c.cleared)
+            waiting = waiting.where(payments.c.pk.between(first, last), payments.c.status == "pending")
+            for key, cents, cleared in self.tx.execute(waiting.order_by(payments.c.pk)):
+                if sent_cents + cents > limit and not cleared & Guard.DAILY_LIMIT:
+                    over.append(key)
+                else:
+                    sent_cents += cents
+        self._hold(Guard.DAILY_LIMIT, over, f"Over the limit of {rand(limit)} a day.")
+
+    def hold(self, spans: Iterable[Span], why: str, guard: int = 0) -> None:
+        if why not in self._items:
+            self._items[why] = held_item(self.tx, self.profile, why)
+        how = Move(["pending"], "held", Reason("guard", None, why), item=self._items[why], guard=guard)
+        self.held += move(self.tx, spans, how).payments
+
+    def _always(self, kind: str, span: Span) -> None:
+        limit = self.settings.payment_limit
+        if limit is not None:
+            self._hold_picked(
+                Guard.PAYMENT_LIMIT, span, f"Over the limit of {rand(limit)} a payment.", limit=limit
+            )
+        if kind == "debit_order" and self.settings.stopped_accounts:
+            why = "The bank said earlier that the account's holder cancelled the authority or died."
+            self._hold_picked(Guard.STOPPED_ACCOUNT, span, why)
+
+    def _hold_picked(self, guard: Guard, span: Span, why: str, **values: object) -> None:
+        keys = self.tx.execute(_picking(guard), {"first": span[0], "last": span[1], **values}).scalars()
+        self._hold(guard, keys.all(), why)
+
+    def _hold_twins(self, finding: Select[int, str], span: Span, values: dict[str, object]) -> None:
+        for first, last in pieces(span):
+            twins = self.tx.execute(finding, {"first": first, "last": last, **values}).all()
+            if twins:
+                why = f"A possible duplicate: another payment has the same {SAME}."
+                self._hold(Guard.DUPLICATE, [key for key, _ in twins], why)
+                texts = [
+                    {"key": key, "reason_text": f"A possible duplicate: {id} has the same {SAME}."}
+                    for key, id in twins
+                ]
+                self.tx.execute(_NAME_TWIN, texts)
+
+    def _hold(self, guard: Guard, keys: Sequence[int], why: str) -> None:
+        if keys:
+            self.hold(spans_of(keys), why, guard.value)

@@ -1,0 +1,255 @@
+"""Stores validated payments. Every way in ends here: files, REST, Kafka and envelopes."""
+
+import datetime as dt
+import json
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+from sqlalchemy import bindparam, insert, select, update
+
+from absa_bridge.errors import InvalidInput
+from absa_bridge.formats.common import Kind
+from absa_bridge.intake.guards import Guard, Screen, fingerprint
+from absa_bridge.intake.payments import Row
+from absa_bridge.ledger.columns import among, insert_many
+from absa_bridge.ledger.files import Record
+from absa_bridge.ledger.moves import record_status
+from absa_bridge.ledger.spans import Span, request_span
+from absa_bridge.ledger.tables import STRIDE, events, payments, requests
+from absa_bridge.ledger.transaction import Transaction
+from absa_bridge.settings.model import Settings
+
+Origin = Literal["file", "rest", "kafka", "envelope", "adopted"]
+Complain = Callable[[int, str, object, str], None]
+"""Is told a row, a column, the value and what is wrong."""
+
+DETAILS = ("amount_cents", "branch_code", "account_number", "account_type", "account_name", "reference")
+_COLUMNS = ("pk", "id", "request_pk", "status", *DETAILS, "bank_name", "fingerprint", "cleared")
+_OPEN = insert(requests).returning(requests.c.pk)
+_CLOSE = update(requests).where(requests.c.pk == bindparam("key"))
+_KNOWN = select(
+    payments,
+    *(requests.c[name] for name in ("profile", "kind", "account", "date", "origin")),
+    requests.c.name.label("request"),
+).join_from(payments, requests, requests.c.pk == payments.c.request_pk)
+
+
+class Terms(NamedTuple):
+    """What the payments of one request share. Without a name, the request gets one from its key."""
+
+    profile: str
+    kind: Kind
+    account: str | None
+    date: dt.date | None
+    name: str | None
+
+
+Batch = Mapping[Terms, Sequence[tuple[Any, ...]]]
+"""Some thousands of rows with the fields of `Row`, by request."""
+
+
+class BadTerm(InvalidInput):
+    """A request names something that the settings do not have. Its text follows the value."""
+
+    def __init__(self, column: str, text: str) -> None:
+        super().__init__(text)
+        self.column = column
+
+
+def terms_for(
+    settings: Settings,
+    profile: str | None,
+    kind: Kind,
+    from_account: str | None,
+    date: dt.date | None,
+    name: str | None,
+) -> Terms:
+    try:
+        profile = settings.pick_profile(profile)
+    except InvalidInput:
+        fault = "is not a profile" if profile else "is missing"
+        raise BadTerm("profile", f"{fault}. Use one of: {', '.join(settings.profiles)}.") from None
+    chosen = settings.profiles[profile]
+    if kind not in chosen.services:
+        raise BadTerm("kind", f"is not a service of profile {profile}. Add it to the settings.")
+    account = from_account or chosen.services[kind].account
+    if account not in chosen.accounts:
+        alike = [known for known in chosen.accounts if known.casefold() == account.casefold()]
+        if len(alike) != 1:
+            names = ", ".join(chosen.accounts)
+            raise BadTerm("from_account", f"is not an account of profile {profile}. Use one of: {names}.")
+        account = alike[0]
+    return Terms(profile, kind, account, date, name)
+
+
+@dataclass
+class NewRequest:
+    pk: int
+    name: str
+    terms: Terms
+    size: int = 0
+    cents: int = 0
+
+    @property
+    def span(self) -> Span:
+        """Its payments' keys, in the order given."""
+        return request_span(self.pk, self.size)
+
+
+@dataclass
+class Queued:
+    requests: list[NewRequest] = field(default_factory=list)
+    skipped: int = 0
+    held: int = 0
+    ended: list[tuple[str, str]] = field(default_factory=list)
+    """Ids and statuses of skipped payments that are rejected or cancelled: the first 50."""
+    ended_count: int = 0
+
+    @property
+    def count(self) -> int:
+        return sum(request.size for request in self.requests)
+
+    @property
+    def cents(self) -> int:
+        return sum(request.cents for request in self.requests)
+
+
+class Queue:
+    """Call `add` for each batch and then `finish`. If `complain` was called, let the transaction fail."""
+
+    def __init__(self, tx: Transaction, settings: Settings, origin: Origin, complain: Complain) -> None:
+        self.tx = tx
+        self.settings = settings
+        self.origin = origin
+        self.complain = complain
+        self.queued = Queued()
+        self._requests: dict[Terms, NewRequest] = {}
+
+    def add(self, batch: Batch) -> None:
+        """Stores the rows whose ids are new. Known ones are skipped, or complained of."""
+        ids = [row[1] for rows in batch.values() for row in rows]
+        repeats: Batch = {}
+        if len(set(ids)) < len(ids):
+            batch, repeats = _split_repeats(batch)
+        self._store(self._unknown(batch, ids))
+        if repeats:
+            # Now the ledger can tell a repeat from a conflict, as it does between batches.
+            self._unknown(repeats, ids)
+
+    def request(self, terms: Terms) -> NewRequest:
+        return self._requests.get(terms) or self._open(terms)
+
+    def finish(self, text: str) -> Queued:
+        """Records the requests, with `text` as the first line of their history, and runs the guards."""
+        screens: dict[str, Screen] = {}
+        for request in self.queued.requests:
+            profile = request.terms.profile
+            sizes = {"key": request.pk, "name": request.name, "size": request.size, "pending": request.size}
+            self.tx.execute(_CLOSE, sizes)
+            self.tx.tally[profile, "pending"] += request.size
+            data = {"from": {}, "count": request.size, "cents": request.cents, "text": text}
+            record_status(self.tx, "pending", [request.span], data, profile)
+            if self.origin != "adopted":
+                screen = screens.setdefault(profile, Screen(self.tx, self.settings.guards, profile))
+                screen.on_receipt(request.terms.kind, request.span)
+        self.queued.held = sum(screen.held for screen in screens.values())
+        return self.queued
+
+    def hold_new(self, id: str, why: str) -> None:
+        """After `finish`: holds this payment, unless the ledger had it before."""
+        payment = self.tx.execute(_KNOWN.where(payments.c.id == id)).one()
+        if any(request.pk == payment.request_pk for request in self.queued.requests):
+            screen = Screen(self.tx, self.settings.guards, payment.profile)
+            screen.hold([(payment.pk, payment.pk)], why)
+            self.queued.held += screen.held
+
+    def _store(self, batch: Batch) -> None:
+        # An envelope declared its count and total, so look-alikes in it are meant.
+        cleared = Guard.DUPLICATE.value if self.origin == "envelope" else 0
+        values: list[tuple[object, ...]] = []
+        for terms, rows in batch.items():
+            if not rows:
+                continue
+            request = self.request(terms)
+            pk = request.pk
+            values += [
+                (key, id, pk, "pending", cents, branch, account, type, name, reference, bank_name,
+                 fingerprint(branch, account, cents, reference), cleared)
+                for key, (_, id, _, name, bank_name, branch, account, type, cents, reference, _, _, _, _)
+                in enumerate(rows, pk * STRIDE + request.size + 1)
+            ]  # fmt: skip
+            request.size += len(rows)
+            request.cents += sum(row[8] for row in rows)
+        insert_many(self.tx.conn, payments, _COLUMNS, values)
+
+    def _open(self, terms: Terms) -> NewRequest:
+        values = terms._asdict() | {
+            "name": terms.name or "",
+            "origin": self.origin,
+            "received_at": self.tx.now,
+            "waiting_since": max(self.tx.now.date(), terms.date or dt.date.min),
+        }
+        pk = self.tx.execute(_OPEN, values).scalar_one()
+        request = self._requests[terms] = NewRequest(pk, terms.name or f"request-{pk}", terms)
+        self.queued.requests.append(request)
+        return request
+
+    def _unknown(self, batch: Batch, ids: list[str]) -> Batch:
+        found = self.tx.execute(_KNOWN.where(among(self.tx.conn, payments.c.id, ids)))
+        known = {payment.id: payment for payment in found}
+        if not known:
+            return batch
+        for terms, rows in batch.items():
+            for row in rows:
+                if row[1] in known:
+                    self._skip(terms, Row(*row), known[row[1]])
+        return {terms: [row for row in rows if row[1] not in known] for terms, rows in batch.items()}
+
+    def _skip(self, terms: Terms, row: Row, known: Record) -> None:
+        differences = _differences(terms, row, known._asdict())
+        if differences and not any(
+            not _differences(terms, row, old) for old in self._before_corrections(known)
+        ):
+            text = f"is taken by a payment with another {', '.join(differences)}. Use a new id."
+            self.complain(row.row, "id", row.id, text)
+            return
+        self.queued.skipped += 1
+        if known.status in ("rejected", "cancelled"):
+            self.queued.ended_count += 1
+            if len(self.queued.ended) < 50:
+                self.queued.ended.append((row.id, known.status))
+
+    def _before_corrections(self, known: Record) -> list[dict[str, Any]]:
+        """The caller's own file still has the details that `retry` has corrected."""
+        corrections = select(events.c.data).where(
+            events.c.request_pk == known.request_pk,
+            events.c.payment_pk == known.pk,
+            events.c.kind == "payment.corrected",
+        )
+        return [
+            known._asdict() | json.loads(data)["before"] for data in self.tx.execute(corrections).scalars()
+        ]
+
+
+def _split_repeats(batch: Batch) -> tuple[Batch, Batch]:
+    firsts: dict[Terms, list[tuple[Any, ...]]] = {terms: [] for terms in batch}
+    repeats: dict[Terms, list[tuple[Any, ...]]] = {terms: [] for terms in batch}
+    seen = set()
+    for terms, rows in batch.items():
+        for row in rows:
+            (repeats if row[1] in seen else firsts)[terms].append(row)
+            seen.add(row[1])
+    return firsts, repeats
+
+
+def _differences(terms: Terms, row: Row, known: dict[str, Any]) -> list[str]:
+    given: dict[str, object] = {name: getattr(row, name) for name in DETAILS}
+    given |= {"profile": terms.profile, "kind": terms.kind}
+    if known["origin"] == "adopted":
+        # It was recovered from an INPUT file, which keeps no more than the bank needs.
+        given |= {"account_name": row.bank_name.rstrip(), "account_number": row.account_number.lstrip("0")}
+    else:
+        given |= {"account": terms.account, "date": terms.date, "request": terms.name or known["request"]}
+    columns = {"amount_cents": "amount", "account": "from_account"}
+    return [columns.get(name, name) for name, value in given.items() if known[name] != value]
