@@ -1,0 +1,1 @@
+"""`audit verify`: checks the audit trail, the archive and the ledger against each other."""

@@ -1,0 +1,61 @@
+"""All the checks, over one snapshot of the ledger."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain, islice
+
+from sqlalchemy import Connection, select
+
+from absa_bridge.audit.inputs import check_inputs
+from absa_bridge.audit.replay import check_statuses
+from absa_bridge.audit.trail import Trail
+from absa_bridge.bridge import Bridge
+from absa_bridge.exchange.manifests import is_behind_archive
+from absa_bridge.ledger.archive import Damaged
+from absa_bridge.ledger.queries import status_counts
+from absa_bridge.ledger.tables import files
+
+MAX_PROBLEMS = 200
+
+
+@dataclass
+class Verdict:
+    problems: list[str]
+    events: int
+    head: str
+    files: int
+    payments: int
+
+
+def verify(bridge: Bridge, older_head: str | None = None) -> Verdict:
+    """`older_head` is from an earlier report. A chain that was rebuilt since no longer has it."""
+    with bridge.ledger.read() as conn:
+        trail = Trail(conn, older_head)
+        damaged: set[str] = set()
+        checks = chain(
+            trail.check(),
+            _check_archive(bridge, conn, trail, damaged),
+            check_statuses(conn),
+            check_inputs(conn, bridge.archive, damaged),
+        )
+        problems = list(islice(checks, MAX_PROBLEMS))
+        payments = sum(status_counts(conn).values())
+    # In a new snapshot, because a run may have archived a file since the first began.
+    for name in bridge.settings.profiles:
+        with bridge.ledger.write() as tx:
+            if is_behind_archive(bridge, tx.conn, name):
+                problems.append(f"The archive has files of profile {name} that the ledger does not know.")
+    return Verdict(problems, trail.events, trail.head, len(trail.archived), payments)
+
+
+def _check_archive(bridge: Bridge, conn: Connection, trail: Trail, damaged: set[str]) -> Iterator[str]:
+    in_ledger = {row.path: row.sha256 for row in conn.execute(select(files.c.path, files.c.sha256))}
+    for path in sorted(in_ledger.keys() | trail.archived.keys()):
+        if in_ledger.get(path) != trail.archived.get(path):
+            yield f"The ledger and the audit trail disagree about the archive's {path}."
+    for path, sha256 in (in_ledger | trail.archived | trail.manifests).items():
+        try:
+            bridge.archive.checked(path, sha256)
+        except Damaged as error:
+            damaged.add(path)
+            yield str(error)

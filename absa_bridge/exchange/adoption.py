@@ -1,0 +1,226 @@
+"""Records an INPUT that this ledger did not send as in flight, so that the bank's answers to it apply."""
+
+import shutil
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from sqlalchemy import select, update
+
+from absa_bridge.bridge import Bridge
+from absa_bridge.errors import InvalidInput, Refused
+from absa_bridge.exchange.applying import owner_of, survey_of
+from absa_bridge.exchange.manifests import (
+    Manifest,
+    manifest_for,
+    record_manifest,
+    unknown_manifests,
+    write_manifest,
+)
+from absa_bridge.exchange.operating import correct
+from absa_bridge.exchange.submission import NOT_LIVE, PlannedContra, PlannedSet, submit
+from absa_bridge.exchange.turns import operators_turn
+from absa_bridge.formats.input import Contra, Entry, InputHeader, InputReader, SetStart
+from absa_bridge.formats.text import bank_text
+from absa_bridge.intake.guards import Screen
+from absa_bridge.intake.payments import Row
+from absa_bridge.intake.queue import Queue, Terms
+from absa_bridge.ledger.archive import sha256_of
+from absa_bridge.ledger.columns import among
+from absa_bridge.ledger.files import Record, file_by_fingerprint, record_file
+from absa_bridge.ledger.profiles import halt, in_flight, lift_halt_for
+from absa_bridge.ledger.queries import has_any
+from absa_bridge.ledger.spans import Span, joined, spans_of
+from absa_bridge.ledger.tables import STRIDE, payments, requests, transmissions
+from absa_bridge.ledger.transaction import Transaction
+from absa_bridge.money import printable
+
+BATCH = 5000
+BEHIND = "The archive holds more sent files that this ledger does not know: run `absa-bridge recover`."
+
+
+class Adopted(NamedTuple):
+    profile: str
+    number: int
+    payments: int
+    """0 if the ledger knew the file already."""
+    cents: int = 0
+    held: int = 0
+    """Unsent payments of ours that look like these."""
+
+
+def adopt(bridge: Bridge, path: Path, profile: str | None = None) -> Adopted:
+    found = survey_of(path)
+    if found.type != "input":
+        raise InvalidInput(f"{path} is not an INPUT file. `absa-bridge inspect` says what it is.")
+    name = profile or owner_of(bridge.settings, found.client_code, found.mode)
+    chosen = bridge.settings.profiles.get(name or "")
+    if name is None or chosen is None or (chosen.client_code, chosen.mode) != (found.client_code, found.mode):
+        raise Refused(f"{path} is a {found.mode} file of client {found.client_code}, and the profile is not.")
+    with operators_turn(bridge, name):
+        return adopt_copy(bridge, name, path)
+
+
+def adopt_copy(bridge: Bridge, name: str, path: Path) -> Adopted:
+    """Call it in the profile's turn."""
+    with bridge.archive.scratch() as scratch:
+        shutil.copyfile(path, scratch)
+        found, sha256 = survey_of(scratch), sha256_of(scratch)
+        # Apart from the fingerprint of the same file as a stray in the inbox.
+        found = replace(found, fingerprint=f"adopted {found.fingerprint}")
+        with scratch.open("rb") as stream, bridge.ledger.write() as tx:
+            reader = InputReader(stream)
+            header = reader.header
+            if file_by_fingerprint(tx.conn, found.fingerprint) or _is_ours(tx, name, header):
+                return Adopted(name, header.transmission, 0)
+            if flight := in_flight(tx.conn, name):
+                raise Refused(f"Transmission {flight.number} is in flight. Apply its REPLY first.")
+            unknown = unknown_manifests(bridge, tx.conn, name)
+            manifest = manifest_for(unknown, header, sha256)
+            adopter = _Adopter(bridge, tx, name, f"adopted-{header.transmission}-{sha256[:6]}", manifest)
+            planned = adopter.read(reader, f"Adopted from {printable(path.name)}")
+            label = manifest.input_path.name if manifest else f"INPUT.{sha256[:16]}"
+            if manifest and manifest.input_path.exists():
+                # The archive's own bytes stand, should the copy differ in its line ends.
+                shutil.copyfile(manifest.input_path, scratch)
+                sha256 = manifest.sha256
+            kept = bridge.archive.keep(scratch, name, header.date, label)
+            file = record_file(
+                tx, found, profile=name, name=printable(path.name), path=kept, sha256=sha256, state="adopted"
+            )
+            transmission = submit(tx, file, header, planned, adopted=True)
+            held = adopter.hold_look_alikes()
+            if any(other is not manifest for other in unknown):
+                halt(tx, name, BEHIND)
+            else:
+                lift_halt_for(tx, name, BEHIND)
+            tx.record_action("adopt", "", f"Adopted transmission {header.transmission}", profile=name)
+    if manifest:
+        record_manifest(bridge, transmission, file)
+    else:
+        write_manifest(bridge, transmission)
+    contras = [contra for user_set in planned for contra in user_set.contras]
+    cents = sum(contra.amount_cents for contra in contras)
+    return Adopted(name, header.transmission, sum(contra.payments for contra in contras), cents, held)
+
+
+def _is_ours(tx: Transaction, name: str, header: InputHeader) -> bool:
+    ours = select(transmissions).filter_by(
+        profile=name, reference=header.reference, number=header.transmission, adopted=False
+    )
+    return tx.execute(ours).first() is not None
+
+
+def _impossible(row: int, column: str, value: object, text: str) -> None:
+    raise InvalidInput(f"line {row}: the id {value!r} that this payment would get is taken.")
+
+
+class _Adopter:
+    """Gives each entry a payment: the one that the manifest names, if the ledger has it, or a new one."""
+
+    def __init__(
+        self, bridge: Bridge, tx: Transaction, name: str, tag: str, manifest: Manifest | None
+    ) -> None:
+        self.settings = bridge.settings
+        self.tx, self.name, self.tag = tx, name, tag
+        self.names: Iterator[tuple[str, str]] | None = manifest and manifest.ids()
+        self.queue = Queue(tx, bridge.settings, "adopted", _impossible)
+
+    def read(self, reader: InputReader, text: str) -> list[PlannedSet]:
+        planned: list[PlannedSet] = []
+        entries: list[Entry] = []
+        spans: list[Span] = []
+        for part in reader:
+            if isinstance(part, SetStart):
+                planned.append(
+                    PlannedSet(part.kind, part.user_code, part.generation, part.first_sequence, part.line)
+                )
+            elif isinstance(part, Entry):
+                entries.append(part)
+            if entries and (len(entries) == BATCH or isinstance(part, Contra)):
+                spans += self._place(planned[-1], entries)
+                entries = []
+            if isinstance(part, Contra):
+                figures = (part.sequence, part.amount_cents, part.own_branch, part.own_account)
+                planned[-1].contras.append(
+                    PlannedContra(*figures, part.action_date, part.reference, part.line, joined(spans))
+                )
+                spans = []
+        if not planned:
+            raise InvalidInput("The file has no EFTs or debit orders.")
+        if len({(one.user_code, one.generation) for one in planned}) < len(planned):
+            raise InvalidInput(
+                "Two sets of the file have one generation, so a REPLY could not tell them apart."
+            )
+        self.queue.finish(text)
+        return planned
+
+    def hold_look_alikes(self) -> int:
+        new = self.queue.queued.requests
+        screen = Screen(self.tx, self.settings.guards, self.name)
+        waiting = select(requests).where(requests.c.profile == self.name, has_any("pending"))
+        for request in self.tx.execute(waiting).all() if new else []:
+            screen.on_adoption(request, new[0].pk * STRIDE)
+        return screen.held
+
+    def _place(self, user_set: PlannedSet, entries: list[Entry]) -> list[Span]:
+        own_request = f"{self.tag}-{user_set.user_code}-{user_set.generation}"
+        if user_set.contras:
+            own_request += f"-{len(user_set.contras) + 1}"
+        own_ids = [f"{self.tag}-{user_set.user_code}-{entry.sequence}" for entry in entries]
+        named = [next(self.names) if self.names else (own_request, id) for id in own_ids]
+        known = self._by_id([id for _, id in named])
+        ids, rows = [], []
+        for entry, (_, id), own_id in zip(entries, named, own_ids, strict=True):
+            payment = known.get(id)
+            if payment and payment.status in NOT_LIVE and payment.amount_cents == entry.amount_cents:
+                self._take_over(payment, entry)
+            else:
+                # An id that is live already was sent twice, and the ledger must show both.
+                id = own_id if payment else id
+                rows.append(_row(id, user_set, entry))
+            ids.append(id)
+        if rows:
+            self._add(Terms(self.name, user_set.kind, None, None, named[0][0]), rows, entries[0])
+        keys = self._by_id(ids)
+        return spans_of(keys[id].pk for id in ids)
+
+    def _add(self, terms: Terms, rows: list[Row], entry: Entry) -> None:
+        self.queue.add({terms: rows})
+        own = {"own_branch": entry.own_branch, "own_account": entry.own_account or "0"}
+        self.tx.execute(update(requests).where(requests.c.pk == self.queue.request(terms).pk), own)
+
+    def _take_over(self, payment: Record, entry: Entry) -> None:
+        """It may have been corrected and retried after the backup was made."""
+        sent = {"branch_code": entry.branch_code, "account_type": entry.account_type}
+        if payment.account_number.lstrip("0") != entry.account_number:
+            sent["account_number"] = entry.account_number
+        if any(getattr(payment, name) != value for name, value in sent.items()):
+            correct(self.tx, payment.pk, sent, self.name)
+
+    def _by_id(self, ids: list[str]) -> dict[str, Record]:
+        return {
+            row.id: row
+            for row in self.tx.execute(select(payments).where(among(self.tx.conn, payments.c.id, ids)))
+        }
+
+
+def _row(id: str, user_set: PlannedSet, entry: Entry) -> Row:
+    return Row(
+        row=entry.line,
+        id=id,
+        kind=user_set.kind,
+        account_name=entry.name,
+        # In our character set, because an operator may release it into one of our files.
+        bank_name=bank_text(entry.name)[:30],
+        branch_code=entry.branch_code,
+        account_number=entry.account_number or "0",
+        account_type=entry.account_type,
+        amount_cents=entry.amount_cents,
+        reference=bank_text(entry.reference)[:20],
+        date=None,
+        request=None,
+        from_account=None,
+        profile=None,
+    )

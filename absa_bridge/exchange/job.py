@@ -1,0 +1,24 @@
+"""One pass of the exchange for one profile: fetch, apply, and send what is due."""
+
+from absa_bridge.bridge import Bridge
+from absa_bridge.exchange.building import build, is_anything_due
+from absa_bridge.exchange.fetching import fetch
+from absa_bridge.exchange.sending import deliver
+from absa_bridge.exchange.transport import open_folders
+from absa_bridge.exchange.turns import try_turn
+
+
+def exchange(bridge: Bridge, name: str) -> bool:
+    """Safe to run twice, or twice at once. False if it left the profile to another job."""
+    with try_turn(bridge, name) as taken:
+        if not taken:
+            return False
+        with open_folders(bridge.settings.profiles[name].transport) as (outbox, inbox):
+            fetch(bridge, name, inbox)
+            # A lost mount must show before any payment is marked as submitted.
+            outbox.list()
+            deliver(bridge, name, outbox)
+            if is_anything_due(bridge, name):
+                build(bridge, name)
+                deliver(bridge, name, outbox)
+        return True

@@ -1,0 +1,134 @@
+"""Beside each INPUT that may have reached the bank, the archive keeps the ids of its payments.
+
+The INPUT has no place for them, and a ledger restored from a backup needs them to tell what was paid. A
+manifest is JSON Lines: a heading, then the ids in the file's order, by request.
+"""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from sqlalchemy import Connection, bindparam, select
+
+from absa_bridge.bridge import Bridge
+from absa_bridge.errors import InvalidInput
+from absa_bridge.formats.input import InputHeader
+from absa_bridge.ledger.archive import sha256_of
+from absa_bridge.ledger.files import Record, file_by_key
+from absa_bridge.ledger.sets import runs_of_set, sets_of
+from absa_bridge.ledger.spans import pieces, request_of
+from absa_bridge.ledger.tables import files, payments, requests
+
+SUFFIX = ".ids"
+
+_IDS = select(payments.c.id).where(payments.c.pk.between(bindparam("first"), bindparam("last")))
+_IDS = _IDS.order_by(payments.c.pk)
+_REQUEST = select(requests.c.name).where(requests.c.pk == bindparam("key"))
+
+
+class Manifest(NamedTuple):
+    """Sorts in the order in which the files were built."""
+
+    built_at: str
+    serial: int
+    path: Path
+    client_code: str
+    mode: str
+    number: int
+    reference: str
+    sha256: str
+    adopted: bool
+
+    @property
+    def input_path(self) -> Path:
+        return self.path.with_name(self.path.name.removesuffix(SUFFIX))
+
+    def ids(self) -> Iterator[tuple[str, str]]:
+        """Each payment's request and id."""
+        with self.path.open(encoding="utf-8") as stream:
+            next(stream)
+            for line in stream:
+                part = json.loads(line)
+                for id in part["ids"]:
+                    yield part["request"], id
+
+
+def manifest_path(bridge: Bridge, file: Record) -> Path:
+    return bridge.archive.root / f"{file.path}{SUFFIX}"
+
+
+def write_manifest(bridge: Bridge, transmission: Record) -> None:
+    profile = bridge.settings.profiles[transmission.profile]
+    with bridge.archive.scratch() as scratch, bridge.ledger.read() as conn:
+        file = file_by_key(conn, transmission.file_pk)
+        heading = {
+            "built_at": transmission.built_at.isoformat(timespec="microseconds"),
+            "serial": transmission.pk,
+            "client_code": profile.client_code,
+            "mode": profile.mode,
+            "number": transmission.number,
+            "reference": transmission.reference,
+            "sha256": file.sha256,
+            "adopted": transmission.adopted,
+        }
+        with scratch.open("w", encoding="utf-8") as stream:
+            print(json.dumps(heading), file=stream)
+            for part in _parts(conn, transmission):
+                print(json.dumps(part), file=stream)
+        bridge.archive.keep(
+            scratch, transmission.profile, transmission.date, manifest_path(bridge, file).name
+        )
+    record_manifest(bridge, transmission, file)
+
+
+def record_manifest(bridge: Bridge, transmission: Record, file: Record) -> None:
+    """So that `audit verify` can tell if it is changed or removed."""
+    data = {"path": f"{file.path}{SUFFIX}", "sha256": sha256_of(manifest_path(bridge, file))}
+    with bridge.ledger.write() as tx:
+        tx.record("file.manifest", data, profile=transmission.profile)
+
+
+def _parts(conn: Connection, transmission: Record) -> Iterator[dict[str, object]]:
+    for user_set in sets_of(conn, transmission.pk):
+        for run in runs_of_set(conn, user_set.pk):
+            request = conn.scalar(_REQUEST, {"key": request_of(run.span[0])})
+            for first, last in pieces(run.span):
+                yield {"request": request, "ids": conn.scalars(_IDS, {"first": first, "last": last}).all()}
+
+
+def unknown_manifests(bridge: Bridge, conn: Connection, name: str) -> list[Manifest]:
+    """Files that the archive says were sent for this profile and that the ledger has never heard of."""
+    profile = bridge.settings.profiles[name]
+    known = {
+        bridge.archive.root / f"{path}{SUFFIX}"
+        for path in conn.scalars(select(files.c.path).where(files.c.profile == name, files.c.type == "input"))
+    }
+    found = (
+        read_manifest(path) for path in bridge.archive.root.glob(f"{name}/*/*{SUFFIX}") if path not in known
+    )
+    return sorted(one for one in found if (one.client_code, one.mode) == (profile.client_code, profile.mode))
+
+
+def is_behind_archive(bridge: Bridge, conn: Connection, name: str) -> bool:
+    """Whether the archive has a sent file or a REPLY that the ledger lacks, as after restoring a backup."""
+    root = bridge.archive.root
+    known = {root / path for path in conn.scalars(select(files.c.path).where(files.c.type == "reply"))}
+    return bool(set(root.glob(f"{name}/*/REPLY.*")) - known or unknown_manifests(bridge, conn, name))
+
+
+def manifest_for(unknown: list[Manifest], header: InputHeader, sha256: str) -> Manifest | None:
+    """Our own references are unique, so any copy of one of our files is known by its header."""
+    for manifest in unknown:
+        same_header = (manifest.reference, manifest.number) == (header.reference, header.transmission)
+        if manifest.sha256 == sha256 or (same_header and not manifest.adopted):
+            return manifest
+    return None
+
+
+def read_manifest(path: Path) -> Manifest:
+    with path.open(encoding="utf-8") as stream:
+        try:
+            return Manifest(path=path, **json.loads(stream.readline()))
+        except (ValueError, TypeError):
+            raise InvalidInput(f"{path} in the archive is damaged. Restore it from a backup.") from None

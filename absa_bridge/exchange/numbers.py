@@ -1,0 +1,82 @@
+"""The last numbers that the bank accepted. Only a REPLY or an operator moves them."""
+
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
+from datetime import date
+
+from sqlalchemy import Connection, insert, select, update
+
+from absa_bridge.exchange.sequencer import Chain, is_later
+from absa_bridge.ledger.files import Record
+from absa_bridge.ledger.profiles import profile_row
+from absa_bridge.ledger.queries import Json
+from absa_bridge.ledger.tables import counters, profiles
+from absa_bridge.ledger.transaction import Transaction
+from absa_bridge.settings.profiles import Profile
+
+
+@dataclass
+class Counter:
+    generation: int = 0
+    generation_date: date | None = None
+    sequence: int = 0
+    sequence_date: date | None = None
+
+    def chain(self, today: date) -> Chain:
+        return Chain.starting(self.generation, self.sequence, self.sequence_date, today)
+
+
+def read_counter(conn: Connection, profile: str, user_code: str) -> Counter:
+    row = conn.execute(select(counters).filter_by(profile=profile, user_code=user_code)).one_or_none()
+    return Counter(row.generation, row.generation_date, row.sequence, row.sequence_date) if row else Counter()
+
+
+def write_counter(tx: Transaction, profile: str, user_code: str, counter: Counter) -> None:
+    key = {"profile": profile, "user_code": user_code}
+    if not tx.execute(update(counters).filter_by(**key), asdict(counter)).rowcount:
+        tx.execute(insert(counters), key | asdict(counter))
+
+
+def write_transmission(tx: Transaction, profile: str, number: int, day: date | None) -> None:
+    values = {"transmission": number, "transmission_date": day, "rejections": 0}
+    tx.execute(update(profiles).where(profiles.c.name == profile), values)
+
+
+def numbers_of(conn: Connection, name: str, profile: Profile) -> Json:
+    services = {}
+    for kind, service in profile.services.items():
+        counter = read_counter(conn, name, service.user_code)
+        services[kind] = {
+            "generation": counter.generation,
+            "sequence": counter.sequence,
+            "sequence_date": counter.sequence_date and counter.sequence_date.isoformat(),
+        }
+    return {"transmission": profile_row(conn, name).transmission, "services": services}
+
+
+def advance(tx: Transaction, transmission: Record, accepted_sets: Iterable[Record]) -> None:
+    """Moves the numbers for an accepted transmission. An old file moves none back."""
+    name, day = transmission.profile, transmission.date
+    last = profile_row(tx.conn, name)
+    # Our own file in flight was numbered from these very numbers, whatever the clock has done since.
+    ours = transmission.ended_at is None and not transmission.adopted
+    later = ours or is_later(transmission.number, day, last.transmission, last.transmission_date)
+    if later:
+        write_transmission(tx, name, transmission.number, day)
+    current = later or transmission.number == last.transmission
+
+    moved: dict[str, Counter] = {}
+    for user_set in accepted_sets:
+        if user_set.user_code not in moved:
+            moved[user_set.user_code] = read_counter(tx.conn, name, user_set.user_code)
+        counter = moved[user_set.user_code]
+        # An older file can still hold the last set of a user code that the later files did not use.
+        comparable = current or counter.generation == 0 or counter.generation_date is not None
+        if ours or (
+            comparable and is_later(user_set.generation, day, counter.generation, counter.generation_date)
+        ):
+            counter.generation, counter.generation_date = user_set.generation, day
+        if ours or (day, user_set.last_sequence) > (counter.sequence_date or date.min, counter.sequence):
+            counter.sequence, counter.sequence_date = user_set.last_sequence, day
+    for user_code, counter in moved.items():
+        write_counter(tx, name, user_code, counter)

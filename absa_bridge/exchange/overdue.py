@@ -1,0 +1,77 @@
+"""Attention that comes with time alone, and so is worked out whenever someone looks."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from datetime import date, datetime, timedelta
+
+from sqlalchemy import Connection, select
+
+from absa_bridge.bridge import Bridge
+from absa_bridge.ledger.attention import Item, item_id
+from absa_bridge.ledger.columns import total
+from absa_bridge.ledger.profiles import in_flight
+from absa_bridge.ledger.queries import has_any
+from absa_bridge.ledger.tables import arriving, requests
+from absa_bridge.money import plural
+
+KINDS = ("reply_overdue", "unfinished_file", "unsent")
+STALLED_AFTER = timedelta(minutes=10)
+
+
+def overdue_items(bridge: Bridge, conn: Connection, now: datetime) -> Iterator[Item]:
+    yield from _replies(bridge, conn, now)
+    yield from _unfinished_files(conn, now)
+    yield from _unsent(bridge, conn, now.date())
+
+
+def _replies(bridge: Bridge, conn: Connection, now: datetime) -> Iterator[Item]:
+    for name, profile in bridge.settings.profiles.items():
+        flight = in_flight(conn, name)
+        if flight is None or now - (since := flight.sent_at or flight.built_at) < profile.reply_within:
+            continue
+        if flight.state == "sent":
+            advice = (
+                "has had no REPLY, and nothing else can go. Ask the bank what it has, then use "
+                f"`absa-bridge in-flight resend`, `accepted` or `lost` with `--profile {name} --reason TEXT`."
+            )
+        else:
+            advice = (
+                "is not delivered yet. `absa-bridge doctor` checks the way; `absa-bridge run` tries again."
+            )
+        text = (
+            f"Transmission {flight.number} of {since:%Y-%m-%d %H:%M} (reference {flight.reference}) {advice}"
+        )
+        id = item_id("reply_overdue", name, flight.pk, flight.state, flight.resends)
+        yield Item(id, "reply_overdue", text, name)
+
+
+def _unfinished_files(conn: Connection, now: datetime) -> Iterator[Item]:
+    for file in conn.execute(select(arriving).where(arriving.c.since <= now - STALLED_AFTER)):
+        text = (
+            f"{file.name} in the inbox is not a whole bank file, and has not grown since "
+            f"{file.since:%Y-%m-%d %H:%M}. Look at it with `absa-bridge inspect`, have the bank send it "
+            "again, and remove it from the inbox."
+        )
+        id = item_id("unfinished_file", file.profile, file.name, file.since)
+        yield Item(id, "unfinished_file", text, file.profile)
+
+
+def _unsent(bridge: Bridge, conn: Connection, today: date) -> Iterator[Item]:
+    when = (requests.c.profile, requests.c.waiting_since, requests.c.date)
+    waiting = select(*when, total(requests.c.pending)).where(has_any("pending"), when[1] < today)
+    late: dict[tuple[str, date], int] = defaultdict(int)
+    for name, since, asked, count in conn.execute(waiting.group_by(*when)):
+        # A request for a date is due from that day's start. Any other came some way into its day.
+        whole_day = (
+            bridge.calendar.business_day_from(since)
+            if asked == since
+            else bridge.calendar.next_business_day(since)
+        )
+        if whole_day < today:
+            late[name, since] += count
+    for (name, since), count in sorted(late.items()):
+        text = (
+            f"{plural(count, 'payment')} of profile {name}, due since {since}, did not go for a whole "
+            "business day. `absa-bridge run --dry-run` says why; `hold` or `cancel` takes them out."
+        )
+        yield Item(item_id("unsent", name, since), "unsent", text, name)

@@ -1,0 +1,115 @@
+"""Brings a ledger that was restored from a backup level with the archive. It sends nothing."""
+
+import logging
+from pathlib import Path
+
+from sqlalchemy import select
+
+from absa_bridge.bridge import Bridge
+from absa_bridge.errors import Refused
+from absa_bridge.exchange.adoption import adopt_copy
+from absa_bridge.exchange.applying import apply_copy, apply_file, left_unapplied, survey_of
+from absa_bridge.exchange.manifests import manifest_path, unknown_manifests
+from absa_bridge.exchange.replies import find_transmission
+from absa_bridge.exchange.sending import step
+from absa_bridge.exchange.turns import operators_turn
+from absa_bridge.formats.common import FormatError
+from absa_bridge.formats.reply import Reply, read_reply
+from absa_bridge.ledger.files import file_by_key
+from absa_bridge.ledger.profiles import halt, in_flight
+from absa_bridge.ledger.tables import files
+from absa_bridge.money import plural
+
+RESTORED = (
+    "The ledger was restored from a backup, and knows nothing of later imports, holds or cancellations. "
+    "Do those again."
+)
+
+log = logging.getLogger(__name__)
+
+
+def recover(bridge: Bridge, name: str, reason: str) -> None:
+    """Safe to run again. The profile stays halted until an operator has looked at the result."""
+    with operators_turn(bridge, name):
+        with bridge.ledger.write() as tx:
+            halt(tx, name, RESTORED)
+            tx.record_action("recover", reason, "Brought the ledger level with the archive", profile=name)
+            unknown = unknown_manifests(bridge, tx.conn, name)
+        recovery = _Recovery(bridge, name)
+        recovery.apply_replies()
+        for index, manifest in enumerate(unknown):
+            recovery.require_nothing_in_flight(len(unknown) - index)
+            adopted = adopt_copy(bridge, name, manifest.input_path)
+            log.info(
+                "%s: recovered transmission %d, %s", name, adopted.number, plural(adopted.payments, "payment")
+            )
+            recovery.apply_replies()
+        recovery.apply_the_rest()
+
+
+class _Recovery:
+    def __init__(self, bridge: Bridge, name: str) -> None:
+        self.bridge, self.name = bridge, name
+        self.replies: list[tuple[Path, Reply]] = []
+        self.unreadable: list[Path] = []
+        for file in left_unapplied(bridge, name):
+            apply_file(bridge, file, name)
+        self._doubt_unsent_file()
+        # Returns come first, because a payment that came back may have been sent again in a lost file.
+        for path in self._unapplied():
+            if survey_of(path).type == "reply":
+                self._read_reply(path)
+            else:
+                self._apply(path)
+        # Of two answers to one file, the acceptance is the true one.
+        self.replies.sort(key=lambda found: not found[1].accepted)
+
+    def apply_replies(self) -> None:
+        """Those whose file the ledger knows by now."""
+        with self.bridge.ledger.read() as conn:
+            ready = [found for found in self.replies if find_transmission(conn, self.name, found[1])]
+        for found in ready:
+            self._apply(found[0])
+            self.replies.remove(found)
+
+    def apply_the_rest(self) -> None:
+        for path in [path for path, _ in self.replies] + self.unreadable:
+            self._apply(path)
+
+    def require_nothing_in_flight(self, remaining: int) -> None:
+        with self.bridge.ledger.read() as conn:
+            flight = in_flight(conn, self.name)
+        if flight:
+            raise Refused(
+                f"The archive has no REPLY to transmission {flight.number} (reference {flight.reference}), "
+                f"and {plural(remaining, 'more file')} to recover. Fetch it with `absa-bridge run`, or ask "
+                "the bank and use `absa-bridge in-flight accepted` or `lost`. Then `recover` again."
+            )
+
+    def _doubt_unsent_file(self) -> None:
+        """The backup may have been made between building a file and sending it."""
+        with self.bridge.ledger.write() as tx:
+            flight = in_flight(tx.conn, self.name)
+            if flight is None or flight.state != "built":
+                return
+            if manifest_path(self.bridge, file_by_key(tx.conn, flight.file_pk)).exists():
+                step(tx, flight, "built", "sent")
+
+    def _unapplied(self) -> list[Path]:
+        root = self.bridge.archive.root
+        with self.bridge.ledger.read() as conn:
+            done = {
+                root / path for path in conn.scalars(select(files.c.path).where(files.c.state == "applied"))
+            }
+        patterns = (f"{self.name}/*/{kind}.*" for kind in ("REPLY", "OUTPUT", "STATEMENT"))
+        return sorted(path for pattern in patterns for path in root.glob(pattern) if path not in done)
+
+    def _read_reply(self, path: Path) -> None:
+        with path.open("rb") as stream:
+            try:
+                self.replies.append((path, read_reply(stream)))
+            except FormatError:
+                self.unreadable.append(path)
+
+    def _apply(self, path: Path) -> None:
+        log.info("%s: %s: %s", self.name, path.name, apply_copy(self.bridge, path, self.name).note)
