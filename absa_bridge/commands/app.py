@@ -1,0 +1,89 @@
+"""The `absa-bridge` command: its options, its parts, and how it fails."""
+
+import logging
+import os
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer.core import TyperGroup
+
+from absa_bridge.commands import (
+    auditing,
+    demo,
+    envelopes,
+    importing,
+    looking,
+    operating,
+    payouts,
+    preparing,
+    rehearse,
+    reports,
+    running,
+    serving,
+    steering,
+    workers,
+)
+from absa_bridge.commands.common import complain, say
+from absa_bridge.errors import DEBUG_VARIABLE, describe
+
+
+class _Commands(TyperGroup):
+    def invoke(self, ctx: Any) -> Any:
+        try:
+            return super().invoke(ctx)
+        except (typer.Exit, typer.Abort, typer.TyperException, BrokenPipeError):
+            raise
+        except Exception as error:
+            if os.environ.get(DEBUG_VARIABLE):
+                raise
+            complain(describe(error))
+            raise typer.Exit(1) from None
+
+
+class _Printer(logging.Handler):
+    """What jobs did goes to standard output, and what went wrong to standard error."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        (say if record.levelno == logging.INFO else complain)(self.format(record))
+
+
+app = typer.Typer(cls=_Commands, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+for part in (demo, preparing, importing, running, looking, operating, steering, reports, auditing):
+    app.add_typer(part.app)
+for part in (serving, envelopes, workers, payouts, rehearse):
+    app.add_typer(part.app)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        say(f"absa-bridge {version('absa-bridge')}")
+        raise typer.Exit
+
+
+@app.callback()
+def start(
+    ctx: typer.Context,
+    config: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="The settings. Else $ABSA_BRIDGE_CONFIG, else ./absa-bridge.yaml."),
+    ] = None,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Pay and collect through Absa's host-to-host files: never twice, and reconciled to the cent."""
+    ctx.obj = config
+    log = logging.getLogger("absa_bridge")
+    log.handlers = [_Printer()]
+    log.setLevel(logging.DEBUG if os.environ.get(DEBUG_VARIABLE) else logging.INFO)
+    log.propagate = False
+
+
+def main() -> None:
+    # A payee's name must not fail a command in cron's bare locale.
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    app(prog_name="absa-bridge")

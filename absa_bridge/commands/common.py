@@ -1,0 +1,135 @@
+"""What commands share: options, opening the ledger, and printing."""
+
+import json
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from datetime import date
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from absa_bridge.money import plural, printable
+
+if TYPE_CHECKING:
+    from absa_bridge.bridge import Bridge
+    from absa_bridge.settings.model import Settings
+
+NEEDS_ATTENTION = 3
+MAX_REASON = 500
+
+
+def _reason(text: str) -> str:
+    if not text.strip() or len(text) > MAX_REASON:
+        raise typer.BadParameter(f"say why, in 1 to {MAX_REASON} characters. It goes into the audit trail.")
+    return printable(" ".join(text.split()))
+
+
+def parse_day(text: str) -> date:
+    try:
+        return date.fromisoformat(text.replace("/", "-"))
+    except ValueError:
+        raise typer.BadParameter(f"{text!r} is not a date such as 2027-02-03.") from None
+
+
+Reason = Annotated[str, typer.Option(callback=_reason, help="Why. It goes into the audit trail.")]
+Profile = Annotated[str | None, typer.Option(metavar="NAME", help="Needed only if several could be meant.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON value, for scripts.")]
+Encoding = Annotated[str | None, typer.Option(help="Of a file that is not UTF-8, such as cp1252.")]
+Order = Annotated[
+    Literal["dmy", "mdy"] | None, typer.Option("--date-order", case_sensitive=False, help="Of 03/02/2027.")
+]
+Sheet = Annotated[str | None, typer.Option(metavar="NAME", help="Of a workbook that has several.")]
+
+
+def read_settings(ctx: typer.Context) -> "Settings":
+    from absa_bridge.settings.load import find_settings, load_settings
+
+    return load_settings(find_settings(ctx.find_root().obj))
+
+
+def open_bridge(ctx: typer.Context) -> "Bridge":
+    from absa_bridge.bridge import Bridge
+
+    bridge = Bridge(read_settings(ctx))
+    ctx.call_on_close(bridge.close)
+    return bridge
+
+
+def exit_if_attention(bridge: "Bridge", *, quietly: bool = False) -> None:
+    from absa_bridge.overview import needing_attention
+
+    with bridge.ledger.read() as conn:
+        count = len(needing_attention(bridge, conn))
+    if count:
+        if not quietly:
+            say(f"{plural(count, 'item')} for a person to look at: `absa-bridge status`.")
+        raise typer.Exit(NEEDS_ATTENTION)
+
+
+def _safe(text: str) -> str:
+    """Text from files must not move the cursor or change the terminal."""
+    return "\n".join(map(printable, text.split("\n")))
+
+
+def say(text: str) -> None:
+    print(_safe(text), flush=True)
+
+
+def complain(text: str) -> None:
+    print(_safe(text), file=sys.stderr, flush=True)
+
+
+def print_json(value: object) -> None:
+    print(json.dumps(value, indent=2, default=str))
+
+
+def print_json_list(values: Iterable[object]) -> None:
+    """One JSON array, a value a line, without holding it in memory."""
+    separator = "["
+    for value in values:
+        sys.stdout.write(f"{separator}\n{json.dumps(value, default=str)}")
+        separator = ","
+    print("[]" if separator == "[" else "\n]")
+
+
+def print_table(
+    columns: Sequence[str],
+    rows: Iterable[Sequence[object]],
+    *,
+    title: str | None = None,
+    right: Sequence[str] = (),
+) -> None:
+    """Cells are plain text, never Rich's markup, and are folded, never cut. `right` names number columns."""
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(box=box.SIMPLE_HEAD, show_header=any(columns), show_edge=False, pad_edge=False)
+    for column in columns:
+        table.add_column(Text(column), justify="right" if column in right else "left", overflow="fold")
+    for row in rows:
+        table.add_row(*(Text("" if cell is None else _safe(str(cell))) for cell in row))
+    # A pipe has no width, and grep wants a row on one line.
+    console = Console(highlight=False, width=None if sys.stdout.isatty() else 1000)
+    if title:
+        console.print(Text(_safe(title), style="bold"))
+    with console.capture() as captured:
+        console.print(table)
+    print("\n".join(line.rstrip() for line in captured.get().splitlines()), end="\n\n", flush=True)
+
+
+@contextmanager
+def progress(label: str, *, measured: bool = True) -> Iterator[Callable[[float], None]]:
+    """A bar on a terminal, and nothing elsewhere. Tell it the share that is done, if that can be measured."""
+    if not (sys.stderr.isatty() and sys.stdout.isatty()):
+        yield lambda share: None
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+
+    columns = (TextColumn(label, markup=False), BarColumn(), TaskProgressColumn(), TimeElapsedColumn())
+    with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task("", total=1 if measured else None)
+        yield lambda share: bar.update(task, completed=share)

@@ -1,0 +1,5 @@
+"""Commands: envelopes."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""Commands: payouts."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""Commands: rehearse."""
+
+import typer
+
+app = typer.Typer()

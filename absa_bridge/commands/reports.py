@@ -1,0 +1,5 @@
+"""Commands: reports."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""Commands: serving."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""Commands: workers."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,183 @@
+"""A client's installation and its simulated bank, driven through the real commands."""
+
+import csv
+import json
+import os
+import subprocess
+import sys
+import time
+from datetime import datetime, timedelta
+from itertools import count
+from pathlib import Path
+
+import yaml
+from typer.testing import CliRunner
+
+from absa_bridge.bridge import Bridge
+from absa_bridge.clock import ZONE
+from absa_bridge.commands.app import app
+from absa_bridge.settings.load import load_settings
+from absa_bridge.simulator.bank import Bank
+
+ROOT = Path(__file__).parents[2]
+WEDNESDAY_MORNING = datetime(2027, 2, 3, 9, 0, tzinfo=ZONE)
+OWN_BRANCH, OWN_ACCOUNT = "632005", "4034186661"
+
+
+def profile(client_code="07001", folder="bank"):
+    return {
+        "client_code": client_code,
+        "client_name": "KAROO RENTALS PTY LTD",
+        "short_name": "KAROO RENT",
+        "mode": "live",
+        "transport": {"kind": "folder", "outbox": f"{folder}/in", "inbox": f"{folder}/out"},
+        "accounts": {"operating": {"branch_code": OWN_BRANCH, "account_number": OWN_ACCOUNT}},
+        "services": {
+            "eft": {
+                "user_code": "K101",
+                "account": "operating",
+                "hours": {
+                    "weekday": "06:00-16:00",
+                    "saturday": "06:00-10:00",
+                    "sunday_holiday": "06:00-09:00",
+                },
+            },
+            "debit_order": {
+                "user_code": "K202",
+                "account": "operating",
+                "hours": {"weekday": "06:00-14:00", "saturday": "06:00-08:00"},
+            },
+        },
+    }
+
+
+def payment(id, **changes):
+    """A row whose reference is its id, which is how the bank's record names it."""
+    row = {"id": id, "kind": "eft", "account_name": "A Naidoo", "branch_code": "250655"}
+    return row | {"account_number": "62000000001", "amount": "19.99", "reference": id} | changes
+
+
+def wait_until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "it did not happen in time"
+        time.sleep(0.05)
+    return result
+
+
+class Office:
+    """`office("hold", "P1", "--reason", "why")` runs a command in this process and checks its exit status.
+
+    Change `settings` or `now` at will: each command reads them anew.
+    """
+
+    def __init__(self, folder, database="sqlite:///ledger.db"):
+        self.folder = folder
+        self.config = folder / "absa-bridge.yaml"
+        self.now = WEDNESDAY_MORNING
+        self.settings = {"database": database, "rehearsal": True, "profiles": {"main": profile()}}
+        self.profile = self.settings["profiles"]["main"]
+        self.bank = self.add_bank("07001", "bank")
+        self.outbox, self.inbox = self.bank.inbox, self.bank.outbox
+        self._numbers = count(1)
+        self._bridges = []
+        self._processes = []
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        for process in self._processes:
+            process.kill()
+            process.communicate()
+        for bridge in self._bridges:
+            bridge.close()
+
+    def add_bank(self, client_code, folder):
+        folders = self.folder / folder / "in", self.folder / folder / "out"
+        for path in folders:
+            path.mkdir(parents=True)
+        name = "KAROO RENTALS PTY LTD"
+        return Bank(*folders, client_code=client_code, client_name=name, mode="live", now=lambda: self.now)
+
+    def at(self, moment):
+        self.now = datetime.fromisoformat(moment).replace(tzinfo=ZONE)
+
+    def wait(self, **time):
+        self.now += timedelta(**time)
+
+    def environment(self):
+        text = yaml.safe_dump(self.settings, sort_keys=False)
+        if not self.config.exists() or self.config.read_text() != text:
+            self.config.write_text(text)
+        return {"ABSA_BRIDGE_CONFIG": str(self.config), "ABSA_BRIDGE_NOW": self.now.isoformat()}
+
+    def __call__(self, *arguments, exit=(0, 3)):
+        result = CliRunner().invoke(app, list(map(str, arguments)), env=self.environment())
+        assert "Unexpected" not in result.stderr, result.stderr
+        assert result.exception is None or isinstance(result.exception, SystemExit), result.exception
+        assert result.exit_code in (exit if isinstance(exit, tuple) else (exit,)), result.output
+        return result
+
+    def start(self, *arguments, env=None, script=ROOT / "cli.py", **options):
+        """A real process, killed at the end of the test if it still runs."""
+        options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | options
+        command = [sys.executable, str(script), *map(str, arguments)]
+        process = subprocess.Popen(command, env=os.environ | self.environment() | (env or {}), **options)
+        self._processes.append(process)
+        return process
+
+    def bridge(self):
+        """For calling jobs and reading tables directly. It follows `now`."""
+        self.environment()
+        self._bridges.append(Bridge(load_settings(self.config), lambda: self.now))
+        return self._bridges[-1]
+
+    def json(self, *arguments):
+        return json.loads(self(*arguments, "--json").stdout)
+
+    def csv(self, *rows):
+        path = self.folder / f"payments-{next(self._numbers)}.csv"
+        with path.open("w", newline="", encoding="utf-8") as stream:
+            writer = csv.DictWriter(stream, list(dict.fromkeys(name for row in rows for name in row)))
+            writer.writeheader()
+            writer.writerows(rows)
+        return path
+
+    def queue(self, *rows, exit=0):
+        return self("import", self.csv(*rows), exit=exit)
+
+    def exchange(self):
+        """Runs, and lets the bank answer, until nothing more is sent."""
+        self.bank.process()
+        self("run")
+        while self.bank.process():
+            self("run")
+
+    def pay(self, *rows):
+        self.queue(*rows)
+        self.exchange()
+
+    def payment(self, id):
+        return self.json("show", id)
+
+    def statuses(self):
+        return {one["id"]: one["status"] for one in self.json("list")}
+
+    def attention(self):
+        return self.json("status")["attention"]
+
+    def attention_kinds(self):
+        return sorted(item["kind"] for item in self.attention())
+
+    def state(self):
+        return self.json("status")["profiles"]["main"]
+
+    def numbers(self, service="eft"):
+        numbers = self.json("numbers", "show")["main"]
+        chain = numbers["services"][service]
+        return numbers["transmission"], chain["generation"], chain["sequence"]
+
+    def paid(self):
+        """The references of what the bank paid, by its own record."""
+        return [one.reference for one in self.bank.paid]
