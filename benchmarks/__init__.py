@@ -1,0 +1,1 @@
+"""`make bench`. Each module has `measure()`, which gives its figures."""
