@@ -1,0 +1,5 @@
+"""`/v1/envelopes`."""
+
+from fastapi import APIRouter
+
+router = APIRouter()

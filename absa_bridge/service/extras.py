@@ -1,0 +1,12 @@
+"""The optional libraries, and what to say when one is not installed."""
+
+from importlib.util import find_spec
+
+from absa_bridge.errors import BridgeError
+
+MODULES = {"rest": ("fastapi", "prometheus_client", "uvicorn"), "kafka": ("confluent_kafka",)}
+
+
+def require(extra: str, purpose: str) -> None:
+    if not all(map(find_spec, MODULES[extra])):
+        raise BridgeError(f'{purpose} needs the extra "{extra}": pip install ".[{extra}]"')

@@ -1,0 +1,130 @@
+"""`/v1/requests` and `/v1/payments`."""
+
+import datetime as dt
+from itertools import islice
+from typing import Annotated
+
+from anyio import CapacityLimiter, to_thread
+from fastapi import APIRouter, Query
+from fastapi.responses import JSONResponse
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+
+from absa_bridge.bridge import Bridge
+from absa_bridge.errors import NotFound
+from absa_bridge.exchange import operating
+from absa_bridge.formats.common import Kind
+from absa_bridge.intake import cells, values
+from absa_bridge.intake.problems import printable, shown
+from absa_bridge.intake.request import PaymentRequest, parse_body
+from absa_bridge.ledger import queries
+from absa_bridge.ledger.statuses import Status
+from absa_bridge.service import answers, summaries
+from absa_bridge.service.access import Body, Reader, Submitter, TheBridge
+from absa_bridge.service.schemas import takes
+from absa_bridge.service.submitting import read_submission, store
+
+LARGEST_PAGE = 1000
+
+router = APIRouter(prefix="/v1", tags=["payments"])
+
+# Writes take turns anyway. Waiting here, they hold no thread that a read could use during a long import.
+_ONE_WRITER = CapacityLimiter(1)
+
+Day = Annotated[dt.date, BeforeValidator(values.day)]
+Id = Annotated[str, BeforeValidator(values.identifier)]
+
+
+class Listing(BaseModel):
+    # A misspelt filter would list everything, and its caller might act on that.
+    model_config = ConfigDict(extra="forbid")
+
+    status: Status | None = None
+    kind: Kind | None = None
+    request: Id | None = None
+    account_number: Annotated[str, BeforeValidator(values.account_number)] | None = None
+    from_account: Id | None = None
+    profile: Id | None = None
+    first_day: Day | None = Field(None, alias="from", description="Of the action date, or the day it is due.")
+    last_day: Day | None = Field(None, alias="to")
+    limit: int = Field(100, ge=1, le=LARGEST_PAGE)
+    cursor: str = Field("0", pattern=r"^[0-9]{1,18}$", description="The last page's `next_cursor`.")
+
+
+class Cancellation(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    reason: Annotated[str, BeforeValidator(lambda value: printable(cells.text(value, "a reason")))] = Field(
+        "Cancelled over REST", description="It goes into the audit trail."
+    )
+
+
+@router.post(
+    "/requests",
+    status_code=201,
+    response_model=answers.RequestSummary,
+    responses={200: {"model": answers.RequestSummary, "description": "The same request was stored before."}},
+    openapi_extra=takes(PaymentRequest),
+)
+async def submit_request(bridge: TheBridge, actor: Submitter, body: Body) -> JSONResponse:
+    """Stores a request, all or none. It is safe to send again: 409 means the same id with other content."""
+    return await to_thread.run_sync(_submit, bridge, actor, body, limiter=_ONE_WRITER)
+
+
+def _submit(bridge: Bridge, actor: str, body: bytes) -> JSONResponse:
+    submission = read_submission(bridge.settings, body)
+    with bridge.ledger.write(actor) as tx:
+        created = store(tx, bridge.settings, submission, "rest")
+        summary = summaries.summary(bridge, tx.conn, summaries.find_request(tx.conn, submission.id))
+    return JSONResponse(summary, 201 if created else 200)
+
+
+@router.get("/requests/{id:path}", response_model=answers.RequestWithPayments)
+def get_request(bridge: TheBridge, _actor: Reader, id: str) -> JSONResponse:
+    """A request with its first 1,000 payments. `/v1/payments?request=ID&cursor=…` has the rest."""
+    with bridge.ledger.read() as conn:
+        parts = summaries.find_request(conn, _as_stored(id))
+        listed = summaries.first_payments(conn, parts, LARGEST_PAGE)
+        return JSONResponse(summaries.summary(bridge, conn, parts) | listed)
+
+
+@router.get("/payments", response_model=answers.Page)
+def list_payments(bridge: TheBridge, _actor: Reader, listing: Annotated[Listing, Query()]) -> JSONResponse:
+    """In the order received."""
+    wanted = queries.Filter(**listing.model_dump(exclude={"limit", "cursor"}))
+    with bridge.ledger.read() as conn:
+        found = queries.list_payments(conn, wanted, after=int(listing.cursor))
+        return JSONResponse(summaries.page(list(islice(found, listing.limit + 1)), listing.limit))
+
+
+@router.get("/payments/{id:path}", response_model=answers.PaymentWithHistory)
+def get_payment(bridge: TheBridge, _actor: Reader, id: str) -> JSONResponse:
+    with bridge.ledger.read() as conn:
+        payment = queries.find_payment(conn, _as_stored(id))
+        return JSONResponse(queries.as_json(payment) | {"history": queries.history(conn, payment)})
+
+
+@router.post(
+    "/payments/{id:path}/cancel",
+    response_model=answers.Payment,
+    openapi_extra=takes(Cancellation, required=False),
+)
+async def cancel_payment(bridge: TheBridge, actor: Submitter, body: Body, id: str) -> JSONResponse:
+    """Cancels a pending or held payment. It is safe to send again; 409 means that it is too late."""
+    return await to_thread.run_sync(_cancel, bridge, actor, body, _as_stored(id), limiter=_ONE_WRITER)
+
+
+def _cancel(bridge: Bridge, actor: str, body: bytes, id: str) -> JSONResponse:
+    reason = parse_body(Cancellation, body.strip() or b"{}").reason
+    with bridge.ledger.write(actor) as tx:
+        if queries.find_payment(tx.conn, id).status != "cancelled":
+            operating.cancel(tx, operating.Pick(ids=[id]), reason)
+        payment = queries.as_json(queries.find_payment(tx.conn, id))
+    return JSONResponse(payment)
+
+
+def _as_stored(id: str) -> str:
+    """Cleaned as it was when it came in, so that the caller's own spelling finds it."""
+    try:
+        return values.identifier(id)
+    except values.BadValue:
+        raise NotFound(f"Nothing can have the id {shown(id)}.") from None

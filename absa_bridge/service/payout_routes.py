@@ -1,0 +1,5 @@
+"""`/v1/payouts`."""
+
+from fastapi import APIRouter
+
+router = APIRouter()
