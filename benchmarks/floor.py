@@ -14,7 +14,7 @@ def main(payments: Path, reply: Path, folder: Path) -> None:
     db = sqlite3.connect(folder / "floor.db")
     db.executescript(
         "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
-        "CREATE TABLE payments (id TEXT UNIQUE, kind, name, branch, account, cents, reference, request, status)"
+        "CREATE TABLE payments (id TEXT UNIQUE, kind, name, branch, account, cents, ref, request, status)"
     )
     with db, payments.open(newline="") as stream:
         rows = csv.reader(stream)
@@ -25,7 +25,7 @@ def main(payments: Path, reply: Path, folder: Path) -> None:
         )
     with db, (folder / "floor.input").open("w", newline="") as out:
         for key, name, branch, account, cents, reference in db.execute(
-            "SELECT rowid, name, branch, account, cents, reference FROM payments"
+            "SELECT rowid, name, branch, account, cents, ref FROM payments"
         ):
             out.write(
                 f"020T1063200504034186661K101{key:06}{branch}{account:0>11}1{cents:011}270203880   "

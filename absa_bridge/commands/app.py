@@ -1,5 +1,6 @@
 """The `absa-bridge` command: its options, its parts, and how it fails."""
 
+import gc
 import logging
 import os
 import sys
@@ -86,4 +87,10 @@ def start(
 def main() -> None:
     # A payee's name must not fail a command in cron's bare locale.
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    app(prog_name="absa-bridge")
+    # Imports and batches make many objects and almost no cycles. Looking for those less often, and not at
+    # all on the way out, saves about a fifth of a command's time.
+    gc.set_threshold(200_000, 20, 20)
+    try:
+        app(prog_name="absa-bridge")
+    finally:
+        gc.freeze()

@@ -1,5 +1,42 @@
-"""Commands: demo."""
+"""`demo`."""
+
+import shlex
+import shutil
+import sys
+from pathlib import Path
+from typing import Annotated, Literal
 
 import typer
 
+from absa_bridge.commands.common import say
+
 app = typer.Typer()
+
+
+@app.command()
+def demo(
+    ctx: typer.Context,
+    story: Annotated[Literal["payments", "envelopes"], typer.Argument()] = "payments",
+    folder: Annotated[
+        Path, typer.Option("--dir", metavar="DIR", help="An earlier demo there is replaced.")
+    ] = Path("absa-bridge-demo"),
+) -> None:
+    """The whole story against a simulated bank. It needs no settings."""
+    from absa_bridge.commands import demo_envelopes, demo_payments
+    from absa_bridge.commands.rehearsal import staged
+
+    with staged(ctx, folder) as stage:
+        (demo_payments if story == "payments" else demo_envelopes).tell(stage)
+    say(
+        f"\nAll of it is in {folder}. To look around:\n"
+        f"  export ABSA_BRIDGE_CONFIG={shlex.quote(str(folder / 'absa-bridge.yaml'))} "
+        f"ABSA_BRIDGE_NOW={stage.now.isoformat()}\n"
+        f"  {_command()} list"
+    )
+
+
+def _command() -> str:
+    """`make demo` installs it in an environment that is not on the PATH."""
+    return (
+        "absa-bridge" if shutil.which("absa-bridge") else f"{Path(sys.executable).with_name('absa-bridge')}"
+    )

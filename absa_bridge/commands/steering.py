@@ -68,7 +68,7 @@ def set_numbers(
         raise typer.BadParameter("--service goes together with --generation or --sequence.")
     bridge = open_bridge(ctx)
     name = bridge.settings.pick_profile(profile)
-    steering.set_numbers(
+    held = steering.set_numbers(
         bridge,
         name,
         reason,
@@ -78,6 +78,8 @@ def set_numbers(
         sequence=sequence,
     )
     _print_numbers(bridge, [name])
+    if held:
+        say(f"Held {plural(held, 'payment')} that the bank may have paid. `absa-bridge status` says why.")
 
 
 def _profile_in_flight(bridge: "Bridge", profile: str | None) -> str:

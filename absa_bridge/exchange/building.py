@@ -22,6 +22,7 @@ from absa_bridge.intake.guards import Screen
 from absa_bridge.ledger.archive import sha256_of
 from absa_bridge.ledger.columns import total
 from absa_bridge.ledger.files import Record, record_file
+from absa_bridge.ledger.moves import Move, Reason, move
 from absa_bridge.ledger.profiles import in_flight, profile_row
 from absa_bridge.ledger.queries import has_any
 from absa_bridge.ledger.spans import pieces, request_span, spans_of
@@ -159,6 +160,10 @@ class _Builder:
         return self.plan
 
     def _write_request(self, request: Record) -> None:
+        if request.withdrawn:
+            how = Move(["pending"], "cancelled", Reason("operator", None, request.withdrawn))
+            move(self.tx, [request_span(request.pk, request.size)], how)
+            return
         own = self._own_account(request)
         if own is None:
             why = f"Our own account {request.account} is no longer in the settings. Put it back first."

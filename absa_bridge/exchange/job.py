@@ -3,7 +3,7 @@
 from absa_bridge.bridge import Bridge
 from absa_bridge.exchange.building import build, is_anything_due
 from absa_bridge.exchange.fetching import fetch
-from absa_bridge.exchange.sending import deliver
+from absa_bridge.exchange.sending import deliver, sweep
 from absa_bridge.exchange.transport import open_folders
 from absa_bridge.exchange.turns import try_turn
 
@@ -15,8 +15,8 @@ def exchange(bridge: Bridge, name: str) -> bool:
             return False
         with open_folders(bridge.settings.profiles[name].transport) as (outbox, inbox):
             fetch(bridge, name, inbox)
-            # A lost mount must show before any payment is marked as submitted.
-            outbox.list()
+            # It also shows a lost mount before any payment is marked as submitted.
+            sweep(bridge, name, outbox)
             deliver(bridge, name, outbox)
             if is_anything_due(bridge, name):
                 build(bridge, name)

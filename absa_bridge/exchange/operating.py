@@ -57,6 +57,8 @@ def retry(
     days = set()
     for request_pk, group in groupby(spans, key=lambda span: request_of(span[0])):
         request = tx.execute(select(requests).where(requests.c.pk == request_pk)).one()
+        if request.withdrawn:
+            raise Refused(f"Request {request.name} was withdrawn ({request.withdrawn}). Nothing was changed.")
         days.add(request.received_at.date())
         screen = screens.setdefault(request.profile, Screen(tx, settings.guards, request.profile))
         for span in group:
@@ -142,6 +144,8 @@ def _requests(tx: Transaction, pick: Pick, source: Collection[Status]) -> list[R
         statement = statement.where(
             requests.c.pk.in_(select(payments.c.request_pk).filter_by(item=pick.item))
         )
-    if "rejected" not in source:
+    if "rejected" in source:
+        statement = statement.where(requests.c.withdrawn.is_(None))
+    else:
         statement = statement.where(or_(*map(has_any, source)))
     return [row for row in tx.execute(statement) if pick.received in (None, row.received_at.date())]

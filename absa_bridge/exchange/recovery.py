@@ -93,7 +93,7 @@ class _Recovery:
             if flight is None or flight.state != "built":
                 return
             if manifest_path(self.bridge, file_by_key(tx.conn, flight.file_pk)).exists():
-                step(tx, flight, "built", "sent")
+                step(tx, flight, "sent")
 
     def _unapplied(self) -> list[Path]:
         root = self.bridge.archive.root

@@ -1,6 +1,7 @@
 """Gets the file in flight to the bank, at most once: upload under a temporary name, then rename."""
 
 import logging
+import re
 from contextlib import suppress
 
 from sqlalchemy import select, update
@@ -18,11 +19,30 @@ from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.money import plural, rand
 from sftp.folder import Folder, Missing
 
+_TEMPORARY = re.compile(r"\.INPUT\.\d+\.(?P<reference>[A-Z0-9-]+)(?:\.(?P<upload>\d+))?\.part")
+
 log = logging.getLogger(__name__)
+
+
+def upload_name(file: Record, upload: int) -> str:
+    """Each upload has a name of its own, so that a job that lost its turn cannot disturb the next one's."""
+    return str(file.name) if upload == 1 else f"{file.name}.{upload}"
 
 
 def temporary_name(name: str) -> str:
     return f".{name}.part"
+
+
+def sweep(bridge: Bridge, name: str, outbox: Folder) -> None:
+    """Removes our temporary files that will never be renamed. Call it in the profile's turn."""
+    for info in outbox.list():
+        if found := _TEMPORARY.fullmatch(info.name):
+            ours = select(transmissions).filter_by(profile=name, reference=found["reference"])
+            with bridge.ledger.read() as conn:
+                sent = conn.execute(ours).first()
+            if sent and not (sent.state == "uploaded" and sent.uploads == int(found["upload"] or 1)):
+                with suppress(Missing):
+                    outbox.remove(info.name)
 
 
 def deliver(bridge: Bridge, name: str, outbox: Folder) -> None:
@@ -32,46 +52,57 @@ def deliver(bridge: Bridge, name: str, outbox: Folder) -> None:
         if flight is None or flight.state == "sent":
             return
         file = file_by_key(conn, flight.file_pk)
-    temporary = temporary_name(file.name)
-
     if flight.state == "built":
         # No rename is tried before `uploaded` is recorded, so the bank has nothing of this file.
         if why := _too_late(bridge, flight):
-            with suppress(Missing):
-                outbox.remove(temporary)
-            _void(bridge, flight, "built", why)
+            _void(bridge, flight, why)
             return
-        source = bridge.archive.checked(file.path, file.sha256)
-        write_manifest(bridge, flight)
-        outbox.upload(source, temporary)
-        with bridge.ledger.write() as tx:
-            step(tx, flight, "built", "uploaded")
+        flight = _upload(bridge, flight, file, outbox)
+    _rename(bridge, flight, upload_name(file, flight.uploads), outbox)
 
-    # A temporary file that is gone was renamed by a run that died before it could say so.
-    with suppress(Missing):
-        if why := _too_late(bridge, flight):
-            outbox.remove(temporary)
-            _void(bridge, flight, "uploaded", why)
-            return
-        outbox.rename(temporary, file.name)
+
+def _upload(bridge: Bridge, flight: Record, file: Record, outbox: Folder) -> Record:
+    source = bridge.archive.checked(file.path, file.sha256)
+    write_manifest(bridge, flight)
     with bridge.ledger.write() as tx:
-        step(tx, flight, "uploaded", "sent")
+        flight = claim(tx, flight, uploads=flight.uploads + 1)
+    outbox.upload(source, temporary_name(upload_name(file, flight.uploads)))
+    with bridge.ledger.write() as tx:
+        return step(tx, flight, "uploaded")
+
+
+def _rename(bridge: Bridge, flight: Record, name: str, outbox: Folder) -> None:
+    done = "sent"
+    try:
+        if why := _too_late(bridge, flight):
+            outbox.remove(temporary_name(name))
+            _void(bridge, flight, why)
+            return
+        outbox.rename(temporary_name(name), name)
+    except Missing:
+        # A run renamed it, or removed it, and died before it could say so. Only the bank knows which.
+        done = "an earlier run may have sent"
+    with bridge.ledger.write() as tx:
+        step(tx, flight, "sent")
         figures = select(total(contras.c.payments), total(contras.c.amount_cents)).join_from(contras, sets)
         count, cents = tx.execute(figures.where(sets.c.transmission_pk == flight.pk)).one()
     what = f"{plural(count, 'payment')} ({rand(cents)})"
-    log.info("%s: sent transmission %d, %s, as %s", name, flight.number, what, file.name)
+    log.info("%s: %s transmission %d, %s, as %s", flight.profile, done, flight.number, what, name)
 
 
-def step(tx: Transaction, flight: Record, before: str, after: str) -> None:
-    _claim(tx, flight, before, {"state": after, "sent_at": tx.now if after == "sent" else None})
-    record_step(tx, flight, after)
+def step(tx: Transaction, flight: Record, state: str) -> Record:
+    flight = claim(tx, flight, state=state, sent_at=tx.now if state == "sent" else None)
+    record_step(tx, flight, state)
+    return flight
 
 
-def _claim(tx: Transaction, flight: Record, before: str, values: dict[str, object]) -> None:
-    """A host that lost its connection, and its turn with it, must not go on."""
-    mine = update(transmissions).where(transmissions.c.pk == flight.pk, transmissions.c.state == before)
-    if not tx.execute(mine, values).rowcount:
+def claim(tx: Transaction, flight: Record, **values: object) -> Record:
+    """Changes the row only if it is as we read it. A host that lost its turn must not go on."""
+    unchanged = update(transmissions).filter_by(pk=flight.pk, state=flight.state, uploads=flight.uploads)
+    changed = tx.execute(unchanged.returning(transmissions), values).one_or_none()
+    if changed is None:
         raise Refused(f"Another job has taken over transmission {flight.number}.")
+    return changed
 
 
 def _too_late(bridge: Bridge, flight: Record) -> str | None:
@@ -89,9 +120,9 @@ def _too_late(bridge: Bridge, flight: Record) -> str | None:
     return None
 
 
-def _void(bridge: Bridge, flight: Record, state: str, why: str) -> None:
+def _void(bridge: Bridge, flight: Record, why: str) -> None:
     why = f"Transmission {flight.number} never reached the bank, and {why}."
     with bridge.ledger.write() as tx:
-        _claim(tx, flight, state, {"state": "void"})
+        claim(tx, flight, state="void")
         Ending(tx, flight).fall("void", why)
     log.info("%s: %s Its payments are pending again.", flight.profile, why)

@@ -2,22 +2,24 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import takewhile
 
-from sqlalchemy import select, update
+from sqlalchemy import select
 
 from absa_bridge.bridge import Bridge
 from absa_bridge.errors import InvalidInput, Refused
 from absa_bridge.exchange.endings import Ending
 from absa_bridge.exchange.manifests import is_behind_archive
 from absa_bridge.exchange.numbers import numbers_of, read_counter, write_counter, write_transmission
-from absa_bridge.exchange.sending import temporary_name
+from absa_bridge.exchange.sending import claim, temporary_name, upload_name
 from absa_bridge.exchange.submission import record_step
 from absa_bridge.exchange.transport import open_folders
 from absa_bridge.exchange.turns import operators_turn
 from absa_bridge.formats.common import Kind
+from absa_bridge.intake.guards import Screen
 from absa_bridge.ledger.files import Record, file_by_key
 from absa_bridge.ledger.profiles import in_flight, lift_halt
-from absa_bridge.ledger.sets import sets_of
+from absa_bridge.ledger.sets import runs_of_set, sets_of
 from absa_bridge.ledger.tables import transmissions
 from absa_bridge.ledger.transaction import Transaction
 
@@ -37,8 +39,8 @@ def set_numbers(
     kind: Kind | None = None,
     generation: int | None = None,
     sequence: int | None = None,
-) -> None:
-    """Sets those that are given, and lifts a halt."""
+) -> int:
+    """Sets those that are given, and lifts a halt. Returns how many payments that made it hold."""
     profile = bridge.settings.profiles[name]
     if kind is not None and kind not in profile.services:
         raise InvalidInput(f"Profile {name} has no {kind} service.")
@@ -55,6 +57,7 @@ def set_numbers(
             )
         before = numbers_of(tx.conn, name, profile)
         changes = []
+        held = _hold_doubtful(tx, bridge, name) if transmission not in (None, before["transmission"]) else 0
         if transmission is not None:
             write_transmission(tx, name, transmission, None)
             changes.append(f"transmission from {before['transmission']} to {transmission}")
@@ -76,13 +79,31 @@ def set_numbers(
         )
         text = f"Set {', '.join(changes)}" if changes else "Confirmed the numbers"
         tx.record_action("numbers set", reason, text, profile=name)
+        return held
+
+
+def _hold_doubtful(tx: Transaction, bridge: Bridge, name: str) -> int:
+    """The bank took a file that we do not know to be accepted. It may be one that we rolled back."""
+    screen = Screen(tx, bridge.settings.guards, name)
+    latest = select(transmissions).filter_by(profile=name).order_by(transmissions.c.pk.desc())
+    with tx.execute(latest) as newest_first:
+        since_last_accepted = list(takewhile(lambda sent: sent.state != "accepted", newest_first))
+    for sent in since_last_accepted:
+        if sent.state in ("lost", "void") or sent.resends:
+            why = (
+                f"The bank's numbers were not ours, so it may have paid transmission {sent.number} "
+                f"(reference {sent.reference}), which we had rolled back. Ask it."
+            )
+            for user_set in sets_of(tx.conn, sent.pk):
+                screen.hold([run.span for run in runs_of_set(tx.conn, user_set.pk)], why)
+    return screen.held
 
 
 def take_as_accepted(bridge: Bridge, name: str, reason: str) -> Record:
     with _alone(bridge, name) as tx:
         flight = _rejected_second_copy(tx, name) or _flight(tx, name)
-        if flight.state == "built":
-            raise Refused(f"Transmission {flight.number} has not been uploaded, so the bank cannot have it.")
+        if flight.state in ("built", "uploaded"):
+            raise Refused(f"Transmission {flight.number} is not known to have gone. `absa-bridge run` first.")
         ending = Ending(tx, flight)
         for user_set in sets_of(tx.conn, flight.pk):
             ending.accept(user_set, f"Taken as accepted: {reason}")
@@ -111,12 +132,11 @@ def resend(bridge: Bridge, name: str, reason: str) -> Record:
             file = file_by_key(tx.conn, flight.file_pk)
             source = bridge.archive.checked(file.path, file.sha256)
             # Recorded first: after a crash, a copy may be at the bank.
-            again = {"resends": flight.resends + 1, "sent_at": tx.now}
-            tx.execute(update(transmissions).where(transmissions.c.pk == flight.pk), again)
+            flight = claim(tx, flight, uploads=flight.uploads + 1, resends=flight.resends + 1, sent_at=tx.now)
             tx.record_action("in-flight resend", reason, f"Transmission {flight.number} again", profile=name)
-        new_name = (
-            f"INPUT.{tx.now:%Y%m%d%H%M%S}.{flight.number:04}-{file.sha256[:9].upper()}.{again['resends']}"
-        )
+        # An adopted file has whatever name the other system gave it.
+        adopted_name = f"INPUT.{tx.now:%Y%m%d%H%M%S}.{file.sha256[:12]}.{flight.uploads}"
+        new_name = adopted_name if flight.adopted else upload_name(file, flight.uploads)
         folders.outbox.upload(source, temporary_name(new_name))
         folders.outbox.rename(temporary_name(new_name), new_name)
         with bridge.ledger.write() as tx:

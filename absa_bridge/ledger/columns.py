@@ -3,9 +3,11 @@
 import json
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from itertools import chain
 from typing import Any
 
 from sqlalchemy import (
+    ARRAY,
     BigInteger,
     ColumnElement,
     Connection,
@@ -22,13 +24,14 @@ from sqlalchemy import (
     select,
     text,
 )
-from sqlalchemy.dialects.postgresql import ARRAY
 from sqlmodel import Field, SQLModel
 
 from absa_bridge.clock import ZONE
 
 # On SQLite only a plain INTEGER key is the row's own id, and it has 64 bits there.
 BIG = BigInteger().with_variant(Integer(), "sqlite")
+
+ROWS_IN_A_STATEMENT = 250
 
 
 class Moment(TypeDecorator[datetime]):
@@ -86,9 +89,13 @@ def insert_many(conn: Connection, table: Table, columns: Sequence[str], rows: li
         return
     names = ", ".join(columns)
     if conn.dialect.name == "sqlite":
-        conn.exec_driver_sql(
-            f"INSERT INTO {table.name} ({names}) VALUES ({','.join('?' * len(columns))})", rows
-        )
+        # Many rows in a statement are quicker than a statement for each. OR ROLLBACK spares SQLite a
+        # journal to undo half a statement with, and a failure ends the transaction anyway.
+        row = f"({','.join('?' * len(columns))})"
+        for start in range(0, len(rows), ROWS_IN_A_STATEMENT):
+            part = rows[start : start + ROWS_IN_A_STATEMENT]
+            statement = f"INSERT OR ROLLBACK INTO {table.name} ({names}) VALUES {','.join([row] * len(part))}"
+            conn.exec_driver_sql(statement, tuple(chain.from_iterable(part)))
         return
     with conn.connection.cursor() as cursor, cursor.copy(f"COPY {table.name} ({names}) FROM STDIN") as copy:  # type: ignore[attr-defined]
         for row in rows:

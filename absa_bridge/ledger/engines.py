@@ -64,7 +64,7 @@ class Sqlite:
             # SQLite does not wait for this switch, so first commands that race would fail on it.
             with self._lock_file("create") as descriptor:
                 fcntl.flock(descriptor, fcntl.LOCK_EX)
-                connection.execute("PRAGMA journal_mode = WAL")
+                connection.executescript("PRAGMA page_size = 16384; PRAGMA journal_mode = WAL")
         connection.executescript(
             "PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON; PRAGMA cache_size = -98304;"
             "PRAGMA journal_size_limit = 67108864"

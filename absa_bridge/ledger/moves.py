@@ -7,10 +7,11 @@ from functools import cache
 from itertools import groupby
 from typing import Literal, NamedTuple
 
-from sqlalchemy import Update, bindparam, case, select, update
+from sqlalchemy import Update, bindparam, case, func, select, update
 
 from absa_bridge.ledger import attention
 from absa_bridge.ledger.attention import Item
+from absa_bridge.ledger.columns import total
 from absa_bridge.ledger.spans import Span, joined, pieces, request_of, spans_of
 from absa_bridge.ledger.statuses import Status
 from absa_bridge.ledger.tables import payments, requests
@@ -52,13 +53,24 @@ class Move:
     details: Mapping[str, object] = field(default_factory=dict)
     """For the audit trail: `text`, and `file` and `line` of the evidence."""
 
+    def takes(self, status: str, contra_pk: int | None) -> bool:
+        return status in self.source and self.under in (None, contra_pk)
+
 
 _IN_SPAN = payments.c.pk.between(bindparam("first"), bindparam("last"))
-_READ = (
-    select(payments.c.pk, payments.c.status, payments.c.amount_cents, payments.c.item, payments.c.contra_pk)
+_STATE = (payments.c.status, payments.c.contra_pk, payments.c.item)
+_GROUPS = (
+    select(
+        *_STATE,
+        func.count(),
+        total(payments.c.amount_cents),
+        func.min(payments.c.pk),
+        func.max(payments.c.pk),
+    )
     .where(_IN_SPAN)
-    .order_by(payments.c.pk)
+    .group_by(*_STATE)
 )
+_KEYS = select(payments.c.status, payments.c.contra_pk, payments.c.pk).where(_IN_SPAN).order_by(payments.c.pk)
 _RECOUNT = (
     update(requests)
     .where(requests.c.pk == bindparam("request"))
@@ -95,23 +107,23 @@ class _Found:
 
 def _find(tx: Transaction, spans: list[Span], how: Move) -> _Found:
     found = _Found()
-    source, under = frozenset(how.source), how.under
     for first, last in (piece for span in spans for piece in pieces(span)):
-        rows = tx.execute(_READ, {"first": first, "last": last}).all()
-        rows = [row for row in rows if row[1] in source and (under is None or row[4] == under)]
-        if not rows:
+        bounds = {"first": first, "last": last}
+        groups = [row for row in tx.execute(_GROUPS, bounds) if how.takes(row[0], row[1])]
+        if not groups:
             continue
-        keys, statuses, amounts, items, contras = zip(*rows, strict=True)
-        unbroken = keys[-1] - keys[0] + 1 == len(keys)
-        found.spans += [(keys[0], keys[-1])] if unbroken else spans_of(keys)
-        found.statuses.update(statuses)
-        found.cents += sum(amounts)
-        found.contras.update(contras)
-        if any(items):
-            for item, amount in zip(items, amounts, strict=True):
-                if item:
-                    before = found.items.get(item, Moved())
-                    found.items[item] = Moved(before.payments + 1, before.cents + amount)
+        for status, contra_pk, item, count, cents, _, _ in groups:
+            found.statuses[status] += count
+            found.cents += cents
+            found.contras.add(contra_pk)
+            if item:
+                before = found.items.get(item, Moved())
+                found.items[item] = Moved(before.payments + count, before.cents + cents)
+        lowest, highest = min(row[5] for row in groups), max(row[6] for row in groups)
+        if highest - lowest + 1 == sum(row[3] for row in groups):
+            found.spans.append((lowest, highest))
+        else:
+            found.spans += spans_of(row[2] for row in tx.execute(_KEYS, bounds) if how.takes(row[0], row[1]))
     found.spans = joined(found.spans)
     return found
 

@@ -68,6 +68,8 @@ class Request(Model, table=True):
     waiting_since: dt.date
     # The day's sequence numbers ran out inside it, so its rest goes first.
     cut: bool = False
+    # Why none of it may ever be sent, or sent again, as when its envelope was cancelled.
+    withdrawn: str | None = None
 
 
 class Payment(Model, table=True):
@@ -161,6 +163,7 @@ class Transmission(Model, table=True):
     file_pk: int = big(foreign_key="files.pk")
     adopted: bool = False
     state: str
+    uploads: int = 0
     resends: int = 0
     built_at: dt.datetime = moment()
     sent_at: dt.datetime | None = moment(default=None)

@@ -207,6 +207,7 @@ def _create_tables() -> None:
         sa.Column("held", sa.Integer(), nullable=False),
         sa.Column("waiting_since", sa.Date(), nullable=False),
         sa.Column("cut", sa.Boolean(), nullable=False),
+        sa.Column("withdrawn", sa.String(), nullable=True),
         sa.ForeignKeyConstraint(
             ["profile"],
             ["profiles.name"],
@@ -249,6 +250,7 @@ def _create_tables() -> None:
         sa.Column("file_pk", BIG, nullable=False),
         sa.Column("adopted", sa.Boolean(), nullable=False),
         sa.Column("state", sa.String(), nullable=False),
+        sa.Column("uploads", sa.Integer(), nullable=False),
         sa.Column("resends", sa.Integer(), nullable=False),
         sa.Column("built_at", sa.DateTime(), nullable=False),
         sa.Column("sent_at", sa.DateTime(), nullable=True),
