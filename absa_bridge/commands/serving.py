@@ -28,6 +28,17 @@ def serve(
     rest.serve(rest.create_app(open_bridge(ctx)), host, port)
 
 
+@app.command()
+def consume(ctx: typer.Context) -> None:
+    """Take requests from Kafka, and deliver events, until stopped. `run` or `watch` sends the payments."""
+    from absa_bridge.service.extras import require
+
+    require("kafka", "`consume`")
+    from absa_bridge.service.consuming import consume_until_signalled
+
+    consume_until_signalled(open_bridge(ctx))
+
+
 @keys.command()
 def create(
     ctx: typer.Context,
