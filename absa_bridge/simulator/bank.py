@@ -1,0 +1,233 @@
+"""A stand-in for Absa, with its own counters and its own record of what it paid.
+
+    bank = Bank(inbox, outbox, client_code="07001", client_name="KAROO", mode="live", now=clock)
+    bank.refuse_account("1234567")
+    bank.process()                       # answers each waiting INPUT
+    bank.return_payment(bank.paid[0], "012")
+    bank.send_output()
+    bank.send_statement(day)
+
+`replies`, `output` and `statement` give the same files as bytes, for `deliver` to hand over late,
+twice or never.
+"""
+
+import secrets
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from datetime import date, datetime
+from io import BytesIO
+from pathlib import Path
+from typing import IO
+
+from absa_bridge.clock import ZONE
+from absa_bridge.errors import InvalidInput, Refused
+from absa_bridge.formats.codes import OWN_FUNDS
+from absa_bridge.formats.common import Mode
+from absa_bridge.simulator.checks import judge
+from absa_bridge.simulator.differences import Differences
+from absa_bridge.simulator.outputs import NO_QUALIFIER, require_writable, return_unpaid, write_output
+from absa_bridge.simulator.replies import execute, write_reply
+from absa_bridge.simulator.state import Client, Movement, Paid, Redirection, State, load, plain, save
+from absa_bridge.simulator.statements import book, write_statement
+from fixed_width import RecordError
+
+__all__ = ["Bank", "Paid"]
+
+
+class Bank:
+    """Takes INPUT files from `inbox` and writes to `outbox`: the client's outbox and inbox.
+
+    `keep_paid=False` saves the memory of the `paid` record. Use a Bank from one thread at a time.
+    """
+
+    def __init__(
+        self,
+        inbox: Path,
+        outbox: Path,
+        *,
+        client_code: str,
+        client_name: str,
+        mode: Mode,
+        now: Callable[[], datetime],
+        state_file: Path | None = None,
+        keep_paid: bool = True,
+    ) -> None:
+        self.inbox, self.outbox = inbox, outbox
+        self._client = Client(client_code, client_name, mode)
+        self._now = now
+        self._state_file = state_file
+        self._keep_paid = keep_paid
+        self.state = load(state_file)
+        self.plant = Differences(self._change, self._today)
+
+    @property
+    def paid(self) -> list[Paid]:
+        """Every payment that the bank executed, in order, whether or not it came back."""
+        return self.state.paid
+
+    # How the bank will treat what arrives
+
+    def set_transmission(self, last_accepted: int) -> None:
+        with self._change() as state:
+            state.transmission = last_accepted
+
+    def set_generation(self, user_code: str, last_accepted: int, *, sequence: int = 0) -> None:
+        """`sequence` is today's last."""
+        with self._change() as state:
+            state.generations[user_code] = last_accepted
+            state.sequences.setdefault(user_code, {})[self._today()] = sequence
+
+    def open_account(self, branch_code: str, account_number: str, balance_cents: int = 0) -> None:
+        """From now on, another branch is wrong for this account. Opened again, it keeps its balance."""
+        with self._change() as state:
+            if plain(account_number) not in state.accounts:
+                state.account(account_number).stated_cents = balance_cents
+            state.account(account_number).branch_code = branch_code
+
+    def refuse_account(self, account_number: str) -> None:
+        """A payment to this account gets its set rejected, with a message that names its sequence."""
+        with self._change() as state:
+            state.bad_accounts.add(plain(account_number))
+
+    def doubt_account(self, account_number: str) -> None:
+        """A payment to this account is made, with a warning."""
+        with self._change() as state:
+            state.doubtful_accounts.add(plain(account_number))
+
+    def always_unpaid(self, account_number: str, reason: str) -> None:
+        """A payment to this account is accepted, and comes back in the next OUTPUT."""
+        if not (len(reason) == 3 and reason.isascii() and reason.isdigit()):
+            raise InvalidInput(f"An unpaid's reason has three digits, such as 012, and {reason!r} has not.")
+        with self._change() as state:
+            state.unpaid_accounts[plain(account_number)] = reason
+
+    def clear_account(self, account_number: str) -> None:
+        """Undoes the three above."""
+        with self._change() as state:
+            state.bad_accounts.discard(plain(account_number))
+            state.doubtful_accounts.discard(plain(account_number))
+            state.unpaid_accounts.pop(plain(account_number), None)
+
+    def reject_next(self, files: int = 1) -> None:
+        with self._change() as state:
+            state.files_to_reject = files
+
+    # What happens to a payment afterwards
+
+    def return_payment(self, payment: Paid, reason: str, qualifier: str = NO_QUALIFIER) -> None:
+        """`payment` is one of `paid`."""
+        if payment.returned:
+            raise Refused("That payment has come back already.")
+        with self._change() as state:
+            return_unpaid(state, payment, reason, self._today(), qualifier)
+
+    def return_set(self, payment: Paid, reason: str = OWN_FUNDS) -> None:
+        """Returns all that still stands of the payment's set. The contra stays on the statement."""
+        with self._change() as state:
+            for other in state.paid:
+                if _set_of(other) == _set_of(payment) and not other.returned:
+                    return_unpaid(state, other, reason, self._today())
+
+    def redirect(self, payment: Paid, branch_code: str, account_number: str, account_type: int = 1) -> None:
+        with self._change() as state:
+            item = Redirection(payment, branch_code, account_number, account_type)
+            require_writable(item)
+            state.redirections.append(item)
+
+    def book(self, own_account: str, amount_cents: int, description: str, reference: str = "") -> None:
+        """Other activity for today's statement: a deposit or, below 0, a fee."""
+        with self._change() as state:
+            book(state, own_account, Movement(self._today(), amount_cents, description, reference))
+
+    # Files
+
+    def process(self) -> list[Path]:
+        """Takes each waiting INPUT, and writes its REPLY."""
+        written = []
+        for stream in self._take():
+            path = self._new_path("REPLY")
+            with _appearing_whole(path) as target:
+                self._answer(stream, target)
+            written.append(path)
+        return written
+
+    def send_output(self) -> Path:
+        return self.deliver(self.output(), "OUTPUT")
+
+    def send_statement(self, day: date) -> Path:
+        return self.deliver(self.statement(day), "STATEMENT")
+
+    def replies(self) -> list[bytes]:
+        """Like `process`, but delivers nothing."""
+        return [self.answer(stream.read()) for stream in self._take()]
+
+    def answer(self, input_file: bytes) -> bytes:
+        """Judges and executes an INPUT, and returns the REPLY."""
+        target = BytesIO()
+        self._answer(BytesIO(input_file), target)
+        return target.getvalue()
+
+    def output(self) -> bytes:
+        target = BytesIO()
+        with self._change() as state:
+            write_output(target, state, self._client, self._today())
+        return target.getvalue()
+
+    def statement(self, day: date) -> bytes:
+        target = BytesIO()
+        with self._change() as state:
+            write_statement(target, state, self._client, day, self._today())
+        return target.getvalue()
+
+    def deliver(self, content: bytes, name: str = "REPLY") -> Path:
+        """Puts a file in the outbox, under `name` and a unique ending."""
+        path = self._new_path(name)
+        with _appearing_whole(path) as target:
+            target.write(content)
+        return path
+
+    def _answer(self, stream: IO[bytes], target: IO[bytes]) -> None:
+        today = self._today()
+        with self._change() as state:
+            verdict = judge(stream, state, self._client, today)
+            execute(verdict, stream, state, today, keep_paid=self._keep_paid)
+            write_reply(target, verdict, stream, state, self._client, today)
+
+    def _take(self) -> Iterator[IO[bytes]]:
+        """The oldest first. Each is gone from the inbox before it is read, as at the real bank."""
+        waiting = []
+        for path in self.inbox.glob("INPUT*"):
+            with suppress(FileNotFoundError):
+                if path.is_file():
+                    waiting.append((path.stat().st_mtime_ns, path))
+        for _, path in sorted(waiting):
+            with suppress(FileNotFoundError), path.open("rb") as stream:
+                path.unlink()
+                yield stream
+
+    def _new_path(self, name: str) -> Path:
+        # A rehearsal's clock stands still, so the time alone would repeat.
+        return self.outbox / f"{name}.{self._now().astimezone(ZONE):%Y%m%d%H%M%S}.{secrets.token_hex(6)}"
+
+    def _today(self) -> date:
+        return self._now().astimezone(ZONE).date()
+
+    @contextmanager
+    def _change(self) -> Iterator[State]:
+        try:
+            yield self.state
+        except RecordError as error:
+            raise InvalidInput(f"The simulated bank cannot write that: {error.reason}") from None
+        save(self.state, self._state_file)
+
+
+def _set_of(payment: Paid) -> tuple[str, int, date, int]:
+    return payment.user_code, payment.transmission, payment.transmission_date, payment.generation
+
+
+@contextmanager
+def _appearing_whole(path: Path) -> Iterator[IO[bytes]]:
+    draft = path.with_name(f".{path.name}.part")
+    with draft.open("wb") as target:
+        yield target
+    draft.rename(path)
