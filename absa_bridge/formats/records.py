@@ -1,12 +1,8 @@
 """Every record of the four files. This is the only place that knows a column."""
 
-import string
-
 from absa_bridge.formats.common import Kind, Mode
+from absa_bridge.formats.text import CHARACTERS
 from fixed_width import Choice, Constant, Date, Digits, FreeText, Identifier, Number, Record, Signed, Text
-
-ALPHABET = string.ascii_uppercase + string.digits + " \"#&'(),-./"
-"""The characters seen in files that the bank accepted."""
 
 SERVICE_IDS: dict[str, Kind] = {"020": "eft", "001": "debit_order"}
 PAYMENT_TYPES: dict[str, Kind] = {"10": "eft", "50": "debit_order"}
@@ -28,10 +24,10 @@ class OurHeader(Transmitted):
     record_id = Constant(1, "000")
     date = Date(5, 8)
     client_code = Digits(13, 5)
-    client_name = Text(18, 30, alphabet=ALPHABET)
+    client_name = Text(18, 30, alphabet=CHARACTERS)
     transmission = Number(48, 7)
     destination = Digits(55, 5, default="00000")
-    reference = Text(179, 20, alphabet=ALPHABET)
+    reference = Text(179, 20, alphabet=CHARACTERS)
 
 
 class BankHeader(Transmitted):
@@ -58,7 +54,7 @@ class InSet(Transmitted):
 
 class SetHeader(InSet):
     record_type = Constant(5, "04")
-    user_code = Text(7, 4, alphabet=ALPHABET)
+    user_code = Text(7, 4, alphabet=CHARACTERS)
     created = Date(11, 6)
     purge_date = Date(17, 6)
     first_action_date = Date(23, 6)
@@ -73,7 +69,7 @@ class SetHeader(InSet):
 class Transfer(InSet):
     own_branch = Digits(7, 6)
     own_account = Identifier(13, 11)
-    user_code = Text(24, 4, alphabet=ALPHABET)
+    user_code = Text(24, 4, alphabet=CHARACTERS)
     sequence = Number(28, 6)
     branch_code = Digits(34, 6)
     account_number = Identifier(40, 11)
@@ -86,9 +82,9 @@ class Transfer(InSet):
 class Payment(Transfer):
     record_type = Choice(5, PAYMENT_TYPES)
     tax_code = Text(71, 1, default="0")
-    short_name = Text(75, 10, alphabet=ALPHABET)
-    reference = Text(85, 20, alphabet=ALPHABET)
-    name = Text(105, 30, alphabet=ALPHABET)
+    short_name = Text(75, 10, alphabet=CHARACTERS)
+    reference = Text(85, 20, alphabet=CHARACTERS)
+    name = Text(105, 30, alphabet=CHARACTERS)
     long_account = Identifier(135, 20, default="0")
     institution = Text(171, 2, default="21")
 
@@ -97,12 +93,12 @@ class SetContra(Transfer):
     record_type = Choice(5, CONTRA_TYPES)
     entry_class = Number(69, 2, default=10)
     filler = Text(71, 4, default="0000")
-    reference = Text(75, 30, alphabet=ALPHABET)
+    reference = Text(75, 30, alphabet=CHARACTERS)
 
 
 class SetTrailer(InSet):
     record_type = Constant(5, "92")
-    user_code = Text(7, 4, alphabet=ALPHABET)
+    user_code = Text(7, 4, alphabet=CHARACTERS)
     first_sequence = Number(11, 6)
     last_sequence = Number(17, 6)
     first_action_date = Date(23, 6)

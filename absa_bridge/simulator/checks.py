@@ -10,7 +10,6 @@ from functools import partial
 from typing import IO, TypeVar
 
 from absa_bridge.formats.records import (
-    ALPHABET,
     CONTRA_TYPES,
     PAYMENT_TYPES,
     OurHeader,
@@ -21,13 +20,14 @@ from absa_bridge.formats.records import (
     Trailer,
     Transmitted,
 )
+from absa_bridge.formats.text import CHARACTERS
 from absa_bridge.simulator.findings import Finding, JudgedSet, Remark, Verdict
 from absa_bridge.simulator.state import Client, State
 from fixed_width import RecordError
 
 R = TypeVar("R", bound=Transmitted)
 
-_ALLOWED = ALPHABET.encode()
+_ALLOWED = CHARACTERS.encode()
 _ACCOUNT_TYPES = frozenset({1, 2, 3, 4, 6})
 
 
