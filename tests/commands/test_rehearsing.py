@@ -1,0 +1,39 @@
+import json
+import signal
+
+import yaml
+
+from tests.support.office import payment, wait_until
+
+
+def test_demo_agrees_with_the_bank_and_leaves_a_folder_to_explore(sqlite_office):
+    folder = sqlite_office.folder / "demo"
+    process = sqlite_office.start("demo", "--dir", folder)
+    output, error = process.communicate()
+    assert (process.returncode, error) == (0, "")
+    assert "sent transmission 9999" in output
+    assert "sent transmission 1," in output
+    assert (folder / "report.html").exists()
+    state = json.loads(sqlite_office("--config", folder / "absa-bridge.yaml", "status", "--json").stdout)
+    assert (state["payments"]["settled"], state["payments"]["rejected"]) == (12, 1)
+    assert [item["kind"] for item in state["attention"]] == ["duplicate_on_statement"]
+    sqlite_office("--config", folder / "absa-bridge.yaml", "run", exit=3)
+
+
+def test_demo_leaves_another_folder_alone(sqlite_office):
+    sqlite_office("demo", "--dir", sqlite_office.folder, exit=1)
+    assert sqlite_office.outbox.exists()
+
+
+def test_simulator_answers_over_the_sftp_that_it_prints(sqlite_office):
+    office = sqlite_office
+    bank = office.start("simulate", "--dir", office.folder / "bank", "--port", 0, "--bad-account", "666")
+    printed = [bank.stdout.readline() for _ in range(3)]
+    office.profile.update(yaml.safe_load("".join(printed[1:])))
+    office.queue(payment("P1"), payment("P2", account_number="666"))
+    wait_until(lambda: office("run") and office.statuses() == {"P1": "accepted", "P2": "rejected"})
+    bank.send_signal(signal.SIGTERM)
+    assert bank.wait() == 0
+    office("simulate", "--dir", office.folder / "bank", "--end-day", exit=0)
+    office("apply", *office.inbox.iterdir(), exit=0)
+    assert office.statuses()["P1"] == "settled"

@@ -1,0 +1,102 @@
+import pytest
+
+from tests.support.office import payment
+
+WHY = ("--reason", "checked")
+
+
+def twin(id, **changes):
+    return payment(id, **({"reference": "RENT"} | changes))
+
+
+def test_later_look_alike_is_held_and_its_release_is_final(office):
+    office.bank.reject_next()
+    assert (
+        "A guard held 1 payment" in office.queue(twin("P1"), twin("P2", account_number="062000000001")).stdout
+    )
+    assert office.statuses() == {"P1": "pending", "P2": "held"}
+    reason = office.payment("P2")["reason"]
+    assert reason["source"] == "guard"
+    assert "P1" in reason["text"]
+    (item,) = office.attention()
+    office("release", "--item", item["id"], *WHY)
+    assert office.attention() == []
+    office.exchange()
+    assert office.paid() == ["RENT", "RENT"]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"kind": "debit_order"},
+        {"branch_code": "632005"},
+        {"account_number": "7"},
+        {"amount": "20"},
+        {"reference": "X"},
+    ],
+)
+def test_one_difference_makes_it_another_payment(office, change):
+    office.queue(twin("P1"), twin("P2", **change))
+    assert office.statuses()["P2"] == "pending"
+
+
+@pytest.mark.parametrize(("hours", "status"), [(71, "held"), (73, "pending")])
+def test_look_alike_counts_for_three_days(office, hours, status):
+    office.pay(twin("P1"))
+    office.wait(hours=hours)
+    office.queue(twin("P2"))
+    assert office.statuses()["P2"] == status
+
+
+def test_cancelled_or_rejected_look_alike_holds_nothing_but_its_retry_is_held(office):
+    office.queue(twin("P1"))
+    office("cancel", "P1", *WHY)
+    office.bank.refuse_account("62000000001")
+    office.pay(twin("P2"))
+    office.bank.clear_account("62000000001")
+    office.pay(twin("P3"))
+    office("retry", "P2", *WHY)
+    office.exchange()
+    assert office.statuses() == {"P1": "cancelled", "P2": "held", "P3": "accepted"}
+
+
+def test_payment_due_for_over_seven_days_is_held(office):
+    office.queue(payment("OLD"), payment("DATED", date="2027-02-04"), payment("KEPT"))
+    office("hold", "KEPT", *WHY)
+    office.wait(days=8)
+    office("release", "KEPT", *WHY)
+    office.exchange()
+    assert office.statuses() == {"OLD": "held", "KEPT": "accepted", "DATED": "accepted"}
+    office("release", "OLD", *WHY)
+    office.wait(days=8)
+    office.exchange()
+    assert office.statuses()["OLD"] == "accepted"
+
+
+@pytest.mark.parametrize(("reason", "status"), [("034", "held"), ("018", "held"), ("002", "accepted")])
+def test_debit_order_on_a_stopped_account_is_held_even_if_it_was_queued_before(office, reason, status):
+    office.pay(payment("D1", kind="debit_order"), payment("D2", kind="debit_order", date="2027-02-04"))
+    office.bank.return_payment(office.bank.paid[0], reason)
+    office.bank.send_output()
+    office.wait(days=1)
+    office.pay(payment("REFUND"))
+    assert office.statuses() == {"D1": "rejected", "D2": status, "REFUND": "accepted"}
+
+
+def test_limits_hold_what_is_over_them_each_in_turn(office):
+    office.settings["guards"] = {"payment_limit": "100", "daily_limit": "150.00"}
+    office.pay(payment("P1", amount="100"), payment("BIG", amount="100.01"))
+    office.pay(payment("P2", amount="60"), payment("P3", amount="50"))
+    assert office.paid() == ["P1", "P3"]
+    office("release", "--all", *WHY)
+    office.exchange()
+    assert office.paid() == ["P1", "P3", "P2"]
+    assert "a day" in office.payment("BIG")["reason"]["text"]
+
+
+def test_guards_can_be_turned_off(office):
+    office.settings["guards"] = {"duplicate_days": "0", "stale_days": "0"}
+    office.queue(twin("P1"), twin("P2"))
+    office.wait(days=8)
+    office.exchange()
+    assert len(office.paid()) == 2

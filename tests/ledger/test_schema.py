@@ -1,0 +1,60 @@
+import importlib
+import stat
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from sqlmodel import SQLModel
+
+from absa_bridge.ledger import schema
+from absa_bridge.ledger.engines import open_database
+from tests.support.office import ROOT, payment
+
+
+def test_migrations_make_the_tables_that_the_code_declares(office):
+    for path in ROOT.glob("absa_bridge/*/tables.py"):
+        importlib.import_module(f"absa_bridge.{path.parent.name}.tables")
+    with office.bridge().ledger.read() as conn:
+        assert compare_metadata(MigrationContext.configure(conn), SQLModel.metadata) == []
+
+
+@pytest.mark.parametrize("revision", schema.REVISIONS[:-1])
+def test_older_ledger_is_migrated_by_the_first_command(office, database, revision):
+    old = open_database(database.replace("sqlite:///", f"sqlite:///{office.folder}/"))
+    with old.engine.connect() as conn:
+        old.begin_write(conn)
+        schema.upgrade(conn, revision)
+        identity = conn.exec_driver_sql("SELECT ledger_id FROM meta").scalar()
+        conn.commit()
+    old.engine.dispose()
+    office.pay(payment("P1"))
+    assert office.paid() == ["P1"]
+    with office.bridge().ledger.read() as conn:
+        assert schema.is_current(conn)
+        assert conn.exec_driver_sql("SELECT ledger_id FROM meta").scalar() == identity
+
+
+def test_ledger_newer_than_the_program_is_refused(office):
+    with office.bridge().ledger.write() as tx:
+        tx.conn.exec_driver_sql("UPDATE alembic_version SET version_num = '9999'")
+    assert "newer than this program" in office("status", exit=1).stderr
+
+
+def test_first_commands_that_race_make_one_ledger(office):
+    racers = [office.start("import", office.csv(payment(f"P{n}"))) for n in range(4)]
+    assert [(racer.communicate()[1], racer.returncode) for racer in racers] == [("", 0)] * 4
+    assert len(office.statuses()) == 4
+    office("audit", "verify", exit=0)
+
+
+def test_ledger_and_archive_are_their_owners_alone(sqlite_office):
+    sqlite_office.pay(payment("P1"))
+    sqlite_office.bridge()
+    paths = [*sqlite_office.folder.glob("ledger.db*"), *sqlite_office.folder.glob("archive/**/*")]
+    assert len(paths) > 8
+    assert [path for path in paths if stat.S_IMODE(path.stat().st_mode) & 0o077] == []
+
+
+def test_file_that_is_no_ledger_gets_a_clear_error(sqlite_office):
+    (sqlite_office.folder / "ledger.db").write_text("not a database, but long enough to have a header")
+    assert "ledger.db cannot be used" in sqlite_office("status", exit=1).stderr
