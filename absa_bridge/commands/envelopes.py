@@ -1,5 +1,284 @@
-"""Commands: envelopes."""
+"""`envelopes`."""
+
+import json
+import re
+import sys
+from collections.abc import Callable, Iterable
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
 
 import typer
 
+from absa_bridge.commands import common
+from absa_bridge.commands.common import complain, open_bridge, print_table, say
+from absa_bridge.envelopes.statuses import Status
+from absa_bridge.envelopes.wording import money
+from absa_bridge.money import mask, plural, printable
+
+if TYPE_CHECKING:
+    from absa_bridge.ledger.files import Record
+    from absa_bridge.ledger.transaction import Transaction
+
 app = typer.Typer()
+envelopes = typer.Typer(no_args_is_help=True, help="Pay a social programme's beneficiaries by their ids.")
+app.add_typer(envelopes, name="envelopes")
+
+SHOWN = 50
+LONG_NUMBER = re.compile(r"[0-9][0-9 -]{5,}[0-9]")
+
+Value = TypeVar("Value")
+
+
+def _cleaned(read: Callable[[object], Value], text: str, hint: str | None = None) -> Value:
+    from absa_bridge.intake.cells import BadValue
+
+    try:
+        return read(text)
+    except BadValue as error:
+        raise typer.BadParameter(f"{text!r} {error}", param_hint=hint) from None
+
+
+def _identifier(text: str) -> str:
+    from absa_bridge.intake.values import identifier
+
+    return _cleaned(identifier, text)
+
+
+Id = Annotated[str, typer.Argument(metavar="ID", callback=_identifier, help="The envelope's.")]
+Only = Annotated[
+    list[str] | None, typer.Option("--disbursement", metavar="ID", help="Only this one. It can be repeated.")
+]
+Everything = Annotated[bool, typer.Option("--all", help=f"A table of more than {SHOWN} rows.")]
+
+
+@envelopes.command()
+def create(
+    ctx: typer.Context,
+    id: Id,
+    program: Annotated[str, typer.Option(metavar="NAME", callback=_identifier, help="In the settings.")],
+    cycle: Annotated[str, typer.Option(callback=_identifier, help="Such as 2027-02.")],
+    date: Annotated[str, typer.Option("--date", metavar="DATE", help="Not before this day.")],
+    count: Annotated[int, typer.Option(min=1, help="How many disbursements it will have.")],
+    total: Annotated[str, typer.Option(metavar="AMOUNT", help="What they will add up to.")],
+) -> None:
+    """Declare an envelope. Repeating it changes nothing."""
+    from absa_bridge.envelopes import adding
+    from absa_bridge.intake.values import total_cents
+
+    wanted = adding.Declaration(
+        id, program, cycle, common.parse_day(date), count, _cleaned(total_cents, total, "--total")
+    )
+    is_new = adding.create(open_bridge(ctx), wanted)
+    say(f"Created envelope {id}." if is_new else f"Envelope {id} is there already, so nothing changed.")
+
+
+@envelopes.command()
+def add(
+    ctx: typer.Context,
+    id: Id,
+    file: Annotated[Path, typer.Argument(help="CSV, xlsx, JSON or JSON Lines.")],
+    encoding: common.Encoding = None,
+    sheet: common.Sheet = None,
+) -> None:
+    """Add a file's disbursements, all or none. Repeating it changes nothing."""
+    from absa_bridge.envelopes.adding import add_file
+    from absa_bridge.envelopes.records import find_envelope, held_by
+    from absa_bridge.intake.importing import read_options
+
+    bridge = open_bridge(ctx)
+    with common.progress("Adding", measured=False):
+        added = add_file(bridge, id, file, read_options(bridge.settings, encoding, sheet=sheet))
+    with bridge.ledger.read() as conn:
+        envelope = find_envelope(conn, id)
+    for warning in added.warnings:
+        complain(f"Warning: {warning}")
+    say(f"Added {plural(added.count, 'disbursement')} ({money(added.cents, envelope.currency)}).")
+    if added.skipped:
+        say(f"Skipped {plural(added.skipped, 'row')} whose id and values the envelope has already.")
+    if added.cancelled:
+        say(f"Of those, {added.cancelled:,} will not be paid: a cancelled disbursement needs a new id.")
+    if envelope.cancelled_at or envelope.completed_at:
+        say(f"Envelope {id} is {'cancelled' if envelope.cancelled_at else 'complete'}.")
+    else:
+        count, cents = held_by(envelope)
+        say(
+            f"Envelope {id} is incomplete, with {count:,} of {envelope.declared_count:,} and "
+            f"{money(cents, envelope.currency)} of {money(envelope.declared_cents, envelope.currency)}."
+        )
+
+
+@envelopes.command("list")
+def list_(ctx: typer.Context, everything: Everything = False, as_json: common.AsJson = False) -> None:
+    """The envelopes, and how far each has got."""
+    from absa_bridge.envelopes.queries import envelope_json, list_envelopes
+
+    with open_bridge(ctx).ledger.read() as conn:
+        found = list_envelopes(conn)
+        chosen = found if everything or as_json else found[-SHOWN:]
+        described = (envelope_json(conn, envelope) for envelope in chosen)
+        if as_json:
+            common.print_json_list(described)
+            return
+        rows = [
+            (one["id"], one["program"], one["cycle"], one["date"], f"{one['count']:,}",
+             money(one["total_cents"], one["currency"]), one["status"], one["funds"]["status"],
+             one["block"]["status"])
+            for one in described
+        ]  # fmt: skip
+    if not rows:
+        say("There are no envelopes. `absa-bridge envelopes create` declares one.")
+        return
+    columns = ["Envelope", "Programme", "Cycle", "Date", "Count", "Total", "Status", "Funds", "Block"]
+    print_table(columns, rows, right=["Count", "Total"])
+    if len(chosen) < len(found):
+        say(f"These are the last {SHOWN} of {len(found):,}. --all shows them all.")
+
+
+@envelopes.command()
+def show(
+    ctx: typer.Context,
+    id: Id,
+    status: Annotated[
+        Status | None, typer.Option(case_sensitive=False, metavar="NAME", help="Only such disbursements.")
+    ] = None,
+    everything: Everything = False,
+    as_json: common.AsJson = False,
+) -> None:
+    """One envelope, with its jobs and its disbursements."""
+    from absa_bridge.envelopes import queries
+    from absa_bridge.envelopes.records import find_envelope
+
+    with open_bridge(ctx).ledger.read() as conn:
+        envelope = find_envelope(conn, id)
+        summary = queries.detailed_json(conn, envelope)
+        listed = map(queries.disbursement_json, queries.list_disbursements(conn, envelope, status))
+        if as_json:
+            # Left open, so that the disbursements need not be held in memory.
+            sys.stdout.write(json.dumps(summary).removesuffix("}") + ', "disbursements": ')
+            common.print_json_list(listed)
+            print("}")
+            return
+        _print_summary(summary)
+        _print_disbursements(islice(listed, None if everything else SHOWN), envelope.currency)
+        if next(listed, None):
+            say(f"These are the first {SHOWN}. --all shows them all, and --status picks some.")
+
+
+def _print_summary(one: dict[str, Any]) -> None:
+    currency = one["currency"]
+    facts = [
+        ("Programme", f"{one['program']}, cycle {one['cycle']}, for {one['date']}"),
+        ("Declared", f"{one['count']:,} ({money(one['total_cents'], currency)})"),
+        *(
+            (status.capitalize(), f"{total['count']:,} ({money(total['cents'], currency)})")
+            for status, total in one["totals"].items()
+        ),
+        ("Block", one["block"]["reference"]),
+        ("Reserved", one["reserved_cents"] and money(one["reserved_cents"], currency)),
+    ]
+    print_table(
+        ["", ""], [fact for fact in facts if fact[1]], title=f"Envelope {one['id']} is {one['status']}"
+    )
+    jobs = [
+        *((f"Resolve batch {batch['batch']}", batch["resolution"]) for batch in one["batches"]),
+        ("Check funds", one["funds"]),
+        ("Block funds", one["block"]),
+        *((f"Disburse batch {batch['batch']}", batch["disbursement"]) for batch in one["batches"]),
+    ]
+    rows = [
+        (name, job["status"], job["attempts"], (job["attempted_at"] or "")[:16].replace("T", " "),
+         job["error"] and f"{job['error']['code']}: {job['error']['text']}")
+        for name, job in jobs
+    ]  # fmt: skip
+    print_table(["Job", "Status", "Attempts", "Last attempt", "Error"], rows, right=["Attempts"])
+
+
+def _print_disbursements(listed: Iterable[dict[str, Any]], currency: str) -> None:
+    rows = [
+        (one["id"], one["batch"], one["beneficiary_id"], one["beneficiary_name"], _masked_account(one["fa"]),
+         money(one["amount_cents"], currency), one["status"], one["reason"])
+        for one in listed
+    ]  # fmt: skip
+    if rows:
+        columns = ["Id", "Batch", "Beneficiary", "Name", "Account", "Amount", "Status", "Reason"]
+        print_table(columns, rows, right=["Batch", "Amount"])
+
+
+def _masked_account(fa: str | None) -> str | None:
+    """An address's layout varies. Its first long number is the account or the phone, and no branch code."""
+    found = LONG_NUMBER.search(fa or "")
+    return mask(found[0]) if found else None
+
+
+@envelopes.command()
+def cancel(ctx: typer.Context, id: Id, reason: common.Reason, only: Only = None) -> None:
+    """Cancel an envelope, or some of its disbursements. It says what it was too late to stop."""
+    from absa_bridge.envelopes import cancelling
+
+    say("\n".join(cancelling.cancel(open_bridge(ctx), id, only or [], reason).lines()))
+
+
+def _operate(ctx: typer.Context, id: str, action: Callable[["Transaction", "Record"], str]) -> None:
+    from absa_bridge.envelopes.doubts import find_abandoned
+    from absa_bridge.envelopes.records import find_envelope
+
+    bridge = open_bridge(ctx)
+    find_abandoned(bridge)
+    with bridge.ledger.write() as tx:
+        done = action(tx, find_envelope(tx.conn, id))
+    say(done)
+
+
+@envelopes.command()
+def reset(ctx: typer.Context, id: Id, reason: common.Reason) -> None:
+    """Give its failed jobs their attempts back. The next pass tries them."""
+    from absa_bridge.envelopes import operating
+
+    _operate(ctx, id, lambda tx, envelope: operating.reset(tx, envelope, reason))
+
+
+@envelopes.command("resolve-again")
+def resolve_again(ctx: typer.Context, id: Id, reason: common.Reason, only: Only = None) -> None:
+    """Ask the mapper again for its unpayable disbursements, and pay those that are found."""
+    from absa_bridge.envelopes import operating
+
+    _operate(ctx, id, lambda tx, envelope: operating.resolve_again(tx, envelope, only or [], reason))
+
+
+@envelopes.command()
+def outcome(
+    ctx: typer.Context,
+    id: Id,
+    answer: Annotated[
+        Literal["blocked", "not-blocked", "paid", "not-paid"], typer.Argument(case_sensitive=False)
+    ],
+    reason: common.Reason,
+    reference: Annotated[str | None, typer.Option(help="The bank's, with blocked.")] = None,
+    batch: Annotated[int | None, typer.Option(min=1, max=2**31 - 1, help="If several are unknown.")] = None,
+    only: Only = None,
+) -> None:
+    """Say which way an unknown block or payment went. Ask the bank first."""
+    from absa_bridge.envelopes import operating
+    from absa_bridge.intake.cells import text
+
+    if (answer == "blocked") != (reference is not None):
+        raise typer.BadParameter("blocked and --reference go together.")
+    if answer in ("blocked", "not-blocked"):
+        if batch or only:
+            raise typer.BadParameter(
+                "a block is for the whole envelope. Leave out --batch and --disbursement."
+            )
+        read = partial(text, wanted="the bank's reference")
+        cleaned = None if reference is None else printable(_cleaned(read, reference, "--reference"))
+        _operate(ctx, id, lambda tx, envelope: operating.say_blocked(tx, envelope, cleaned, reason))
+    elif batch and only:
+        raise typer.BadParameter("give --batch or --disbursement, and not both.")
+    else:
+        which = operating.Which(batch, only or [])
+        _operate(
+            ctx,
+            id,
+            lambda tx, envelope: operating.say_paid(tx, envelope, which, reason, paid=answer == "paid"),
+        )

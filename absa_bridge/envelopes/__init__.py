@@ -1,0 +1,1 @@
+"""Benefit envelopes: resolve, check funds, block funds and disburse."""

@@ -1,7 +1,100 @@
-"""The jobs of envelopes."""
+"""The jobs of envelopes. Cron, the watcher and Celery call the same ones, and each is safe to run twice."""
+
+import logging
+from collections.abc import Callable
+
+from sqlalchemy import select
 
 from absa_bridge.bridge import Bridge
+from absa_bridge.envelopes import doubts, steps
+from absa_bridge.envelopes.connector import Declined
+from absa_bridge.envelopes.items import newly_late, report_incomplete
+from absa_bridge.envelopes.records import envelope_by_key
+from absa_bridge.envelopes.tables import envelopes
+from absa_bridge.envelopes.tables import steps as step_table
+from absa_bridge.errors import Unavailable
+from absa_bridge.ledger.files import Record
+from absa_bridge.settings.envelopes import JOBS, Envelopes, Job
+
+log = logging.getLogger(__name__)
 
 
 def run_due(bridge: Bridge) -> None:
-    """Runs what is due. Safe to run twice, or twice at once."""
+    """Runs the jobs in their order, so that one pass can take an envelope all the way."""
+    look_for_trouble(bridge)
+    for job in JOBS:
+        for key in due(bridge, job):
+            if bridge.stopping.is_set():
+                return
+            run_step(bridge, job, key)
+
+
+def look_for_trouble(bridge: Bridge) -> None:
+    """Opens the items that no job would: a call whose process died, and an envelope left incomplete."""
+    doubts.find_abandoned(bridge)
+    late = select(envelopes).where(newly_late(bridge.clock().date()))
+    with bridge.ledger.read() as conn:
+        if not conn.execute(late.limit(1)).first():
+            return
+    with bridge.ledger.write() as tx:
+        for envelope in tx.execute(late).all():
+            report_incomplete(tx, envelope)
+
+
+def due(bridge: Bridge, job: Job) -> list[int]:
+    """The keys of the steps that this job may take now, the oldest first."""
+    with bridge.ledger.read() as conn:
+        return sorted(conn.scalars(steps.eligible(_settings(bridge), job, bridge.clock())))
+
+
+def run_step(bridge: Bridge, job: Job, key: int) -> None:
+    """One attempt, unless the step is no longer eligible or another process has it."""
+    with doubts.turn(bridge, key) as taken:
+        if not taken:
+            return
+        with bridge.ledger.read() as conn:
+            wanted = steps.eligible(_settings(bridge), job, bridge.clock()).where(step_table.c.pk == key)
+            if not conn.execute(wanted).first():
+                return
+            step = steps.step_by_key(conn, key)
+        try:
+            _attempt(bridge, step)
+        except Unavailable:
+            raise
+        except Exception as error:
+            log.debug("%s failed", job, exc_info=True)
+            _record_failure(bridge, step, error)
+
+
+def _attempt(bridge: Bridge, step: Record) -> None:
+    # Here, so that a pass with nothing to do loads no HTTP client.
+    from absa_bridge.envelopes import disbursing, funding, resolving
+    from absa_bridge.envelopes.programs import Program, program_of
+    from absa_bridge.envelopes.restoring import catch_up
+
+    work: dict[Job, Callable[[Bridge, Program, Record], None]] = {
+        "resolve": resolving.resolve,
+        "check_funds": funding.check_funds,
+        "block_funds": funding.block_funds,
+        "disburse": disbursing.disburse,
+    }
+    catch_up(bridge, step.envelope_pk)
+    with bridge.ledger.read() as conn:
+        envelope = envelope_by_key(conn, step.envelope_pk)
+    work[step.job](bridge, program_of(bridge.settings, envelope), step)
+
+
+def _record_failure(bridge: Bridge, step: Record, error: Exception) -> None:
+    with bridge.ledger.write() as tx:
+        if isinstance(error, Declined):
+            doubts.did_not_act(tx, step)
+            steps.fail(tx, _settings(bridge), step, error)
+        elif steps.step_by_key(tx.conn, step.pk).call:
+            doubts.leave_unknown(tx, step, doubts.explain(error))
+        else:
+            steps.fail(tx, _settings(bridge), step, Declined("error", doubts.explain(error)))
+
+
+def _settings(bridge: Bridge) -> Envelopes:
+    assert bridge.settings.envelopes is not None
+    return bridge.settings.envelopes

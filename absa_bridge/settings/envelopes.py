@@ -1,7 +1,124 @@
 """Settings of benefit envelopes."""
 
-from absa_bridge.settings.base import Section
+import re
+from collections.abc import Mapping
+from datetime import timedelta
+from typing import Annotated, Literal, get_args
+
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Discriminator, Field, Tag
+
+from absa_bridge.settings.base import AnyCase, Duration, Name, Section, Url, matching
+from absa_bridge.settings.profiles import Profile
+
+Job = Literal["resolve", "check_funds", "block_funds", "disburse"]
+JOBS: tuple[Job, ...] = get_args(Job)
+BUILT_IN = ("absa", "openg2p")
+BATCH_SIZE = 5000
+"""The most disbursements in one batch. A larger file becomes several."""
+
+_USUAL_PARTS = ("account_number", "branch_code", "bank_code", "mobile_number", "email_address", "fa_type")
+USUAL_FA = r"\.".join(f"{part}:(?P<{part}>.*?)" for part in _USUAL_PARTS)
+
+Currency = Annotated[
+    str, matching(r"[A-Za-z]{3}", "a currency's three letters, such as ZAR"), AfterValidator(str.upper)
+]
+
+
+def _pattern(value: object) -> re.Pattern[str]:
+    try:
+        pattern = re.compile(str(value))
+    except re.error as error:
+        raise ValueError(f"this is not a regular expression ({error}). Put it in single quotes") from None
+    if not pattern.groupindex:
+        raise ValueError(r"this has no named group, such as (?P<account_number>\d+)")
+    return pattern
+
+
+class Mapper(Section):
+    url: Url
+    token_env: str | None = None
+    batch_size: int = Field(1000, ge=1, le=BATCH_SIZE)
+    fa_pattern: Annotated[re.Pattern[str], BeforeValidator(_pattern)] = Field(USUAL_FA, validate_default=True)
+    sender_id: str = "absa-bridge"
+    timeout: Duration = Field("60s", validate_default=True)
+
+
+class AbsaProgram(Section):
+    connector: Annotated[Literal["absa"], AnyCase]
+    profile: str | None = None
+    account: str | None = None
+    currency: Literal["ZAR"] = "ZAR"
+
+    def own_account(self, profiles: Mapping[str, Profile]) -> tuple[str, str]:
+        """The names of the profile and the account that pay."""
+        name = self.profile or (next(iter(profiles)) if len(profiles) == 1 else "")
+        if name not in profiles:
+            raise ValueError(f"its profile must be one of: {', '.join(profiles) or 'none is set'}")
+        profile = profiles[name]
+        if "eft" not in profile.services:
+            raise ValueError(f"its profile {name} has no eft service. Add one")
+        account = self.account or profile.services["eft"].account
+        if account not in profile.accounts:
+            raise ValueError(f"its account must be one of profile {name}'s: {', '.join(profile.accounts)}")
+        return name, account
+
+
+class OpenG2pProgram(Section):
+    connector: Annotated[Literal["openg2p"], AnyCase]
+    account_number: str = Field(min_length=1)
+    currency: Currency
+    check_url: Url
+    block_url: Url
+    pay_url: Url
+    token_env: str | None = None
+    batch_size: int = Field(1000, ge=1, le=BATCH_SIZE)
+    timeout: Duration = Field("60s", validate_default=True)
+
+
+class OtherProgram(Section):
+    """Its connector comes from another package, and checks the other keys itself."""
+
+    model_config = ConfigDict(extra="allow")
+
+    connector: str
+    currency: Currency = "ZAR"
+
+
+def _connector_of(value: object) -> str:
+    name = str(value.get("connector")).lower() if isinstance(value, dict) else ""
+    return name if name in BUILT_IN else "other"
+
+
+Program = Annotated[
+    Annotated[AbsaProgram, Tag("absa")]
+    | Annotated[OpenG2pProgram, Tag("openg2p")]
+    | Annotated[OtherProgram, Tag("other")],
+    Discriminator(_connector_of),
+]
+
+
+class Timing(Section):
+    every: Duration | None = None
+    attempts: int | None = Field(None, ge=1, le=10_000)
 
 
 class Envelopes(Section):
-    pass
+    every: Duration = Field("1h", validate_default=True)
+    attempts: int = Field(3, ge=1, le=10_000)
+    jobs: dict[Job, Timing] = Field(default_factory=dict)
+    mapper: Mapper
+    programs: dict[Name, Program] = Field(default_factory=dict)
+
+    def every_for(self, job: Job) -> timedelta:
+        return self.jobs.get(job, self).every or self.every
+
+    def attempts_for(self, job: Job) -> int:
+        return self.jobs.get(job, self).attempts or self.attempts
+
+    def check_accounts(self, profiles: Mapping[str, Profile]) -> None:
+        for name, program in self.programs.items():
+            if isinstance(program, AbsaProgram):
+                try:
+                    program.own_account(profiles)
+                except ValueError as error:
+                    raise ValueError(f"envelopes.programs.{name}: {error}") from None

@@ -1,0 +1,130 @@
+"""Envelopes and disbursements as callers see them: the JSON of `envelopes list`, `show` and REST."""
+
+from collections.abc import Iterator, Mapping
+from datetime import datetime
+
+from sqlalchemy import ColumnElement, Connection, func, select
+
+from absa_bridge.envelopes.records import Sum, held_by
+from absa_bridge.envelopes.statuses import STATUSES
+from absa_bridge.envelopes.steps import WHOLE, step_of
+from absa_bridge.envelopes.tables import IN_DOUBT, WAITING, disbursements, envelopes, steps
+from absa_bridge.ledger.columns import total
+from absa_bridge.ledger.files import Record
+from absa_bridge.ledger.queries import PAGE, Json
+from absa_bridge.ledger.tables import payments
+
+# For a step that has not failed, one that has, and one that is done.
+STEP_STATUSES = {
+    "resolve": ("PENDING", "PENDING", "PROCESSED"),
+    "check_funds": ("PENDING_CHECK", "FUNDS_NOT_AVAILABLE", "FUNDS_AVAILABLE"),
+    "block_funds": ("PENDING_CHECK", "FUNDS_BLOCK_FAILURE", "FUNDS_BLOCK_SUCCESS"),
+    "disburse": ("PENDING", "PENDING", "PROCESSED"),
+}
+
+_WITH_EFTS = disbursements.outerjoin(payments, payments.c.pk == disbursements.c.payment_pk)
+STATUS = func.coalesce(payments.c.status, disbursements.c.state)
+DISBURSEMENT = select(
+    disbursements.c.id,
+    disbursements.c.batch,
+    STATUS.label("status"),
+    *(disbursements.c[name] for name in ("beneficiary_id", "beneficiary_name", "amount_cents", "narrative")),
+    *(disbursements.c[name] for name in ("fa", "resolved_name", "phone", "email")),
+    payments.c.id.label("payment"),
+    func.coalesce(payments.c.reason_text, disbursements.c.note).label("reason"),
+    disbursements.c.pk,
+).select_from(_WITH_EFTS)
+_FIELDS = tuple(DISBURSEMENT.selected_columns.keys())[:-1]
+
+
+def totals_by_status(conn: Connection, chosen: ColumnElement[bool]) -> dict[str, Sum]:
+    counting = select(STATUS, func.count(), total(disbursements.c.amount_cents)).select_from(_WITH_EFTS)
+    found = {row[0]: Sum(row[1], row[2]) for row in conn.execute(counting.where(chosen).group_by(STATUS))}
+    return {status: found[status] for status in STATUSES if status in found}
+
+
+def overall_status(envelope: Record, totals: Mapping[str, Sum]) -> str:
+    if envelope.cancelled_at:
+        return "cancelled"
+    if not envelope.completed_at:
+        return "incomplete"
+    if totals.keys() & {*WAITING, *IN_DOUBT}:
+        return "pending"
+    if totals.keys() - {"settled", "rejected", "cancelled"}:
+        return "disbursed"
+    return next(status for status in ("settled", "rejected", "cancelled") if status in totals)
+
+
+def envelope_json(conn: Connection, envelope: Record) -> Json:
+    totals = totals_by_status(conn, disbursements.c.envelope_pk == envelope.pk)
+    held = held_by(envelope)
+    block = _step_json(step_of(conn, envelope.pk, "block_funds"))
+    return {
+        "id": envelope.id,
+        "program": envelope.program,
+        "cycle": envelope.cycle,
+        "date": envelope.date.isoformat(),
+        "currency": envelope.currency,
+        "count": envelope.declared_count,
+        "total_cents": envelope.declared_cents,
+        "added_count": held.number,
+        "added_cents": held.cents,
+        "status": overall_status(envelope, totals),
+        "cancellation": "CANCELLED" if envelope.cancelled_at else "NOT_CANCELLED",
+        "funds": _step_json(step_of(conn, envelope.pk, "check_funds")),
+        "block": block | {"reference": envelope.block_reference},
+        "reserved_cents": envelope.reserved_cents,
+        "totals": totals_json(totals),
+    }
+
+
+def totals_json(totals: Mapping[str, Sum]) -> Json:
+    return {status: {"count": count, "cents": cents} for status, (count, cents) in totals.items()}
+
+
+def detailed_json(conn: Connection, envelope: Record) -> Json:
+    """With its batches."""
+    counting = select(disbursements.c.batch, func.count()).filter_by(envelope_pk=envelope.pk)
+    sizes = {row[0]: row[1] for row in conn.execute(counting.group_by(disbursements.c.batch))}
+    batches: dict[int, Json] = {
+        number: {"batch": number, "count": sizes.get(number, 0)} for number in range(1, envelope.batches + 1)
+    }
+    of_batches = select(steps).filter_by(envelope_pk=envelope.pk).where(steps.c.batch != WHOLE)
+    for step in conn.execute(of_batches.order_by(steps.c.pk)):
+        batches[step.batch]["resolution" if step.job == "resolve" else "disbursement"] = _step_json(step)
+    return envelope_json(conn, envelope) | {"batches": list(batches.values())}
+
+
+def _step_json(step: Record) -> Json:
+    untried, failed, done = STEP_STATUSES[step.job]
+    status = failed if step.error_code and not step.unknown else untried
+    at: datetime | None = step.at
+    return {
+        "status": done if step.done else status,
+        "attempts": step.attempts,
+        "attempted_at": at and at.isoformat(timespec="seconds"),
+        "error": step.error_code and {"code": step.error_code, "text": step.error_text},
+    }
+
+
+def list_envelopes(conn: Connection, *, after: int = 0, limit: int | None = None) -> list[Record]:
+    """In the order of their creation."""
+    return list(
+        conn.execute(select(envelopes).where(envelopes.c.pk > after).order_by(envelopes.c.pk).limit(limit))
+    )
+
+
+def list_disbursements(
+    conn: Connection, envelope: Record, status: str | None, *, after: int = 0
+) -> Iterator[Record]:
+    """Rows of DISBURSEMENT in the order added, a page in memory at a time."""
+    statement = DISBURSEMENT.where(disbursements.c.envelope_pk == envelope.pk).order_by(disbursements.c.pk)
+    if status:
+        statement = statement.where(STATUS.in_([status]))
+    while page := conn.execute(statement.where(disbursements.c.pk > after).limit(PAGE)).all():
+        yield from page
+        after = page[-1].pk
+
+
+def disbursement_json(row: Record) -> Json:
+    return dict(zip(_FIELDS, row, strict=False))

@@ -1,0 +1,88 @@
+"""Reading and changing the rows of envelopes and disbursements."""
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import NamedTuple
+
+from sqlalchemy import ColumnElement, Connection, bindparam, func, select, update
+
+from absa_bridge.envelopes.tables import IN_DOUBT, WAITING, disbursements, envelopes
+from absa_bridge.envelopes.wording import some
+from absa_bridge.errors import NotFound
+from absa_bridge.ledger.columns import among, total
+from absa_bridge.ledger.files import Record
+from absa_bridge.ledger.transaction import Transaction
+
+_CHANGE_ONE = update(disbursements).where(disbursements.c.pk == bindparam("key"))
+
+
+class Sum(NamedTuple):
+    number: int = 0
+    cents: int = 0
+
+
+def find_envelope(conn: Connection, id: str) -> Record:
+    # A database refuses some characters, which no id has.
+    row = conn.execute(select(envelopes).where(envelopes.c.id == id)).first() if id.isprintable() else None
+    if row is None:
+        raise NotFound(f"There is no envelope {id!r}. `absa-bridge envelopes list` shows them.")
+    return row
+
+
+def envelope_by_key(conn: Connection, key: int) -> Record:
+    return conn.execute(select(envelopes).where(envelopes.c.pk == key)).one()
+
+
+def change_envelope(tx: Transaction, key: int, **values: object) -> Record:
+    return tx.execute(
+        update(envelopes).where(envelopes.c.pk == key).values(values).returning(envelopes)
+    ).one()
+
+
+def in_state(envelope_pk: int, states: Collection[str], batch: int | None = None) -> ColumnElement[bool]:
+    """Disbursements of one envelope, and perhaps of one batch."""
+    condition = (disbursements.c.envelope_pk == envelope_pk) & disbursements.c.state.in_(states)
+    return condition if batch is None else condition & (disbursements.c.batch == batch)
+
+
+def rows_where(conn: Connection, condition: ColumnElement[bool]) -> list[Record]:
+    # Sorted here, so that the query keeps to the index of its condition.
+    return sorted(conn.execute(select(disbursements).where(condition)), key=lambda row: row.pk)
+
+
+def sum_where(conn: Connection, condition: ColumnElement[bool]) -> Sum:
+    return Sum(
+        *conn.execute(select(func.count(), total(disbursements.c.amount_cents)).where(condition)).one()
+    )
+
+
+def held_by(envelope: Record) -> Sum:
+    """What it has towards its declared count and total."""
+    return Sum(envelope.added_count - envelope.freed_count, envelope.added_cents - envelope.freed_cents)
+
+
+def owed_cents(conn: Connection, envelope_pk: int) -> int:
+    """What may still have to be paid."""
+    return sum_where(conn, in_state(envelope_pk, WAITING + IN_DOUBT)).cents
+
+
+def change_where(tx: Transaction, condition: ColumnElement[bool], **values: object) -> None:
+    tx.execute(update(disbursements).where(condition).values(values))
+
+
+def change_each(tx: Transaction, changes: Sequence[Mapping[str, object]]) -> None:
+    """Each has the disbursement's `key`, and values for the same columns."""
+    if changes:
+        tx.execute(_CHANGE_ONE, changes)
+
+
+def record(tx: Transaction, envelope: Record, event: str, text: str, **data: object) -> None:
+    tx.record(f"envelope.{event}", {"envelope": envelope.id, **data, "text": text})
+
+
+def named_in(conn: Connection, envelope: Record, ids: Sequence[str]) -> ColumnElement[bool]:
+    """These disbursements, all of which must be the envelope's."""
+    named = among(conn, disbursements.c.id, [id for id in ids if id.isprintable()])
+    found = {row.id for row in rows_where(conn, named) if row.envelope_pk == envelope.pk}
+    if missing := [repr(id) for id in ids if id not in found]:
+        raise NotFound(f"Envelope {envelope.id} has no disbursement {some(missing)}. Nothing was changed.")
+    return named

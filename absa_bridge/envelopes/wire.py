@@ -1,0 +1,34 @@
+"""JSON over HTTP, as the mapper and the reference bank take it."""
+
+import json
+from decimal import Decimal
+from typing import Any
+
+from absa_bridge.calls import Answer, NotSent, post
+from absa_bridge.envelopes.connector import Declined
+from absa_bridge.errors import InvalidInput
+from absa_bridge.settings.base import secret
+
+MAX_ANSWER_BYTES = 32_000_000
+
+
+def send(url: str, body: str, token_env: str | None, seconds: float) -> Answer:
+    """Raises `Declined` if it certainly never arrived, and `Unanswered` if it may have."""
+    headers = {"Content-Type": "application/json"}
+    try:
+        if token_env:
+            headers["Authorization"] = f"Bearer {secret(token_env)}"
+        return post(url, body.encode(), headers, seconds=seconds, max_bytes=MAX_ANSWER_BYTES)
+    except InvalidInput as error:
+        raise Declined("settings", str(error)) from None
+    except NotSent as error:
+        raise Declined("unreachable", str(error)) from None
+
+
+def fields_of(answer: Answer) -> dict[str, Any]:
+    """Empty unless the body is a JSON object."""
+    try:
+        value = json.loads(answer.body, parse_float=Decimal)
+    except (ValueError, RecursionError):
+        return {}
+    return value if isinstance(value, dict) else {}

@@ -1,0 +1,151 @@
+"""Stand-ins for OpenG2P's mapper and its reference bank, over HTTP on loopback.
+
+    with Mapper() as mapper, ReferenceBank(balance=Decimal(1000)) as bank:
+        mapper.addresses["B1"] = bank_account("62000000001", "250655")
+        bank.pay.faults.append(Drop())    # the next payment is made, and its answer is lost
+        ...
+        assert len(bank.payments) == 1
+
+Like the real bank, this one acts on every call, and cannot tell a repeat.
+"""
+
+from collections.abc import Callable
+from contextlib import ExitStack
+from decimal import Decimal
+from typing import Any, Self
+
+from absa_bridge.simulator.http import JsonServer, Reply, Request
+
+Json = dict[str, Any]
+
+
+def bank_account(account_number: str, branch_code: str, *, phone: str = "", email: str = "") -> str:
+    return _address(account_number, branch_code, "ABSA", phone, email, "BANK_ACCOUNT")
+
+
+def mobile_wallet(phone: str) -> str:
+    return _address("", "", "", phone, "", "MOBILE_WALLET")
+
+
+def _address(account: str, branch: str, bank: str, phone: str, email: str, kind: str) -> str:
+    return (
+        f"account_number:{account}.branch_code:{branch}.bank_code:{bank}.mobile_number:{phone}"
+        f".email_address:{email}.fa_type:{kind}"
+    )
+
+
+class Mapper(JsonServer):
+    """Answers in reverse, since a mapper need not keep the order."""
+
+    def __init__(self, *, token: str | None = None) -> None:
+        super().__init__(self._resolve)
+        self.token = token
+        self.addresses: dict[str, str] = {}
+        """By beneficiary id."""
+        self.limit: int | None = None
+        """The most ids that it takes in one call."""
+        self.tamper: Callable[[list[Json]], list[Json]] = lambda entries: entries
+        """Changes an answer's entries before they go."""
+
+    @property
+    def resolve_url(self) -> str:
+        return f"{self.url}/mapper/sync/resolve"
+
+    def _resolve(self, request: Request) -> Reply:
+        if self.token and request.headers.get("authorization") != f"Bearer {self.token}":
+            return Reply(401, {"detail": "Not authenticated"})
+        body = request.json()
+        message, count = body["message"], body["header"]["total_count"]
+        wanted = message["resolve_request"]
+        fault = None
+        if count != len(wanted):
+            fault = "rjct.total_count.invalid"
+        elif self.limit is not None and count > self.limit:
+            fault = "rjct.total_count.limit_exceeded"
+        entries = [] if fault else self.tamper([self._entry(one) for one in reversed(wanted)])
+        header = {
+            "status": "rjct" if fault else "succ",
+            "status_reason_code": fault,
+            "status_reason_message": None,
+            "total_count": count,
+            "completed_count": len(entries),
+        }
+        answer = {"transaction_id": message["transaction_id"], "resolve_response": entries}
+        return Reply(200, {"header": header, "message": answer})
+
+    def _entry(self, asked: Json) -> Json:
+        fa = self.addresses.get(asked["id"])
+        return {
+            "reference_id": asked["reference_id"],
+            "id": asked["id"] if fa else None,
+            "fa": fa if fa and asked["scope"] == "details" else "",
+            "status": "succ",
+            "status_reason_code": "succ.id.active" if fa else "succ.fa.not_linked_to_id",
+            "status_reason_message": None,
+            "account_provider_info": None,
+            "additional_info": None,
+        }
+
+
+class ReferenceBank:
+    """One account. Each of the three calls has a server of its own, so that each has its own faults."""
+
+    def __init__(self, account_number: str = "9000001", currency: str = "ZAR", *, balance: Decimal) -> None:
+        self.account = (account_number, currency)
+        self.available = balance
+        self.blocks: dict[str, Decimal] = {}
+        """What is left of each block that it ever made, by reference."""
+        self.payments: list[Json] = []
+        """Every payment that it made, as it was asked for."""
+        self.check, self.block, self.pay = map(JsonServer, (self._check, self._block, self._pay))
+        self._servers = ExitStack()
+
+    def __enter__(self) -> Self:
+        for server in (self.check, self.block, self.pay):
+            self._servers.enter_context(server)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._servers.close()
+
+    def program(self) -> dict[str, str]:
+        """The settings of a programme that it sponsors."""
+        return {
+            "connector": "openg2p",
+            "account_number": self.account[0],
+            "currency": self.account[1],
+            "check_url": f"{self.check.url}/check_funds",
+            "block_url": f"{self.block.url}/block_funds",
+            "pay_url": f"{self.pay.url}/initiate_payment",
+        }
+
+    def _check(self, request: Request) -> Reply:
+        asked = request.json(parse_float=Decimal)
+        is_ours = (asked["account_number"], asked["account_currency"]) == self.account
+        has_funds = is_ours and asked["total_funds_needed"] <= self.available
+        return Reply(200, {"status": "success" if has_funds else "failed"})
+
+    def _block(self, request: Request) -> Reply:
+        asked = request.json(parse_float=Decimal)
+        if (asked["account_number"], asked["currency"]) != self.account:
+            return Reply(200, {"status": "failed", "error_code": "ACCOUNT_NOT_FOUND"})
+        if asked["amount"] > self.available:
+            return Reply(200, {"status": "failed", "error_code": "INSUFFICIENT_FUNDS"})
+        reference = f"BLOCK-{len(self.blocks) + 1}"
+        self.available -= asked["amount"]
+        self.blocks[reference] = asked["amount"]
+        return Reply(200, {"status": "success", "block_reference_no": reference})
+
+    def _pay(self, request: Request) -> Reply:
+        """All of the list, or none."""
+        asked = request.json(parse_float=Decimal)
+        left = dict(self.blocks)
+        for payment in asked:
+            reference = payment["funds_blocked_reference_number"]
+            is_ours = (payment["remitting_account"], payment["remitting_account_currency"]) == self.account
+            if not is_ours or payment["payment_amount"] > left.get(reference, 0):
+                return Reply(200, {"status": "failed", "error_message": "The block does not cover it"})
+            left[reference] -= payment["payment_amount"]
+        self.blocks |= left
+        self.payments += asked
+        return Reply(200, {"status": "success"})
