@@ -1,0 +1,1 @@
+"""Payouts to IBANs through a bank's REST API, at most once each."""

@@ -1,7 +1,75 @@
-"""The jobs of payouts."""
+"""The payout run. Safe to run twice, or twice at once: the second leaves the work to the first."""
+
+from collections import Counter
+from datetime import timedelta
+from typing import TYPE_CHECKING
+
+from sqlalchemy import select
 
 from absa_bridge.bridge import Bridge
+from absa_bridge.errors import Refused
+from absa_bridge.ledger.schedule import is_due, mark_run
+from absa_bridge.payouts.changes import RUN_LOCK
+from absa_bridge.payouts.queries import SEND_WITHIN
+from absa_bridge.payouts.tables import IS_OPEN, payouts
+from absa_bridge.settings.payouts import Payouts
+
+if TYPE_CHECKING:
+    from absa_bridge.payouts.sending import Result
+
+JOB = "payouts"
+EVERY = timedelta(hours=1)
+
+
+def payout_settings(bridge: Bridge) -> Payouts:
+    if bridge.settings.payouts is None:
+        raise Refused("The settings name no bank for payouts. Add `payouts: {base_url: …, api_key_env: …}`.")
+    return bridge.settings.payouts
 
 
 def run_due(bridge: Bridge) -> None:
-    """Runs what is due. Safe to run twice, or twice at once."""
+    """The hourly run. One that is stopped or killed does not count, so the next call carries on."""
+    if not _is_due(bridge):
+        return
+    with bridge.ledger.lock(RUN_LOCK) as taken:
+        if not taken or not _is_due(bridge):
+            return
+        started = bridge.clock()
+        if ids := _waiting(bridge):
+            _send_all(bridge, ids)
+        if not bridge.stopping.is_set():
+            with bridge.ledger.write() as tx:
+                # The hour counts from the start, or an hourly cron would skip the run after a slow one.
+                tx.now = started
+                mark_run(tx, JOB)
+
+
+def run_now(bridge: Bridge) -> "Counter[Result] | None":
+    """Outside the hourly timing, which it does not move. None if another run is at work."""
+    with bridge.ledger.lock(RUN_LOCK) as taken:
+        return _send_all(bridge, _waiting(bridge)) if taken else None
+
+
+def _is_due(bridge: Bridge) -> bool:
+    with bridge.ledger.read() as conn:
+        return is_due(conn, JOB, EVERY, bridge.clock())
+
+
+def _waiting(bridge: Bridge) -> list[str]:
+    fresh = select(payouts.c.id).where(IS_OPEN, payouts.c.created_at > bridge.clock() - SEND_WITHIN)
+    with bridge.ledger.read() as conn:
+        return list(conn.scalars(fresh.order_by(payouts.c.pk)))
+
+
+def _send_all(bridge: Bridge, ids: list[str]) -> "Counter[Result]":
+    # Here, so that the many passes with nothing to send do not load httpx.
+    from absa_bridge.payouts.bank import Bank
+    from absa_bridge.payouts.sending import send
+
+    bank = Bank(payout_settings(bridge), rehearsal=bridge.settings.rehearsal)
+    results: Counter[Result] = Counter()
+    for id in ids:
+        if bridge.stopping.is_set():
+            break
+        results[send(bridge, bank, id)] += 1
+    return results

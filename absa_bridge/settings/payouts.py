@@ -1,8 +1,37 @@
 """Settings of REST payouts."""
 
+import re
+from ipaddress import ip_address
+from urllib.parse import urlsplit
+
+from pydantic import field_validator
+
 from absa_bridge.settings.base import Section, Url
 
 
 class Payouts(Section):
     base_url: Url
     api_key_env: str
+
+    # Neither message repeats the value, which may be a secret in the wrong place.
+    @field_validator("base_url")
+    @classmethod
+    def _is_bare(cls, value: str) -> str:
+        if "@" in urlsplit(value).netloc or "?" in value or "#" in value:
+            raise ValueError("give only what comes before /v1/payouts, with no user, password or query")
+        return value.rstrip("/")
+
+    @field_validator("api_key_env")
+    @classmethod
+    def _is_a_name(cls, value: str) -> str:
+        if not re.fullmatch(r"[A-Za-z_]\w*", value, re.ASCII):
+            raise ValueError("give the name of the variable that holds the key, such as PAYOUTS_API_KEY")
+        return value
+
+    @property
+    def on_loopback(self) -> bool:
+        host = urlsplit(self.base_url).hostname or ""
+        try:
+            return ip_address(host).is_loopback
+        except ValueError:
+            return host == "localhost"

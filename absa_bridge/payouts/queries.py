@@ -1,0 +1,92 @@
+"""Reading payouts, and what follows from a payout's row."""
+
+import hashlib
+import json
+from collections.abc import Generator
+from contextlib import suppress
+from datetime import datetime, timedelta
+from typing import Any, TypeAlias
+
+from sqlalchemy import Connection, Row, select
+
+from absa_bridge.errors import NotFound
+from absa_bridge.intake.values import BadValue, identifier
+from absa_bridge.ledger.queries import Json
+from absa_bridge.ledger.tables import meta
+from absa_bridge.money import mask
+from absa_bridge.payouts.amounts import amount
+from absa_bridge.payouts.tables import payouts
+
+SEND_WITHIN = timedelta(hours=24)
+BANK_REF_LENGTH = 200
+VALUES = ("iban", "amount_cents", "currency", "reference")
+"""What the caller gives, beside the id."""
+
+Stored: TypeAlias = Row[*tuple[Any, ...]]
+
+
+def ledger_id(conn: Connection) -> str:
+    return str(conn.execute(select(meta.c.ledger_id)).scalar_one())
+
+
+def idempotency_key(ledger: str, id: str) -> str:
+    """64 characters. Never change this: a payout whose key changes between two attempts is paid twice."""
+    return hashlib.sha256(json.dumps(["payout", ledger, id]).encode()).hexdigest()
+
+
+def is_bank_ref(text: str) -> bool:
+    return 0 < len(text) <= BANK_REF_LENGTH and text.isprintable()
+
+
+def will_go(payout: Stored, now: datetime) -> bool:
+    """Whether a run would try it now."""
+    stopped = payout.recorded or payout.withheld or now - payout.created_at >= SEND_WITHIN
+    return payout.status == "pending" and not stopped
+
+
+def find(conn: Connection, id: str) -> Stored:
+    """By the id as its owner spells it, which was cleaned when it came in."""
+    payout = None
+    with suppress(BadValue):
+        payout = conn.execute(select(payouts).where(payouts.c.id == identifier(id))).first()
+    if payout is None:
+        raise NotFound(f"There is no payout {id!r}.")
+    return payout
+
+
+def list_payouts(conn: Connection, status: str | None = None) -> Generator[Stored, None, None]:
+    query = select(payouts).order_by(payouts.c.pk)
+    if status:
+        query = query.where(payouts.c.status == status)
+    with conn.execute(query.execution_options(yield_per=1000)) as found:
+        yield from found
+
+
+def as_json(payout: Stored) -> Json:
+    return {
+        "id": payout.id,
+        **{name: getattr(payout, name) for name in VALUES},
+        "status": payout.status,
+        "bank_ref": payout.bank_ref,
+        "created_at": payout.created_at.isoformat(),
+        "sent_at": payout.sent_at and payout.sent_at.isoformat(),
+        "attempts": payout.attempts,
+        "unanswered": payout.unanswered > 0,
+        "last_error": payout.last_error,
+        "recorded": payout.recorded,
+    }
+
+
+def label(payout: Stored) -> str:
+    """For logs and items."""
+    return f"Payout {payout.id} ({amount(payout.amount_cents, payout.currency)} to {mask(payout.iban)})"
+
+
+def remark(payout: Stored) -> str:
+    """What a table should say beside the status."""
+    if payout.recorded:
+        return f"Recorded as {payout.recorded.replace('_', ' ')}."
+    if payout.status == "sent":
+        return ""
+    doubt = "The bank may have paid it." if payout.unanswered else None
+    return " ".join(filter(None, [payout.withheld or payout.last_error, doubt]))
