@@ -46,6 +46,7 @@ class Site:
         self.now = datetime(2027, 2, 3, 9, 0, tzinfo=ZONE)
         self.settings: dict[str, Any] = yaml.safe_load(TEMPLATE.read_text()) | {"rehearsal": True}
         profile = self.settings["profiles"]["main"]
+        profile["mode"] = "live"
         folders = [self.folder / profile["transport"][name] for name in ("outbox", "inbox")]
         for folder in folders:
             folder.mkdir(parents=True)

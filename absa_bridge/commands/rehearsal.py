@@ -37,6 +37,8 @@ class Stage:
         self.now = datetime(2027, 2, 3, 9, 0, tzinfo=ZONE)
         self.settings: dict[str, Any] = {"rehearsal": True} | yaml.safe_load(TEMPLATE.read_text())
         self.profile: dict[str, Any] = self.settings["profiles"]["main"]
+        # In test mode the bank would not check the transmission number.
+        self.profile["mode"] = "live"
         identity = (self.profile[name] for name in ("client_code", "client_name", "mode"))
         self.bank: Bank = bank_in(folder / "bank", *identity, now=lambda: self.now)
 

@@ -1,19 +1,21 @@
 """The ledger's record of the files in the archive."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import Connection, Row, insert, select, update
 
-from absa_bridge.formats.survey import Survey
 from absa_bridge.ledger.tables import files, transmissions
 from absa_bridge.ledger.transaction import Transaction
+
+if TYPE_CHECKING:
+    from absa_bridge.formats.survey import Survey
 
 Record = Row[*tuple[Any, ...]]
 """A row of any table."""
 
 
 def record_file(
-    tx: Transaction, found: Survey, *, profile: str | None, name: str, path: str, sha256: str, state: str
+    tx: Transaction, found: "Survey", *, profile: str | None, name: str, path: str, sha256: str, state: str
 ) -> Record:
     values = {"profile": profile, "name": name, "path": path, "sha256": sha256, "state": state}
     more = {key: getattr(found, key) for key in ("type", "client_code", "mode", "date", "records")}

@@ -20,6 +20,7 @@ def is_due(conn: Connection, job: str, every: timedelta, now: datetime) -> bool:
     return at is None or at > now or now - at >= every - min(every / 60, timedelta(seconds=30))
 
 
-def mark_run(tx: Transaction, job: str) -> None:
-    if not tx.execute(update(job_runs).where(job_runs.c.name == job).values(at=tx.now)).rowcount:
-        tx.execute(insert(job_runs).values(name=job, at=tx.now))
+def mark_run(tx: Transaction, job: str, at: datetime | None = None) -> None:
+    at = at or tx.now
+    if not tx.execute(update(job_runs).where(job_runs.c.name == job).values(at=at)).rowcount:
+        tx.execute(insert(job_runs).values(name=job, at=at))

@@ -40,8 +40,7 @@ def run_due(bridge: Bridge) -> None:
         if not bridge.stopping.is_set():
             with bridge.ledger.write() as tx:
                 # The hour counts from the start, or an hourly cron would skip the run after a slow one.
-                tx.now = started
-                mark_run(tx, JOB)
+                mark_run(tx, JOB, started)
 
 
 def run_now(bridge: Bridge) -> "Counter[Result] | None":

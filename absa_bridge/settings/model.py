@@ -79,6 +79,8 @@ class Settings(Section):
 
     @model_validator(mode="after")
     def _is_safe(self) -> Self:
+        if self.envelopes:
+            self.envelopes.check_accounts(self.profiles)
         owners: dict[tuple[str, str], str] = {}
         for name, profile in self.profiles.items():
             owner = owners.setdefault((profile.client_code, profile.mode), name)
