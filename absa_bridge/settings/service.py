@@ -17,7 +17,6 @@ CONSUMER_GUARANTEES = {
 PRODUCER_GUARANTEES = {
     "acks": "all",
     "enable.idempotence": "true",
-    "delivery.report.only.error": "false",
     # As Java's clients do it. One key always goes to one partition.
     "partitioner": "murmur2_random",
 }
@@ -31,6 +30,7 @@ _RESERVED = {
     "default.topic.config",
     "message.timeout.ms",
     "delivery.timeout.ms",
+    "delivery.report.only.error",
     "transactional.id",
     "test.mock.num.brokers",
 }
