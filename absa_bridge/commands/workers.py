@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from absa_bridge.commands.common import read_settings, say
-from absa_bridge.errors import InvalidInput
+from absa_bridge.errors import DEBUG_VARIABLE, InvalidInput
 
 if TYPE_CHECKING:
     from celery import Celery
@@ -26,7 +26,16 @@ def _celery(ctx: typer.Context) -> "Celery":
 
     for handler in logging.getLogger("absa_bridge").handlers:
         handler.setFormatter(logging.Formatter(LOG_FORMAT, "%Y-%m-%d %H:%M:%S"))
+    if not os.environ.get(DEBUG_VARIABLE):
+        for name in ("celery.beat", "celery.worker.consumer.consumer"):
+            logging.getLogger(name).addFilter(_first_line_only)
     return make_app(read_settings(ctx))
+
+
+def _first_line_only(record: logging.LogRecord) -> bool:
+    """While the broker is down, Celery would print two tracebacks for every task that it cannot send."""
+    record.msg, record.args, record.exc_info = record.getMessage().partition("\n")[0], (), None
+    return True
 
 
 @app.command()

@@ -44,7 +44,7 @@ def _pay_next_part(bridge: Bridge, program: Program, step: Record) -> bool:
         change_where(tx, among(tx.conn, disbursements.c.id, ids), state="sending")
         amount = money(sum(one.amount_cents for one in part), envelope.currency)
         call = doubts.intend(tx, envelope, step, f"sending {plural(len(part), 'payment')} ({amount})")
-    with doubts.calling(bridge, envelope, call, ids):
+    with doubts.calling(bridge, envelope, step, call, ids):
         program.connector.disburse(told, part)
     with bridge.ledger.write() as tx:
         steps.change_step(tx, step, call=None, unknown=False)
@@ -74,7 +74,7 @@ def _record_paid(tx: Transaction, step: Record, ids: list[str]) -> bool:
     """Returns whether the batch has more."""
     change_where(tx, among(tx.conn, disbursements.c.id, ids), state="disbursed", note=None)
     if not finish_if_through(tx, step):
-        return True
+        return sum_where(tx.conn, in_state(step.envelope_pk, ["resolved"], step.batch)).number > 0
     envelope = envelope_by_key(tx.conn, step.envelope_pk)
     count, cents = sum_where(tx.conn, in_state(envelope.pk, ["disbursed"], step.batch))
     steps.attempted(tx, step, None, f"{plural(count, 'payment')} ({money(cents, envelope.currency)})")

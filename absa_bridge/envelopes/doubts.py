@@ -9,7 +9,7 @@ import hashlib
 import json
 import secrets
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
 from sqlalchemy import ColumnElement, insert, select
@@ -30,7 +30,7 @@ from absa_bridge.envelopes.records import (
 from absa_bridge.envelopes.tables import WAITING, calls, disbursements
 from absa_bridge.envelopes.tables import steps as step_table
 from absa_bridge.envelopes.wording import command, money, quoted
-from absa_bridge.errors import BridgeError, Unavailable, describe
+from absa_bridge.errors import BridgeError, describe
 from absa_bridge.ledger.archive import sync
 from absa_bridge.ledger.columns import among
 from absa_bridge.ledger.files import Record
@@ -58,18 +58,21 @@ def intend(tx: Transaction, envelope: Record, step: Record, text: str) -> str:
 
 
 @contextmanager
-def calling(bridge: Bridge, envelope: Record, name: str, ids: Sequence[str] = ()) -> Iterator[None]:
+def calling(
+    bridge: Bridge, envelope: Record, step: Record, name: str, ids: Sequence[str] = ()
+) -> Iterator[None]:
     """Around the call, which pays `ids` or else blocks. Any error but `Declined` leaves it in doubt."""
     note = _folder(bridge, envelope) / name
     block = {column: getattr(envelope, column) for column in ("connector", "account", "block_cents")}
     try:
         _write_note(bridge, note, {"envelope": envelope.id, "block": block, "ids": ids})
-    except OSError as error:
-        raise Declined("archive", f"The archive cannot be written: {describe(error)}") from None
-    try:
         yield
     except Declined:
-        note.unlink()
+        with bridge.ledger.write() as tx:
+            _take_back(tx, step, name)
+        # One that stays costs no more than a needless question after a restore.
+        with suppress(OSError):
+            note.unlink()
         raise
 
 
@@ -77,9 +80,8 @@ def explain(error: Exception) -> str:
     return quoted(error) if isinstance(error, BridgeError) else f"{type(error).__name__}: {quoted(error)}."
 
 
-def did_not_act(tx: Transaction, step: Record) -> None:
-    """Takes back the step's intent, if it has one."""
-    if steps.step_by_key(tx.conn, step.pk).call:
+def _take_back(tx: Transaction, step: Record, name: str) -> None:
+    if steps.step_by_key(tx.conn, step.pk).call == name:
         steps.change_step(tx, step, call=None)
         not_paid(tx, in_state(step.envelope_pk, ["sending"], step.batch))
         release_unused(tx, envelope_by_key(tx.conn, step.envelope_pk))
@@ -158,7 +160,7 @@ def _steps_of_note(tx: Transaction, envelope: Record, path: Path) -> list[Record
     try:
         note = json.loads(path.read_bytes())
     except ValueError:
-        raise Unavailable(f"{path} in the archive is damaged. Restore it from a backup.") from None
+        raise Declined("archive", f"{path} in the archive is damaged. Restore it from a backup.") from None
     if not note["ids"]:
         change_envelope(tx, envelope.pk, **note["block"])
         return [steps.step_of(tx.conn, envelope.pk, "block_funds")]
@@ -173,11 +175,14 @@ def _folder(bridge: Bridge, envelope: Record) -> Path:
 
 
 def _write_note(bridge: Bridge, path: Path, content: dict[str, object]) -> None:
-    with bridge.archive.scratch() as scratch:
-        scratch.write_text(json.dumps(content))
-        sync(scratch)
-        for folder in (path.parent.parent, path.parent):
-            folder.mkdir(mode=0o700, exist_ok=True)
-            sync(folder.parent)
-        scratch.replace(path)
-        sync(path.parent)
+    try:
+        with bridge.archive.scratch() as scratch:
+            scratch.write_text(json.dumps(content))
+            sync(scratch)
+            for folder in (path.parent.parent, path.parent):
+                folder.mkdir(mode=0o700, exist_ok=True)
+                sync(folder.parent)
+            scratch.replace(path)
+            sync(path.parent)
+    except OSError as error:
+        raise Declined("archive", f"The archive cannot be written: {describe(error)}") from None

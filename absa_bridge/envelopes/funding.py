@@ -46,7 +46,7 @@ def block_funds(bridge: Bridge, program: Program, step: Record) -> None:
             _record_block(tx, step, program.within(tx).block_funds(told, cents))
             return
         call = doubts.intend(tx, envelope, step, f"asking for {money(cents, envelope.currency)}")
-    with doubts.calling(bridge, envelope, call):
+    with doubts.calling(bridge, envelope, step, call):
         reference = program.connector.block_funds(told, cents)
         if not (isinstance(reference, str) and reference and reference.isprintable()):
             raise ValueError(f"the block's reference is {reference!r}")

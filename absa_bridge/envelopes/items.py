@@ -1,5 +1,6 @@
 """Attention items about an envelope as a whole, and the release of what it did not use."""
 
+from collections.abc import Sequence
 from datetime import date
 
 from sqlalchemy import ColumnElement, select
@@ -38,12 +39,16 @@ def report_unpayable(tx: Transaction, envelope: Record, *, grown: bool = False) 
     ).all()
     text = (
         f"Envelope {envelope.id}: {plural(count, 'disbursement')} ({money(cents, envelope.currency)}) cannot "
-        f"be paid: {some([row.id for row in first])}. {first[0].id}: {first[0].note} "
+        f"be paid: {some([row.id for row in first])}. {_example(first)} "
         f"See them with {command('show', envelope.id, '--status unpayable')}. Once the mapper is put right, "
         f"run {command('resolve-again', envelope.id, '--reason TEXT')}, or give one up with "
         f"{command('cancel', envelope.id, '--disbursement ID --reason TEXT')}."
     )
     attention.open_item(tx, Item(id, UNPAYABLE, text))
+
+
+def _example(first: Sequence[Record]) -> str:
+    return f"{first[0].id}: {first[0].note}" if len(first) > 1 else str(first[0].note)
 
 
 def newly_late(today: date) -> ColumnElement[bool]:

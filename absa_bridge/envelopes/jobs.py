@@ -87,7 +87,6 @@ def _attempt(bridge: Bridge, step: Record) -> None:
 def _record_failure(bridge: Bridge, step: Record, error: Exception) -> None:
     with bridge.ledger.write() as tx:
         if isinstance(error, Declined):
-            doubts.did_not_act(tx, step)
             steps.fail(tx, _settings(bridge), step, error)
         elif steps.step_by_key(tx.conn, step.pk).call:
             doubts.leave_unknown(tx, step, doubts.explain(error))

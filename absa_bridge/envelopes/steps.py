@@ -84,9 +84,9 @@ def step_of(conn: Connection, envelope_pk: int, job: Job, batch: int = WHOLE) ->
 
 
 def may_go_on(conn: Connection, step: Record) -> bool:
-    """An operator may have cancelled the envelope since the step was picked."""
+    """Since the step was picked, its envelope may have been cancelled, or our lock lost with a connection."""
     current = step_by_key(conn, step.pk)
-    return current.ended_at is None and not current.unknown
+    return current.ended_at is None and current.call is None and not current.unknown
 
 
 def change_step(tx: Transaction, step: Record, **values: object) -> Record:

@@ -53,8 +53,20 @@ def make_app(settings: Settings) -> Celery:
         # In memory, so that beat leaves no file. The ledger has the times that matter.
         beat_scheduler="celery.beat:Scheduler",
     )
+    _require_transport(app)
     _Tasks(app, settings).register()
     return app
+
+
+def _require_transport(app: Celery) -> None:
+    try:
+        app.connection_for_write().get_transport_cls()
+    except (KeyError, ValueError, ImportError, AttributeError):
+        # Not the error's own words, which may quote a password.
+        raise InvalidInput(
+            "celery.broker_url is not the URL of a broker whose client is installed. "
+            "Write one such as redis://HOST:6379/0."
+        ) from None
 
 
 def _queue_name(settings: Settings) -> str:
