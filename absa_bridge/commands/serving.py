@@ -1,5 +1,6 @@
 """`serve`, `consume` and `keys`."""
 
+import time
 from typing import Annotated, Literal
 
 import typer
@@ -72,8 +73,9 @@ def list_(ctx: typer.Context, as_json: AsJson = False) -> None:
 @keys.command()
 def revoke(ctx: typer.Context, name: KeyName) -> None:
     """Stop a key from working, at once."""
-    from absa_bridge.service.keys import revoke_key
+    from absa_bridge.service.keys import TRUST_SECONDS, revoke_key
 
     with open_bridge(ctx).ledger.write() as tx:
         revoke_key(tx, name)
+    time.sleep(TRUST_SECONDS)
     say(f"Revoked the key {name}.")

@@ -3,35 +3,32 @@
 from typing import Annotated
 
 from fastapi import Depends, HTTPException, Request
+from fastapi.concurrency import run_in_threadpool
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from starlette.requests import ClientDisconnect
 
 from absa_bridge.bridge import Bridge
 from absa_bridge.errors import InvalidInput
 from absa_bridge.intake.limits import JSON_VALUE_LENGTH
-from absa_bridge.service.keys import Key, find_key
+from absa_bridge.service.keys import Key, Keyring
 
 _BEARER = HTTPBearer(auto_error=False, description="A key from `absa-bridge keys create`.")
 
 
-def bridge_of(request: Request) -> Bridge:
+async def _bridge(request: Request) -> Bridge:
+    # Async, like those below, because FastAPI would hand a plain function to a thread.
     bridge: Bridge = request.app.state.bridge
     return bridge
 
 
-async def _bridge(request: Request) -> Bridge:
-    # Async, like those below, because FastAPI would hand a plain function to a thread.
-    return bridge_of(request)
-
-
-def authenticate(
+async def authenticate(
     request: Request, credentials: Annotated[HTTPAuthorizationCredentials | None, Depends(_BEARER)]
 ) -> Key:
-    """Asks the ledger each time, so that a revoked key stops at once on every host."""
+    keyring: Keyring = request.app.state.keyring
     key = None
     if credentials:
-        with bridge_of(request).ledger.read() as conn:
-            key = find_key(conn, credentials.credentials)
+        secret = credentials.credentials
+        key = keyring.just_found(secret) or await run_in_threadpool(keyring.find, secret)
     if key is None:
         text = "Send a key that is in use, as `Authorization: Bearer KEY`."
         raise HTTPException(401, text, {"WWW-Authenticate": "Bearer"})

@@ -3,11 +3,13 @@
 import hashlib
 import re
 import secrets
+import time
 from typing import Literal, NamedTuple
 
 from sqlalchemy import Connection, bindparam, insert, select, update
 
 from absa_bridge.errors import InvalidInput, NotFound, Refused
+from absa_bridge.ledger.database import Ledger
 from absa_bridge.ledger.queries import Json
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.service.tables import api_keys
@@ -15,6 +17,9 @@ from absa_bridge.service.tables import api_keys
 Role = Literal["submit", "read"]
 
 PREFIX = "abk_"
+# A server trusts a key for this long without asking the ledger again, and `keys revoke` waits as long.
+TRUST_SECONDS = 0.25
+
 _IS_LIVE = api_keys.c.revoked_at.is_(None)
 _FIND = select(api_keys.c.name, api_keys.c.role).where(api_keys.c.sha256 == bindparam("sha256"), _IS_LIVE)
 
@@ -59,9 +64,27 @@ def list_keys(conn: Connection) -> list[Json]:
     ]
 
 
-def find_key(conn: Connection, secret: str) -> Key | None:
-    row = conn.execute(_FIND, {"sha256": _hash(secret)}).first()
-    return Key(row.name, row.role) if row else None
+class Keyring:
+    """Finds keys for a server."""
+
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger = ledger
+        self._trusted: dict[str, tuple[Key, float]] = {}
+
+    def just_found(self, secret: str) -> Key | None:
+        key, until = self._trusted.get(_hash(secret), (None, 0))
+        return key if time.monotonic() < until else None
+
+    def find(self, secret: str) -> Key | None:
+        # From before the read, so that it ends before the wait of any revocation that the read missed.
+        until = time.monotonic() + TRUST_SECONDS
+        with self._ledger.read() as conn:
+            row = conn.execute(_FIND, {"sha256": _hash(secret)}).first()
+        if row is None:
+            return None
+        key = Key(row.name, row.role)
+        self._trusted[_hash(secret)] = (key, until)
+        return key
 
 
 def _hash(secret: str) -> str:

@@ -5,7 +5,7 @@ from itertools import islice
 from typing import Annotated
 
 from anyio import CapacityLimiter, to_thread
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Query, Request
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
@@ -20,8 +20,8 @@ from absa_bridge.ledger import queries
 from absa_bridge.ledger.statuses import Status
 from absa_bridge.service import answers, summaries
 from absa_bridge.service.access import Body, Reader, Submitter, TheBridge
+from absa_bridge.service.desk import Desk
 from absa_bridge.service.schemas import takes
-from absa_bridge.service.submitting import read_submission, store
 
 LARGEST_PAGE = 1000
 
@@ -65,17 +65,11 @@ class Cancellation(BaseModel):
     responses={200: {"model": answers.RequestSummary, "description": "The same request was stored before."}},
     openapi_extra=takes(PaymentRequest),
 )
-async def submit_request(bridge: TheBridge, actor: Submitter, body: Body) -> JSONResponse:
+async def submit_request(request: Request, actor: Submitter, body: Body) -> JSONResponse:
     """Stores a request, all or none. It is safe to send again: 409 means the same id with other content."""
-    return await to_thread.run_sync(_submit, bridge, actor, body, limiter=_ONE_WRITER)
-
-
-def _submit(bridge: Bridge, actor: str, body: bytes) -> JSONResponse:
-    submission = read_submission(bridge.settings, body)
-    with bridge.ledger.write(actor) as tx:
-        created = store(tx, bridge.settings, submission, "rest")
-        summary = summaries.summary(bridge, tx.conn, summaries.find_request(tx.conn, submission.id))
-    return JSONResponse(summary, 201 if created else 200)
+    desk: Desk = request.app.state.desk
+    receipt = await desk.submit(actor, body)
+    return JSONResponse(receipt.summary, 201 if receipt.created else 200)
 
 
 @router.get("/requests/{id:path}", response_model=answers.RequestWithPayments)

@@ -13,7 +13,9 @@ from absa_bridge.bridge import Bridge
 from absa_bridge.errors import BridgeError
 from absa_bridge.service import envelope_routes, monitoring, payment_routes, payout_routes
 from absa_bridge.service.access import authenticate
+from absa_bridge.service.desk import Desk
 from absa_bridge.service.failures import FAILURES, answer_failures
+from absa_bridge.service.keys import Keyring
 
 SECONDS_TO_FINISH = 30
 
@@ -29,6 +31,8 @@ def create_app(bridge: Bridge) -> FastAPI:
         redirect_slashes=False,
     )
     app.state.bridge = bridge
+    app.state.keyring = Keyring(bridge.ledger)
+    app.state.desk = Desk(bridge)
     answer_failures(app)
     for routes in (payment_routes, envelope_routes, payout_routes):
         # Here as well as in each route, so that none can be left open by mistake.

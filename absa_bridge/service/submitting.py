@@ -10,7 +10,7 @@ from sqlalchemy import Connection, bindparam, func, select
 from absa_bridge.errors import Conflict
 from absa_bridge.intake.payments import Row
 from absa_bridge.intake.problems import LISTED_ROWS, about, shown
-from absa_bridge.intake.queue import BadTerm, Origin, Queue, Terms, terms_for
+from absa_bridge.intake.queue import BadTerm, Origin, Queue, Queued, Terms, terms_for
 from absa_bridge.intake.request import InvalidRequest, PaymentRequest, parse_body, parse_request
 from absa_bridge.ledger.columns import among
 from absa_bridge.ledger.files import Record
@@ -76,8 +76,8 @@ def _repeated_ids(request: PaymentRequest) -> list[tuple[str, str]]:
     return faults
 
 
-def store(tx: Transaction, settings: Settings, submission: Submission, origin: Origin) -> bool:
-    """Returns whether anything was new. After a `Conflict`, let the transaction fail."""
+def store(tx: Transaction, settings: Settings, submission: Submission, origin: Origin) -> Queued:
+    """After a `Conflict`, roll back: nothing is recorded or counted yet, but rows may be written."""
     namesakes = requests_named(tx.conn, submission.id)
     taken: list[str] = []
 
@@ -90,7 +90,7 @@ def store(tx: Transaction, settings: Settings, submission: Submission, origin: O
         raise Conflict("\n".join([*taken[:LISTED_ROWS], "Nothing was stored."]))
     if namesakes or queue.queued.skipped:
         _check_repeat(tx.conn, submission, namesakes, new=queue.queued.count)
-    return bool(queue.finish(ORIGINS[origin]).count)
+    return queue.finish(ORIGINS[origin])
 
 
 def requests_named(conn: Connection, name: str) -> list[Record]:

@@ -1,6 +1,8 @@
 """A request as callers see it."""
 
 import datetime as dt
+from collections import Counter
+from collections.abc import Mapping
 from itertools import islice
 
 from sqlalchemy import Connection, bindparam, func, select
@@ -8,6 +10,7 @@ from sqlalchemy import Connection, bindparam, func, select
 from absa_bridge.bridge import Bridge
 from absa_bridge.errors import NotFound
 from absa_bridge.exchange.sequencer import action_date
+from absa_bridge.intake.queue import Queued, Terms
 from absa_bridge.ledger.columns import total
 from absa_bridge.ledger.files import Record
 from absa_bridge.ledger.queries import PAYMENT, Json, as_json
@@ -40,7 +43,7 @@ def find_request(conn: Connection, id: str) -> list[Record]:
 
 
 def summary(bridge: Bridge, conn: Connection, parts: list[Record]) -> Json:
-    statuses: dict[str, int] = dict.fromkeys(STATUSES, 0)
+    statuses: Counter[str] = Counter()
     cents = 0
     days = []
     for part in parts:
@@ -48,20 +51,34 @@ def summary(bridge: Bridge, conn: Connection, parts: list[Record]) -> Json:
             statuses[status] += count
             cents += amount
             days += [day] if day else []
-    request = parts[-1]
+    last = parts[-1]
+    terms = Terms(last.profile, last.kind, last.account, last.date, last.name)
     waiting = statuses["pending"] or statuses["held"]
-    day = expected_date(bridge, request) if waiting else max(days, default=None)
+    day = expected_date(bridge, terms) if waiting else max(days, default=None)
+    return _as_json(terms, parts[0].received_at, day, statuses, cents)
+
+
+def summary_of_new(bridge: Bridge, queued: Queued, now: dt.datetime) -> Json:
+    """The same for a request that was stored just now, without reading it back."""
+    terms = queued.requests[0].terms
+    statuses = {"pending": queued.count - queued.held, "held": queued.held}
+    return _as_json(terms, now, expected_date(bridge, terms), statuses, queued.cents)
+
+
+def _as_json(
+    terms: Terms, received_at: dt.datetime, day: dt.date | None, statuses: Mapping[str, int], cents: int
+) -> Json:
     return {
-        "id": request.name,
-        "kind": request.kind,
-        "profile": request.profile,
-        "from_account": request.account,
-        "date": request.date and request.date.isoformat(),
-        "received_at": parts[0].received_at.isoformat(timespec="seconds"),
+        "id": terms.name,
+        "kind": terms.kind,
+        "profile": terms.profile,
+        "from_account": terms.account,
+        "date": terms.date and terms.date.isoformat(),
+        "received_at": received_at.isoformat(timespec="seconds"),
         "action_date": day and day.isoformat(),
         "count": sum(statuses.values()),
         "amount_cents": cents,
-        "statuses": statuses,
+        "statuses": {status: statuses.get(status, 0) for status in STATUSES},
     }
 
 
@@ -81,7 +98,7 @@ def _bounds(request: Record) -> dict[str, int]:
     return {"first": first, "last": last}
 
 
-def expected_date(bridge: Bridge, request: Record) -> dt.date | None:
+def expected_date(bridge: Bridge, request: Terms) -> dt.date | None:
     """The date that it gets if it goes as soon as it is due and its service is open."""
     profile = bridge.settings.profiles.get(request.profile)
     if profile is None or request.kind not in profile.services:

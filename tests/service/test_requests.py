@@ -1,5 +1,8 @@
 import json
+import os
+import re
 import shutil
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date
 from types import SimpleNamespace
@@ -8,7 +11,8 @@ from urllib.parse import quote
 import pytest
 
 from absa_bridge.service.summaries import expected_date
-from tests.support.office import payment
+from tests.support.office import ROOT, payment
+from tests.support.servers import find_program
 from tests.support.serving import request, serving
 
 
@@ -213,3 +217,14 @@ def test_the_date_to_expect_is_the_one_that_the_payment_gets(sqlite_office, now,
     office.at(f"{expected}T06:00")
     office("run")
     assert office.payment("P1")["action_date"] == expected
+
+
+def test_the_manuals_curl_example_works(sqlite_office):
+    find_program("curl", "curl")
+    page = (ROOT / "docs" / "api.md").read_text()
+    command, shown = re.search(r"```sh\n(curl .*?)```.*?```json\n(.*?)```", page, re.S).groups()
+    with serving(sqlite_office) as api:
+        command = command.replace("http://127.0.0.1:8000", api.server.url)
+        variables = {"KEY": api.headers["Authorization"].split()[1], "PATH": os.environ["PATH"]}
+        printed = subprocess.check_output(["sh", "-c", command], env=variables)
+    assert json.loads(printed) == json.loads(shown)
