@@ -3,7 +3,7 @@
 import logging
 import os
 from collections.abc import Callable
-from datetime import datetime
+from datetime import date, datetime
 from zoneinfo import ZoneInfo
 
 from absa_bridge.errors import InvalidInput
@@ -15,6 +15,14 @@ Clock = Callable[[], datetime]
 """Gives the present moment in ZONE."""
 
 log = logging.getLogger(__name__)
+
+
+def parse_date(value: object) -> date:
+    """A day as it is typed in the settings or on the command line."""
+    try:
+        return date.fromisoformat(str(value).replace("/", "-"))
+    except ValueError:
+        raise ValueError(f"{value!r} is not a date such as 2027-02-03") from None
 
 
 def real_time() -> datetime:

@@ -31,6 +31,8 @@ def describe(error: Exception) -> str:
     """Any error as an operator should see it, with no traceback."""
     if isinstance(error, BridgeError):
         return str(error)
+    if isinstance(error, UnicodeEncodeError):
+        return f"{error.object[:80]!r} has bytes that are not UTF-8 text. Check the terminal's encoding."
     if isinstance(error, OSError):
         return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror or error}."
     return f"Unexpected {type(error).__name__}: {error}. Set {DEBUG_VARIABLE}=1 to see where, and report it."

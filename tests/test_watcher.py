@@ -109,3 +109,17 @@ def test_growing_file_is_left_alone(sqlite_office, drop, monkeypatch):
             patch.setattr(dropping.time, "monotonic", lambda second=second: second)
             folder.look()
     assert list(sqlite_office.statuses()) == ["P1", "P2"]
+
+
+def test_file_that_cannot_be_moved_aside_needs_attention_and_holds_up_no_other(sqlite_office, drop):
+    office = sqlite_office
+    office.settings["watch"] = {"poll": "1s"}
+    (drop / "refused").symlink_to("nowhere")
+    shutil.copy(office.csv(payment("P1", amount="0")), drop / "bad.csv")
+    shutil.copy(office.csv(payment("P2")), drop / f"{'long' * 62}.csv")
+    process = watch(office)
+    bank_answers_until(office, {"P2": "accepted"})
+    assert office.attention_kinds() == ["refused_import", "stuck_import"]
+    (drop / "refused").unlink()
+    wait_until(lambda: office.attention_kinds() == ["refused_import"])
+    stop(process)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from absa_bridge.clock import parse_date
 from absa_bridge.money import plural, printable
 
 if TYPE_CHECKING:
@@ -27,9 +28,9 @@ def _reason(text: str) -> str:
 
 def parse_day(text: str) -> date:
     try:
-        return date.fromisoformat(text.replace("/", "-"))
-    except ValueError:
-        raise typer.BadParameter(f"{text!r} is not a date such as 2027-02-03.") from None
+        return parse_date(text)
+    except ValueError as error:
+        raise typer.BadParameter(f"{error}.") from None
 
 
 Reason = Annotated[str, typer.Option(callback=_reason, help="Why. It goes into the audit trail.")]

@@ -11,7 +11,7 @@ from absa_bridge.errors import InvalidInput
 from absa_bridge.money import plural, rand
 
 if TYPE_CHECKING:
-    from absa_bridge.exchange.operating import Pick
+    from absa_bridge.exchange.operating import Acted, Pick
 
 app = typer.Typer()
 
@@ -61,8 +61,17 @@ def _add_command(action: str, done: str, help: str) -> None:
             ids, request, item, everything, profile and bridge.settings.pick_profile(profile), received
         )
         with bridge.ledger.write() as tx:
-            moved = getattr(operating, action)(tx, pick, reason)
-        say(f"{done} {plural(moved.payments, 'payment')} ({rand(moved.cents)}).")
+            if action == "release":
+                acted = operating.release(tx, pick, reason, bridge.settings.guards)
+            else:
+                acted = (operating.hold if action == "hold" else operating.cancel)(tx, pick, reason)
+        _report(done, acted)
+
+
+def _report(done: str, acted: "Acted") -> None:
+    say(f"{done} {plural(acted.payments, 'payment')} ({rand(acted.cents)}).")
+    if acted.held:
+        say(f"A guard then held {acted.held:,} of them. `absa-bridge status` says why.")
 
 
 _add_command("hold", "Held", "Keep pending payments from going.")
@@ -101,10 +110,8 @@ def retry(
     bridge = open_bridge(ctx)
     pick = _pick(ids, request, item, everything, profile and bridge.settings.pick_profile(profile), received)
     with bridge.ledger.write() as tx:
-        moved, held = operating.retry(tx, bridge.settings, pick, reason, corrections)
-    say(f"Queued {plural(moved.payments, 'payment')} ({rand(moved.cents)}) again.")
-    if held:
-        say(f"A guard held {held:,} of them. `absa-bridge status` says why.")
+        acted = operating.retry(tx, pick, reason, bridge.settings.guards, corrections)
+    _report("Queued again:", acted)
 
 
 @app.command()

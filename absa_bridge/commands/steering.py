@@ -13,6 +13,7 @@ from absa_bridge.money import plural, rand
 
 if TYPE_CHECKING:
     from absa_bridge.bridge import Bridge
+    from absa_bridge.ledger.files import Record
 
 app = typer.Typer()
 numbers = typer.Typer(no_args_is_help=True, help="The last numbers that the bank accepted.")
@@ -82,43 +83,51 @@ def set_numbers(
         say(f"Held {plural(held, 'payment')} that the bank may have paid. `absa-bridge status` says why.")
 
 
-def _profile_in_flight(bridge: "Bridge", profile: str | None) -> str:
-    from absa_bridge.ledger import profiles
+Reference = Annotated[
+    str | None, typer.Option(help="Of the file that you asked the bank about. Any other is then refused.")
+]
 
+
+def _settle(
+    ctx: typer.Context, action: str, profile: str | None, reason: str, reference: str | None
+) -> "Record":
+    from absa_bridge.exchange import steering
+
+    bridge = open_bridge(ctx)
     with bridge.ledger.read() as conn:
-        flying = [name for name in bridge.settings.profiles if profiles.in_flight(conn, name)]
-    return bridge.settings.pick_profile(flying[0] if profile is None and len(flying) == 1 else profile)
+        waiting = [name for name in bridge.settings.profiles if steering.unsettled(conn, name)]
+    name = bridge.settings.pick_profile(waiting[0] if profile is None and len(waiting) == 1 else profile)
+    actions = {"resend": steering.resend, "accepted": steering.take_as_accepted, "lost": steering.give_up}
+    return actions[action](bridge, name, reason, reference)
+
+
+def _named(flight: "Record") -> str:
+    return f"{flight.profile}: transmission {flight.number} (reference {flight.reference})"
 
 
 @in_flight.command()
-def resend(ctx: typer.Context, reason: common.Reason, profile: common.Profile = None) -> None:
+def resend(
+    ctx: typer.Context, reason: common.Reason, reference: Reference = None, profile: common.Profile = None
+) -> None:
     """Upload the same bytes again."""
-    from absa_bridge.exchange import steering
-
-    bridge = open_bridge(ctx)
-    flight = steering.resend(bridge, _profile_in_flight(bridge, profile), reason)
-    say(f"Sent transmission {flight.number} again.")
+    say(f"{_named(_settle(ctx, 'resend', profile, reason, reference))} was sent again.")
 
 
 @in_flight.command()
-def accepted(ctx: typer.Context, reason: common.Reason, profile: common.Profile = None) -> None:
+def accepted(
+    ctx: typer.Context, reason: common.Reason, reference: Reference = None, profile: common.Profile = None
+) -> None:
     """Take all its sets as accepted."""
-    from absa_bridge.exchange import steering
-
-    bridge = open_bridge(ctx)
-    flight = steering.take_as_accepted(bridge, _profile_in_flight(bridge, profile), reason)
-    say(f"Transmission {flight.number} is taken as accepted.")
+    say(f"{_named(_settle(ctx, 'accepted', profile, reason, reference))} is taken as accepted.")
 
 
 @in_flight.command()
-def lost(ctx: typer.Context, reason: common.Reason, profile: common.Profile = None) -> None:
+def lost(
+    ctx: typer.Context, reason: common.Reason, reference: Reference = None, profile: common.Profile = None
+) -> None:
     """Put its payments back to pending."""
-    from absa_bridge.exchange import steering
-
-    bridge = open_bridge(ctx)
-    flight = steering.give_up(bridge, _profile_in_flight(bridge, profile), reason)
-    status = "held" if flight.adopted else "pending"
-    say(f"Transmission {flight.number} is given up. Its payments are {status}.")
+    flight = _settle(ctx, "lost", profile, reason, reference)
+    say(f"{_named(flight)} is given up. Its payments are {'held' if flight.adopted else 'pending'}.")
 
 
 @app.command()

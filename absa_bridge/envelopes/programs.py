@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
+from urllib.parse import urlsplit
 
 from absa_bridge.envelopes.absa import AbsaConnector
 from absa_bridge.envelopes.connector import Connector, Declined, Disbursement, Envelope
@@ -10,6 +11,7 @@ from absa_bridge.envelopes.wording import quoted
 from absa_bridge.errors import InvalidInput
 from absa_bridge.ledger.files import Record
 from absa_bridge.ledger.transaction import Transaction
+from absa_bridge.settings.base import is_loopback
 from absa_bridge.settings.envelopes import BUILT_IN, AbsaProgram, Envelopes, OpenG2pProgram, OtherProgram
 from absa_bridge.settings.model import Settings
 
@@ -81,6 +83,10 @@ def _connector(
         absa = AbsaConnector(settings, *chosen.own_account(settings.profiles))
         return absa, absa.account_number
     if isinstance(chosen, OpenG2pProgram):
+        # A clock that is set by hand could pay an envelope before its day.
+        urls = (chosen.block_url, chosen.pay_url)
+        if settings.rehearsal and not all(is_loopback(urlsplit(url).hostname) for url in urls):
+            raise ValueError("`rehearsal: true` is refused with a bank beyond loopback")
         from absa_bridge.envelopes.openg2p import OpenG2pConnector
 
         return OpenG2pConnector(chosen), chosen.account_number

@@ -21,7 +21,10 @@ from absa_bridge.exchange.manifests import (
 from absa_bridge.exchange.operating import correct
 from absa_bridge.exchange.submission import NOT_LIVE, PlannedContra, PlannedSet, submit
 from absa_bridge.exchange.turns import operators_turn
+from absa_bridge.formats.common import FormatError
+from absa_bridge.formats.explain import explain
 from absa_bridge.formats.input import Contra, Entry, InputHeader, InputReader, SetStart
+from absa_bridge.formats.survey import Survey
 from absa_bridge.formats.text import bank_text
 from absa_bridge.intake.guards import Screen
 from absa_bridge.intake.payments import Row
@@ -31,8 +34,8 @@ from absa_bridge.ledger.columns import among
 from absa_bridge.ledger.files import Record, file_by_fingerprint, record_file
 from absa_bridge.ledger.profiles import halt, in_flight, lift_halt_for
 from absa_bridge.ledger.queries import has_any
-from absa_bridge.ledger.spans import Span, joined, spans_of
-from absa_bridge.ledger.tables import STRIDE, payments, requests, transmissions
+from absa_bridge.ledger.spans import Span, joined, request_span, spans_of
+from absa_bridge.ledger.tables import payments, requests, transmissions
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.money import printable
 
@@ -54,16 +57,28 @@ def adopt(bridge: Bridge, path: Path, profile: str | None = None) -> Adopted:
     found = survey_of(path)
     if found.type != "input":
         raise InvalidInput(f"{path} is not an INPUT file. `absa-bridge inspect` says what it is.")
+    try:
+        if found.client_code is None:
+            with path.open("rb") as stream:
+                raise FormatError(explain(stream).problems)
+        return _adopt_for(bridge, path, found, profile)
+    except FormatError as error:
+        raise InvalidInput(f"{path} {error}") from None
+
+
+def _adopt_for(bridge: Bridge, path: Path, found: Survey, profile: str | None) -> Adopted:
     name = profile or owner_of(bridge.settings, found.client_code, found.mode)
     chosen = bridge.settings.profiles.get(name or "")
     if name is None or chosen is None or (chosen.client_code, chosen.mode) != (found.client_code, found.mode):
         raise Refused(f"{path} is a {found.mode} file of client {found.client_code}, and the profile is not.")
     with operators_turn(bridge, name):
-        return adopt_copy(bridge, name, path)
+        with bridge.ledger.read() as conn:
+            unknown = unknown_manifests(bridge, conn, name)
+        return adopt_copy(bridge, name, path, unknown)
 
 
-def adopt_copy(bridge: Bridge, name: str, path: Path) -> Adopted:
-    """Call it in the profile's turn."""
+def adopt_copy(bridge: Bridge, name: str, path: Path, unknown: list[Manifest]) -> Adopted:
+    """Call it in the profile's turn, with the manifests that the ledger does not know yet."""
     with bridge.archive.scratch() as scratch:
         shutil.copyfile(path, scratch)
         found, sha256 = survey_of(scratch), sha256_of(scratch)
@@ -76,7 +91,6 @@ def adopt_copy(bridge: Bridge, name: str, path: Path) -> Adopted:
                 return Adopted(name, header.transmission, 0)
             if flight := in_flight(tx.conn, name):
                 raise Refused(f"Transmission {flight.number} is in flight. Apply its REPLY first.")
-            unknown = unknown_manifests(bridge, tx.conn, name)
             manifest = manifest_for(unknown, header, sha256)
             adopter = _Adopter(bridge, tx, name, f"adopted-{header.transmission}-{sha256[:6]}", manifest)
             planned = adopter.read(reader, f"Adopted from {printable(path.name)}")
@@ -157,11 +171,11 @@ class _Adopter:
         return planned
 
     def hold_look_alikes(self) -> int:
-        new = self.queue.queued.requests
+        """Those that are held already meet the same check when they are released."""
         screen = Screen(self.tx, self.settings.guards, self.name)
         waiting = select(requests).where(requests.c.profile == self.name, has_any("pending"))
-        for request in self.tx.execute(waiting).all() if new else []:
-            screen.on_adoption(request, new[0].pk * STRIDE)
+        for request in self.tx.execute(waiting).all():
+            screen.against_adopted(request.kind, request_span(request.pk, request.size))
         return screen.held
 
     def _place(self, user_set: PlannedSet, entries: list[Entry]) -> list[Span]:
@@ -182,7 +196,9 @@ class _Adopter:
                 rows.append(_row(id, user_set, entry))
             ids.append(id)
         if rows:
-            self._add(Terms(self.name, user_set.kind, None, None, named[0][0]), rows, entries[0])
+            # With its date, so that it does not go early if it is released into one of our files.
+            day = max(entry.action_date for entry in entries)
+            self._add(Terms(self.name, user_set.kind, None, day, named[0][0]), rows, entries[0])
         keys = self._by_id(ids)
         return spans_of(keys[id].pk for id in ids)
 

@@ -12,6 +12,7 @@ from typing import Any, BinaryIO
 from sqlalchemy import Connection, bindparam, or_, select, update
 
 from absa_bridge.bridge import Bridge
+from absa_bridge.exchange.manifests import missing_last_input
 from absa_bridge.exchange.numbers import read_counter
 from absa_bridge.exchange.sequencer import Chain, action_date, next_number
 from absa_bridge.exchange.submission import PlannedContra, PlannedSet, submit
@@ -20,6 +21,7 @@ from absa_bridge.formats.input import InputHeader, InputWriter, SetSpec
 from absa_bridge.formats.survey import Survey
 from absa_bridge.intake.guards import Screen
 from absa_bridge.ledger.archive import sha256_of
+from absa_bridge.ledger.attention import Item, item_id, open_item
 from absa_bridge.ledger.columns import total
 from absa_bridge.ledger.files import Record, record_file
 from absa_bridge.ledger.moves import Move, Reason, move
@@ -63,6 +65,7 @@ def build(bridge: Bridge, name: str) -> None:
             plan = _Builder(bridge, tx, name, stream).write()
         if not plan.sets:
             return
+        _check_archive(bridge, tx, name)
         header = plan.header
         file_name = f"INPUT.{tx.now:%Y%m%d%H%M%S}.{header.reference}"
         sha256 = sha256_of(scratch)
@@ -72,6 +75,17 @@ def build(bridge: Bridge, name: str) -> None:
         written = Survey("input", True, header.client_code, header.mode, header.date, records, "")
         file = record_file(tx, written, profile=name, name=file_name, path=path, sha256=sha256, state="sent")
         submit(tx, file, header, plan.sets, adopted=False)
+
+
+def _check_archive(bridge: Bridge, tx: Transaction, name: str) -> None:
+    """It does not stop the file, since an archive that is lost for good must not stop all payments."""
+    if path := missing_last_input(bridge, tx.conn, name):
+        id = item_id("archive_gap", path)
+        text = (
+            f"The archive lacks {path}, so it was moved, is not mounted, or is not shared with this host. "
+            f"Bring its parts together, check with `absa-bridge audit verify`, and `resolve {id}`."
+        )
+        open_item(tx, Item(id, "archive_gap", text, name))
 
 
 def preview(bridge: Bridge, name: str) -> Plan:
@@ -175,8 +189,9 @@ class _Builder:
         feed = _Feed(self.tx, request)
         while feed.next is not None and chain.room:
             self._write_set(request, own, chain, feed)
-        if feed.next is not None and chain.sequence == LAST_SEQUENCE:
-            self.tx.execute(update(requests).where(requests.c.pk == request.pk), {"cut": True})
+        cut = feed.next is not None and chain.sequence == LAST_SEQUENCE
+        if cut != request.cut:
+            self.tx.execute(update(requests).where(requests.c.pk == request.pk), {"cut": cut})
 
     def _write_set(self, request: Record, own: tuple[str, str], chain: Chain, feed: _Feed) -> None:
         kind: Kind = request.kind

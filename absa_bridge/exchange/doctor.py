@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from absa_bridge.bridge import Bridge
 from absa_bridge.errors import BridgeError
-from absa_bridge.exchange.manifests import is_behind_archive
+from absa_bridge.exchange.manifests import is_behind_archive, missing_last_input
 from absa_bridge.exchange.transport import open_folders
 from absa_bridge.money import plural
 from absa_bridge.settings.model import SQLITE
@@ -47,6 +47,9 @@ def examine(bridge: Bridge) -> Iterator[Finding]:
 def _profile(bridge: Bridge, name: str, empty: Path) -> Iterator[Finding]:
     with bridge.ledger.read() as conn:
         behind = is_behind_archive(bridge, conn, name)
+        missing = missing_last_input(bridge, conn, name)
+    if missing:
+        yield Finding("FAILED", name, f"the archive lacks {missing}. Is it mounted?")
     if behind:
         yield Finding(
             "FAILED", name, "the archive has files that the ledger lacks. Run `absa-bridge recover`"

@@ -5,13 +5,15 @@ from dataclasses import replace
 from sqlalchemy import bindparam, update
 
 from absa_bridge.bridge import Bridge
+from absa_bridge.exchange.doubts import hold_doubtful
 from absa_bridge.exchange.numbers import advance
+from absa_bridge.exchange.sequencer import next_number
 from absa_bridge.exchange.submission import NOT_LIVE, record_step
 from absa_bridge.ledger import attention
 from absa_bridge.ledger.attention import Item
 from absa_bridge.ledger.files import Record
 from absa_bridge.ledger.moves import Move, Place, Reason, move
-from absa_bridge.ledger.profiles import halt
+from absa_bridge.ledger.profiles import halt, profile_row
 from absa_bridge.ledger.sets import by_contra, runs_of_set, sets_of
 from absa_bridge.ledger.tables import sets, transmissions
 from absa_bridge.ledger.transaction import Transaction
@@ -59,10 +61,12 @@ class Ending:
         how = Move(["submitted"], "held", reason, item=self._items[why], details=self.evidence(line))
         self._move_set(user_set, how)
 
-    def fall(self, state: str, why: str, line: int | None = None, code: str | None = None) -> None:
+    def fall(
+        self, state: str, why: str, line: int | None = None, code: str | None = None, *, hold: bool = False
+    ) -> None:
         """Nothing in the file is live."""
         for user_set in sets_of(self.tx.conn, self.transmission.pk):
-            self.put_back(user_set, why, line, code)
+            (self.hold if hold else self.put_back)(user_set, why, line, code)
             self.mark(user_set, "void", why, line)
         self.close(state, why)
 
@@ -72,10 +76,13 @@ class Ending:
 
     def close_accepted(self, bridge: Bridge, note: str | None) -> None:
         """Moves the numbers, and lets OUTPUT and STATEMENT files that came early find their sets."""
+        name = self.transmission.profile
+        if self.transmission.number != next_number(profile_row(self.tx.conn, name).transmission):
+            hold_doubtful(self.tx, bridge.settings.guards, name)
         advance(self.tx, self.transmission, self.accepted)
         self.close("accepted", note)
         if self.accepted:
-            after_acceptance(self.tx, bridge, self.transmission.profile, [one.pk for one in self.accepted])
+            after_acceptance(self.tx, bridge, name, [one.pk for one in self.accepted])
 
     def close(self, state: str, note: str | None) -> None:
         values = {"state": state, "note": note, "reply_pk": self.reply_pk, "ended_at": self.tx.now}

@@ -14,8 +14,9 @@ from sqlalchemy import Connection, bindparam, select
 from absa_bridge.bridge import Bridge
 from absa_bridge.errors import InvalidInput
 from absa_bridge.formats.input import InputHeader
+from absa_bridge.formats.survey import survey
 from absa_bridge.ledger.archive import sha256_of
-from absa_bridge.ledger.files import Record, file_by_key
+from absa_bridge.ledger.files import Record, file_by_fingerprint, file_by_key
 from absa_bridge.ledger.sets import runs_of_set, sets_of
 from absa_bridge.ledger.spans import pieces, request_of
 from absa_bridge.ledger.tables import files, payments, requests
@@ -114,7 +115,19 @@ def is_behind_archive(bridge: Bridge, conn: Connection, name: str) -> bool:
     """Whether the archive has a sent file or a REPLY that the ledger lacks, as after restoring a backup."""
     root = bridge.archive.root
     known = {root / path for path in conn.scalars(select(files.c.path).where(files.c.type == "reply"))}
-    return bool(set(root.glob(f"{name}/*/REPLY.*")) - known or unknown_manifests(bridge, conn, name))
+    for path in set(root.glob(f"{name}/*/REPLY.*")) - known:
+        # The ledger may have the same records from another copy.
+        with path.open("rb") as stream:
+            if not file_by_fingerprint(conn, survey(stream).fingerprint):
+                return True
+    return bool(unknown_manifests(bridge, conn, name))
+
+
+def missing_last_input(bridge: Bridge, conn: Connection, name: str) -> Path | None:
+    """The profile's latest INPUT, if the archive does not have it."""
+    latest = select(files.c.path).filter_by(profile=name, type="input").order_by(files.c.pk.desc()).limit(1)
+    path = conn.scalar(latest)
+    return bridge.archive.root / path if path and not (bridge.archive.root / path).exists() else None
 
 
 def manifest_for(unknown: list[Manifest], header: InputHeader, sha256: str) -> Manifest | None:

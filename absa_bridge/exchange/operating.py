@@ -1,10 +1,10 @@
 """What an operator does to payments: hold, release, cancel and retry. Each is all or none."""
 
 import datetime as dt
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, or_, select, update
 
@@ -19,7 +19,7 @@ from absa_bridge.ledger.statuses import Status
 from absa_bridge.ledger.tables import items, payments, requests
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.money import mask, plural, rand
-from absa_bridge.settings.model import Settings
+from absa_bridge.settings.model import Guards
 
 
 @dataclass(frozen=True)
@@ -33,45 +33,63 @@ class Pick:
     received: dt.date | None = None
 
 
-def hold(tx: Transaction, pick: Pick, reason: str) -> Moved:
-    return _act(tx, "hold", pick, reason, Move(["pending"], "held", Reason("operator", None, reason)))[0]
+class Acted(NamedTuple):
+    payments: int
+    cents: int
+    held: int = 0
+    """How many of them a guard then held."""
 
 
-def release(tx: Transaction, pick: Pick, reason: str) -> Moved:
-    how = Move(["held"], "pending", overrule=True, details={"text": f"Released: {reason}"})
-    return _act(tx, "release", pick, reason, how)[0]
+def hold(tx: Transaction, pick: Pick, reason: str) -> Acted:
+    how = Move(["pending"], "held", Reason("operator", None, reason))
+    return Acted(*_act(tx, "hold", pick, reason, how)[0])
 
 
-def cancel(tx: Transaction, pick: Pick, reason: str) -> Moved:
+def cancel(tx: Transaction, pick: Pick, reason: str) -> Acted:
     how = Move(["pending", "held"], "cancelled", Reason("operator", None, reason))
-    return _act(tx, "cancel", pick, reason, how)[0]
+    return Acted(*_act(tx, "cancel", pick, reason, how)[0])
+
+
+def release(tx: Transaction, pick: Pick, reason: str, guards: Guards) -> Acted:
+    how = Move(["held"], "pending", overrule=True, details={"text": f"Released: {reason}"})
+    moved, spans = _act(tx, "release", pick, reason, how)
+    screens: dict[str, Screen] = {}
+    for request, span in _with_requests(tx, spans):
+        screen = screens.setdefault(request.profile, Screen(tx, guards, request.profile))
+        screen.against_adopted(request.kind, span)
+    return Acted(*moved, sum(screen.held for screen in screens.values()))
 
 
 def retry(
-    tx: Transaction, settings: Settings, pick: Pick, reason: str, corrections: Mapping[str, object]
-) -> tuple[Moved, int]:
-    """`corrections` are for a pick of one payment. Also returns how many a guard then held."""
+    tx: Transaction, pick: Pick, reason: str, guards: Guards, corrections: Mapping[str, object]
+) -> Acted:
+    """`corrections` are for a pick of one payment."""
     how = Move(["rejected"], "pending", overrule=True, details={"text": f"Queued again: {reason}"})
     moved, spans = _act(tx, "retry", pick, reason, how)
     screens: dict[str, Screen] = {}
     days = set()
-    for request_pk, group in groupby(spans, key=lambda span: request_of(span[0])):
-        request = tx.execute(select(requests).where(requests.c.pk == request_pk)).one()
+    for request, span in _with_requests(tx, spans):
         if request.withdrawn:
             raise Refused(f"Request {request.name} was withdrawn ({request.withdrawn}). Nothing was changed.")
         days.add(request.received_at.date())
-        screen = screens.setdefault(request.profile, Screen(tx, settings.guards, request.profile))
-        for span in group:
-            if corrections:
-                correct(tx, span[0], corrections, request.profile)
-            screen.on_retry(request.kind, span)
+        if corrections:
+            correct(tx, span[0], corrections, request.profile)
+        screen = screens.setdefault(request.profile, Screen(tx, guards, request.profile))
+        screen.on_retry(request.kind, span)
     if pick.request is not None and len(days) > 1:
         # Last month's PAYROLL has rejections too, and those were put right long ago.
         raise Refused(
             f"Requests named {pick.request} were received on {', '.join(map(str, sorted(days)))}, and "
             "each has rejected payments. Say which with --received DATE."
         )
-    return moved, sum(screen.held for screen in screens.values())
+    return Acted(*moved, sum(screen.held for screen in screens.values()))
+
+
+def _with_requests(tx: Transaction, spans: list[Span]) -> Iterator[tuple[Record, Span]]:
+    for request_pk, group in groupby(spans, key=lambda span: request_of(span[0])):
+        request = tx.execute(select(requests).where(requests.c.pk == request_pk)).one()
+        for span in group:
+            yield request, span
 
 
 def correct(tx: Transaction, key: int, wanted: Mapping[str, Any], profile: str) -> None:

@@ -1,5 +1,6 @@
 """Attention that comes with time alone, and so is worked out whenever someone looks."""
 
+import shlex
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import date, datetime, timedelta
@@ -9,9 +10,8 @@ from sqlalchemy import Connection, select
 from absa_bridge.bridge import Bridge
 from absa_bridge.ledger.attention import Item, item_id
 from absa_bridge.ledger.columns import total
-from absa_bridge.ledger.profiles import in_flight
 from absa_bridge.ledger.queries import has_any
-from absa_bridge.ledger.tables import arriving, requests
+from absa_bridge.ledger.tables import arriving, requests, transmissions
 from absa_bridge.money import plural
 
 KINDS = ("reply_overdue", "unfinished_file", "unsent")
@@ -25,24 +25,24 @@ def overdue_items(bridge: Bridge, conn: Connection, now: datetime) -> Iterator[I
 
 
 def _replies(bridge: Bridge, conn: Connection, now: datetime) -> Iterator[Item]:
-    for name, profile in bridge.settings.profiles.items():
-        flight = in_flight(conn, name)
-        if flight is None or now - (since := flight.sent_at or flight.built_at) < profile.reply_within:
+    for flight in conn.execute(select(transmissions).where(transmissions.c.ended_at.is_(None))):
+        name, since = flight.profile, flight.sent_at or flight.built_at
+        profile = bridge.settings.profiles.get(name)
+        if profile is None:
+            advice = f"is in flight, but profile {name} is no longer in the settings. Put it back."
+        elif now - since < profile.reply_within:
             continue
-        if flight.state == "sent":
+        elif flight.state == "sent":
+            options = shlex.join(["--profile", name, "--reference", flight.reference])
             advice = (
                 "has had no REPLY, and nothing else can go. Ask the bank what it has, then use "
-                f"`absa-bridge in-flight resend`, `accepted` or `lost` with `--profile {name} --reason TEXT`."
+                f"`absa-bridge in-flight resend`, `accepted` or `lost` with `{options} --reason TEXT`."
             )
         else:
-            advice = (
-                "is not delivered yet. `absa-bridge doctor` checks the way; `absa-bridge run` tries again."
-            )
-        text = (
-            f"Transmission {flight.number} of {since:%Y-%m-%d %H:%M} (reference {flight.reference}) {advice}"
-        )
-        id = item_id("reply_overdue", name, flight.pk, flight.state, flight.resends)
-        yield Item(id, "reply_overdue", text, name)
+            advice = "is not delivered yet. `absa-bridge doctor` checks the way, and `run` tries again."
+        text = f"Transmission {flight.number} of {since:%Y-%m-%d %H:%M} {advice}"
+        # With the day in its id, resolving it quiets it only until tomorrow: the profile is still blocked.
+        yield Item(item_id("reply_overdue", name, flight.pk, since, now.date()), "reply_overdue", text, name)
 
 
 def _unfinished_files(conn: Connection, now: datetime) -> Iterator[Item]:

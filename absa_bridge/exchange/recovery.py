@@ -39,11 +39,11 @@ def recover(bridge: Bridge, name: str, reason: str) -> None:
         recovery.apply_replies()
         for index, manifest in enumerate(unknown):
             recovery.require_nothing_in_flight(len(unknown) - index)
-            adopted = adopt_copy(bridge, name, manifest.input_path)
+            adopted = adopt_copy(bridge, name, manifest.input_path, unknown[index:])
             log.info(
                 "%s: recovered transmission %d, %s", name, adopted.number, plural(adopted.payments, "payment")
             )
-            recovery.apply_replies()
+            recovery.apply_replies(manifest.reference)
         recovery.apply_the_rest()
 
 
@@ -64,10 +64,11 @@ class _Recovery:
         # Of two answers to one file, the acceptance is the true one.
         self.replies.sort(key=lambda found: not found[1].accepted)
 
-    def apply_replies(self) -> None:
+    def apply_replies(self, reference: str | None = None) -> None:
         """Those whose file the ledger knows by now."""
+        waiting = [found for found in self.replies if reference in (None, found[1].reference)]
         with self.bridge.ledger.read() as conn:
-            ready = [found for found in self.replies if find_transmission(conn, self.name, found[1])]
+            ready = [found for found in waiting if find_transmission(conn, self.name, found[1])]
         for found in ready:
             self._apply(found[0])
             self.replies.remove(found)

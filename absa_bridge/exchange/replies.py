@@ -28,7 +28,19 @@ def find_transmission(conn: Connection, profile: str, reply: Reply) -> Record | 
     matching = select(transmissions).filter_by(
         profile=profile, reference=reply.reference, number=reply.transmission
     )
-    return conn.execute(matching.order_by(transmissions.c.pk.desc())).first()
+    found = conn.execute(matching.order_by(transmissions.c.pk.desc())).first()
+    if found and found.adopted and found.ended_at and _other_sequences(sets_of(conn, found.pk), reply):
+        # Another system may reuse its reference too, so this answers a file that we have not seen.
+        return None
+    return found
+
+
+def _other_sequences(sent: list[Record], reply: Reply) -> bool:
+    last = {(one.user_code, one.generation): one.last_sequence for one in sent}
+    accepted = (
+        verdict for verdict in reply.sets if reply.accepted and verdict.accepted and verdict.last_sequence
+    )
+    return any(last.get((v.user_code, v.generation), v.last_sequence) != v.last_sequence for v in accepted)
 
 
 def accepts_anything(reply: Reply) -> bool:
@@ -69,12 +81,9 @@ class _Applying:
         messages = self.reply.messages
         said = "; ".join(f"{message.code} {words(message)}" for message in messages) or "no reason given"
         why = f"The bank rejected transmission {self.transmission.number} whole ({said})."
-        if any(message.code == OUT_OF_SEQUENCE for message in messages):
+        if self._has_wrong_number():
             why = f"{why} {OUT_OF_STEP}"
-            for user_set in self.sets:
-                self.ending.hold(user_set, why, self.reply.line, OUT_OF_SEQUENCE)
-                self.ending.mark(user_set, "void", why, self.reply.line)
-            self.ending.close("rejected", why)
+            self.ending.fall("rejected", why, self.reply.line, OUT_OF_SEQUENCE, hold=True)
             halt(self.tx, self.profile, why)
             return why
         self.ending.fall("rejected", why, self.reply.line, messages[0].code if messages else None)
@@ -115,6 +124,7 @@ class _Applying:
         self._check_operators_word()
         if self.reply.accepted:
             self._check_for_invented_sets()
+            self._check_echoes()
             if revived or self.transmission.state != "accepted":
                 self.ending.close_accepted(self.bridge, "The REPLY came late.")
         if not revived:
@@ -122,6 +132,10 @@ class _Applying:
         why = f"{self.title}: the bank accepted {plural(revived, 'set')} that we had rolled back or held."
         halt(self.tx, self.profile, why)
         return why
+
+    def _has_wrong_number(self) -> bool:
+        codes = [message.code for message in self.reply.messages]
+        return not self.reply.accepted and OUT_OF_SEQUENCE in codes
 
     def _sent(self, user_set: Record) -> SentSet:
         sequences = range(user_set.first_sequence, user_set.last_sequence + 1)
@@ -179,6 +193,8 @@ class _Applying:
 
     def _check_echoes(self) -> None:
         """The bank repeats what it accepted. Other amounts would mean that the file changed on the way."""
+        if self.ending.accepted and _other_sequences(self.sets, self.reply):
+            self._disagrees(f"{self.file.name} gives a set another last sequence. Ask the bank what it paid")
         counts: Counter[str] = Counter()
         totals: Counter[str] = Counter()
         for user_set in self.ending.accepted:
@@ -202,8 +218,7 @@ class _Applying:
             and not (self.reply.accepted and (verdict := self._verdict(user_set)) and verdict.accepted)
         ]
         # That is also the answer to a second copy of a file that was accepted.
-        second_copy = not self.reply.accepted and any(m.code == OUT_OF_SEQUENCE for m in self.reply.messages)
-        if denied and not second_copy:
+        if denied and not (self.transmission.resends and self._has_wrong_number()):
             self._disagrees(
                 f"an operator took it as accepted, but {self.file.name} does not accept "
                 f"{plural(len(denied), 'set')}. Ask the bank. Import what it did not pay under new ids"

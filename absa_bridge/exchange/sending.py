@@ -54,7 +54,7 @@ def deliver(bridge: Bridge, name: str, outbox: Folder) -> None:
         file = file_by_key(conn, flight.file_pk)
     if flight.state == "built":
         # No rename is tried before `uploaded` is recorded, so the bank has nothing of this file.
-        if why := _too_late(bridge, flight):
+        if why := too_late(bridge, flight):
             _void(bridge, flight, why)
             return
         flight = _upload(bridge, flight, file, outbox)
@@ -74,7 +74,7 @@ def _upload(bridge: Bridge, flight: Record, file: Record, outbox: Folder) -> Rec
 def _rename(bridge: Bridge, flight: Record, name: str, outbox: Folder) -> None:
     done = "sent"
     try:
-        if why := _too_late(bridge, flight):
+        if why := too_late(bridge, flight):
             outbox.remove(temporary_name(name))
             _void(bridge, flight, why)
             return
@@ -105,7 +105,7 @@ def claim(tx: Transaction, flight: Record, **values: object) -> Record:
     return changed
 
 
-def _too_late(bridge: Bridge, flight: Record) -> str | None:
+def too_late(bridge: Bridge, flight: Record) -> str | None:
     now = bridge.clock()
     with bridge.ledger.read() as conn:
         halted = profile_row(conn, flight.profile).halted

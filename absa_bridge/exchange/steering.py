@@ -1,27 +1,29 @@
 """What an operator does to a profile after asking the bank: set its numbers, or settle the file in flight."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import takewhile
 
-from sqlalchemy import select
+from sqlalchemy import Connection, select
 
 from absa_bridge.bridge import Bridge
 from absa_bridge.errors import InvalidInput, Refused
+from absa_bridge.exchange.doubts import hold_doubtful
 from absa_bridge.exchange.endings import Ending
 from absa_bridge.exchange.manifests import is_behind_archive
 from absa_bridge.exchange.numbers import numbers_of, read_counter, write_counter, write_transmission
-from absa_bridge.exchange.sending import claim, temporary_name, upload_name
+from absa_bridge.exchange.sending import claim, temporary_name, too_late, upload_name
 from absa_bridge.exchange.submission import record_step
 from absa_bridge.exchange.transport import open_folders
 from absa_bridge.exchange.turns import operators_turn
 from absa_bridge.formats.common import Kind
-from absa_bridge.intake.guards import Screen
 from absa_bridge.ledger.files import Record, file_by_key
-from absa_bridge.ledger.profiles import in_flight, lift_halt
-from absa_bridge.ledger.sets import runs_of_set, sets_of
+from absa_bridge.ledger.profiles import in_flight, lift_halt, profile_row
+from absa_bridge.ledger.sets import sets_of
 from absa_bridge.ledger.tables import transmissions
 from absa_bridge.ledger.transaction import Transaction
+
+log = logging.getLogger(__name__)
 
 
 @contextmanager
@@ -57,7 +59,6 @@ def set_numbers(
             )
         before = numbers_of(tx.conn, name, profile)
         changes = []
-        held = _hold_doubtful(tx, bridge, name) if transmission not in (None, before["transmission"]) else 0
         if transmission is not None:
             write_transmission(tx, name, transmission, None)
             changes.append(f"transmission from {before['transmission']} to {transmission}")
@@ -74,34 +75,19 @@ def set_numbers(
                 counter.sequence, counter.sequence_date = sequence, tx.now.date()
             write_counter(tx, name, user_code, counter)
         lift_halt(tx, name)
-        tx.record(
-            "numbers.set", {"before": before, "after": numbers_of(tx.conn, name, profile)}, profile=name
-        )
+        after = numbers_of(tx.conn, name, profile)
+        tx.record("numbers.set", {"before": before, "after": after}, profile=name)
         text = f"Set {', '.join(changes)}" if changes else "Confirmed the numbers"
         tx.record_action("numbers set", reason, text, profile=name)
-        return held
+        moved = transmission not in (None, before["transmission"]) or (
+            kind is not None and generation not in (None, before["services"][kind]["generation"])
+        )
+        return hold_doubtful(tx, bridge.settings.guards, name) if moved else 0
 
 
-def _hold_doubtful(tx: Transaction, bridge: Bridge, name: str) -> int:
-    """The bank took a file that we do not know to be accepted. It may be one that we rolled back."""
-    screen = Screen(tx, bridge.settings.guards, name)
-    latest = select(transmissions).filter_by(profile=name).order_by(transmissions.c.pk.desc())
-    with tx.execute(latest) as newest_first:
-        since_last_accepted = list(takewhile(lambda sent: sent.state != "accepted", newest_first))
-    for sent in since_last_accepted:
-        if sent.state in ("lost", "void") or sent.resends:
-            why = (
-                f"The bank's numbers were not ours, so it may have paid transmission {sent.number} "
-                f"(reference {sent.reference}), which we had rolled back. Ask it."
-            )
-            for user_set in sets_of(tx.conn, sent.pk):
-                screen.hold([run.span for run in runs_of_set(tx.conn, user_set.pk)], why)
-    return screen.held
-
-
-def take_as_accepted(bridge: Bridge, name: str, reason: str) -> Record:
+def take_as_accepted(bridge: Bridge, name: str, reason: str, reference: str | None = None) -> Record:
     with _alone(bridge, name) as tx:
-        flight = _rejected_second_copy(tx, name) or _flight(tx, name)
+        flight = _meant(name, unsettled(tx.conn, name), reference)
         if flight.state in ("built", "uploaded"):
             raise Refused(f"Transmission {flight.number} is not known to have gone. `absa-bridge run` first.")
         ending = Ending(tx, flight)
@@ -112,27 +98,28 @@ def take_as_accepted(bridge: Bridge, name: str, reason: str) -> Record:
         return flight
 
 
-def give_up(bridge: Bridge, name: str, reason: str) -> Record:
+def give_up(bridge: Bridge, name: str, reason: str, reference: str | None = None) -> Record:
     with _alone(bridge, name) as tx:
-        flight = _flight(tx, name)
-        Ending(tx, flight).fall(
-            "lost", f"An operator gave transmission {flight.number} up as lost: {reason}."
-        )
+        flight = _meant(name, in_flight(tx.conn, name), reference)
+        why = f"An operator gave transmission {flight.number} up as lost: {reason}."
+        Ending(tx, flight).fall("lost", why)
         tx.record_action("in-flight lost", reason, f"Transmission {flight.number} lost", profile=name)
         return flight
 
 
-def resend(bridge: Bridge, name: str, reason: str) -> Record:
+def resend(bridge: Bridge, name: str, reason: str, reference: str | None = None) -> Record:
     """The same bytes under a new name. If the bank did take the first copy, the number refuses the second."""
     with operators_turn(bridge, name), open_folders(bridge.settings.profiles[name].transport) as folders:
         with bridge.ledger.write() as tx:
-            flight = _flight(tx, name)
+            flight = _meant(name, in_flight(tx.conn, name), reference)
             if flight.state != "sent":
                 raise Refused(f"Transmission {flight.number} has not gone yet. `absa-bridge run` sends it.")
+            if profile_row(tx.conn, name).halted:
+                raise Refused(f"Profile {name} is halted, and sends nothing. Use `accepted` or `lost`.")
             file = file_by_key(tx.conn, flight.file_pk)
             source = bridge.archive.checked(file.path, file.sha256)
             # Recorded first: after a crash, a copy may be at the bank.
-            flight = claim(tx, flight, uploads=flight.uploads + 1, resends=flight.resends + 1, sent_at=tx.now)
+            flight = claim(tx, flight, uploads=flight.uploads + 1, resends=flight.resends + 1)
             tx.record_action("in-flight resend", reason, f"Transmission {flight.number} again", profile=name)
         # An adopted file has whatever name the other system gave it.
         adopted_name = f"INPUT.{tx.now:%Y%m%d%H%M%S}.{file.sha256[:12]}.{flight.uploads}"
@@ -140,19 +127,26 @@ def resend(bridge: Bridge, name: str, reason: str) -> Record:
         folders.outbox.upload(source, temporary_name(new_name))
         folders.outbox.rename(temporary_name(new_name), new_name)
         with bridge.ledger.write() as tx:
-            record_step(tx, flight, "resent", new_name)
+            record_step(tx, claim(tx, flight, sent_at=tx.now), "resent", new_name)
+    if why := too_late(bridge, flight):
+        log.warning("The bank may reject it, because %s. Its payments then go in a new file.", why)
     return flight
 
 
-def _flight(tx: Transaction, name: str) -> Record:
-    flight = in_flight(tx.conn, name)
+def unsettled(conn: Connection, name: str) -> Record | None:
+    """The file in flight. Or one rejected after `resend`: that may answer the copy, and not the first."""
+    latest = select(transmissions).where(transmissions.c.profile == name).order_by(transmissions.c.pk.desc())
+    last = conn.execute(latest.limit(1)).first()
+    return last if last and (last.ended_at is None or (last.state == "rejected" and last.resends)) else None
+
+
+def _meant(name: str, flight: Record | None, reference: str | None) -> Record:
+    """While the operator spoke to the bank, the REPLY may have come and the next file gone."""
     if flight is None:
         raise Refused(f"Profile {name} has no file in flight.")
+    if reference is not None and reference.strip().upper() != flight.reference.strip().upper():
+        raise Refused(
+            f"The file in flight is transmission {flight.number} with the reference {flight.reference}, "
+            "and not the one that you name. Nothing was changed. Look at `absa-bridge status` again."
+        )
     return flight
-
-
-def _rejected_second_copy(tx: Transaction, name: str) -> Record | None:
-    """After `resend`, the rejection may answer the copy, while the first was paid and its REPLY lost."""
-    latest = select(transmissions).where(transmissions.c.profile == name).order_by(transmissions.c.pk.desc())
-    last = tx.execute(latest.limit(1)).first()
-    return last if last and last.state == "rejected" and last.resends else None

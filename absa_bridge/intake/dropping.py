@@ -9,7 +9,7 @@ from pathlib import Path
 from absa_bridge.bridge import Bridge
 from absa_bridge.errors import InvalidInput
 from absa_bridge.intake.importing import describe, import_file, read_options
-from absa_bridge.ledger.attention import Item, item_id, open_item
+from absa_bridge.ledger.attention import Item, close_item, item_id, open_item
 from absa_bridge.money import printable
 
 WORKING = ".working"
@@ -43,8 +43,25 @@ class DropFolder:
                 claim.mkdir(parents=True)
                 path.rename(claim / path.name)
             # Also those that a killed watcher left. Importing one again adds nothing.
-            for path in sorted(working.glob("*/*")):
-                self._import(path)
+            failures = [error for path in sorted(working.glob("*/*")) if (error := self._try(path))]
+        if failures:
+            raise failures[0]
+
+    def _try(self, path: Path) -> OSError | None:
+        """A file that cannot be moved aside must not hide, nor hold up those behind it."""
+        id = item_id("stuck_import", path.parent.name)
+        failure = None
+        try:
+            self._import(path)
+        except OSError as error:
+            failure = error
+        with self.bridge.ledger.write() as tx:
+            if failure:
+                text = f"{path} is stuck on its way through import ({failure.strerror}). `watch` tries again."
+                open_item(tx, Item(id, "stuck_import", printable(text)))
+            else:
+                close_item(tx, id)
+        return failure
 
     def _settled(self) -> list[Path]:
         now = time.monotonic()
@@ -89,9 +106,11 @@ class DropFolder:
     def _move_aside(self, path: Path, outcome: str, result: str) -> None:
         aside = self.folder / outcome
         aside.mkdir(exist_ok=True)
-        target = aside / path.name
+        # Short enough to leave room for what is put around it.
+        name = os.fsdecode(os.fsencode(path.name)[-150:])
+        target = aside / name
         if target.exists():
-            target = aside / f"{path.parent.name}-{path.name}"
+            target = aside / f"{path.parent.name}-{name}"
         target.with_name(f"{target.name}.result.txt").write_text(result + "\n", encoding="utf-8")
         path.rename(target)
         path.parent.rmdir()

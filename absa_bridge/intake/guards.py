@@ -94,7 +94,7 @@ _REPEATS = _with_twins((_TWIN.c.pk < payments.c.pk) & _RECENT)
 _REPLACED = _with_twins(
     (_TWIN.c.pk > payments.c.pk) & (_TWIN.c.cleared.bitwise_and(Guard.DUPLICATE.value) == 0)
 )
-_OVERTAKEN = _with_twins(_TWIN.c.pk >= bindparam("adopted_from"))
+_ADOPTED_SINCE = _with_twins((_TWIN.c.pk > payments.c.pk) & (_TWIN_REQUEST.c.origin == "adopted"))
 _NAME_TWIN = update(payments).where(payments.c.pk == bindparam("key"))
 
 
@@ -132,11 +132,10 @@ class Screen:
             self._hold_twins(_REPLACED, span, {"kind": kind})
         self.on_receipt(kind, span)
 
-    def on_adoption(self, request: Record, adopted_from: int) -> None:
-        """Another system has sent these. Ours is the later to go, although it was received first."""
+    def against_adopted(self, kind: str, span: Span) -> None:
+        """Another system has sent a look-alike. Ours would be the later to go, although it came first."""
         if self.settings.duplicate_days:
-            span = request_span(request.pk, request.size)
-            self._hold_twins(_OVERTAKEN, span, {"kind": request.kind, "adopted_from": adopted_from})
+            self._hold_twins(_ADOPTED_SINCE, span, {"kind": kind})
 
     def on_sending(self, request: Record) -> None:
         span = request_span(request.pk, request.size)

@@ -33,6 +33,9 @@ _KNOWN = select(
     *(requests.c[name] for name in ("profile", "kind", "account", "date", "origin")),
     requests.c.name.label("request"),
 ).join_from(payments, requests, requests.c.pk == payments.c.request_pk)
+# Built once, because building a statement costs more than running it for a REST request's few ids.
+FEW = 100
+_KNOWN_OF_FEW = _KNOWN.where(payments.c.id.in_(bindparam("ids", expanding=True)))
 
 
 class Terms(NamedTuple):
@@ -116,7 +119,10 @@ class Queued:
 
 
 class Queue:
-    """Call `add` for each batch and then `finish`. If `complain` was called, let the transaction fail."""
+    """Call `add` for each batch and then `finish`. If `complain` was called, let the transaction fail.
+
+    Only `finish` writes to the audit trail, so a savepoint can undo `add`.
+    """
 
     def __init__(self, tx: Transaction, settings: Settings, origin: Origin, complain: Complain) -> None:
         self.tx = tx
@@ -196,7 +202,10 @@ class Queue:
         return request
 
     def _unknown(self, batch: Batch, ids: list[str]) -> Batch:
-        found = self.tx.execute(_KNOWN.where(among(self.tx.conn, payments.c.id, ids)))
+        if len(ids) <= FEW:
+            found = self.tx.execute(_KNOWN_OF_FEW, {"ids": ids})
+        else:
+            found = self.tx.execute(_KNOWN.where(among(self.tx.conn, payments.c.id, ids)))
         known = {payment.id: payment for payment in found}
         if not known:
             return batch

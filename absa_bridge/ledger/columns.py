@@ -91,10 +91,12 @@ def insert_many(conn: Connection, table: Table, columns: Sequence[str], rows: li
     if conn.dialect.name == "sqlite":
         # Many rows in a statement are quicker than a statement for each. OR ROLLBACK spares SQLite a
         # journal to undo half a statement with, and a failure ends the transaction anyway.
-        row = f"({','.join('?' * len(columns))})"
+        marks = f"({','.join('?' * len(columns))})"
         for start in range(0, len(rows), ROWS_IN_A_STATEMENT):
             part = rows[start : start + ROWS_IN_A_STATEMENT]
-            statement = f"INSERT OR ROLLBACK INTO {table.name} ({names}) VALUES {','.join([row] * len(part))}"
+            statement = (
+                f"INSERT OR ROLLBACK INTO {table.name} ({names}) VALUES {','.join([marks] * len(part))}"
+            )
             conn.exec_driver_sql(statement, tuple(chain.from_iterable(part)))
         return
     with conn.connection.cursor() as cursor, cursor.copy(f"COPY {table.name} ({names}) FROM STDIN") as copy:  # type: ignore[attr-defined]

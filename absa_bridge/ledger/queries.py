@@ -92,14 +92,14 @@ def find_payment(conn: Connection, id: str) -> Record:
     return row
 
 
-def list_payments(conn: Connection, wanted: Filter, *, after: int = 0) -> Iterator[Record]:
+def list_payments(conn: Connection, wanted: Filter, *, after: int = 0, size: int = PAGE) -> Iterator[Record]:
     """Rows of PAYMENT in the order received, from after the key `after`, a page in memory at a time."""
-    statement = PAYMENT.where(*_payment_conditions(wanted)).order_by(payments.c.pk).limit(PAGE)
+    statement = PAYMENT.where(*_payment_conditions(wanted)).order_by(payments.c.pk).limit(size)
     for first, last in _key_ranges(conn, wanted, after):
         while True:
             page = conn.execute(statement.where(payments.c.pk.between(first, last))).all()
             yield from page
-            if len(page) < PAGE:
+            if len(page) < size:
                 break
             first = page[-1].pk + 1
 

@@ -86,7 +86,7 @@ def list_payments(bridge: TheBridge, _actor: Reader, listing: Annotated[Listing,
     """In the order received."""
     wanted = queries.Filter(**listing.model_dump(exclude={"limit", "cursor"}))
     with bridge.ledger.read() as conn:
-        found = queries.list_payments(conn, wanted, after=int(listing.cursor))
+        found = queries.list_payments(conn, wanted, after=int(listing.cursor), size=listing.limit + 1)
         return JSONResponse(summaries.page(list(islice(found, listing.limit + 1)), listing.limit))
 
 

@@ -3,6 +3,7 @@
 import os
 import re
 from datetime import timedelta
+from ipaddress import ip_address
 from pathlib import Path
 from typing import Annotated
 from urllib.parse import urlsplit
@@ -59,6 +60,13 @@ def folder_of(info: ValidationInfo) -> Path:
     """The settings file's folder, where relative paths start."""
     assert info.context is not None
     return Path(info.context["folder"])
+
+
+def is_loopback(host: str | None) -> bool:
+    try:
+        return ip_address(host or "").is_loopback
+    except ValueError:
+        return (host or "").lower() == "localhost"
 
 
 def secret(variable: str) -> str:

@@ -43,10 +43,35 @@ def load_settings(path: Path) -> Settings:
         raise InvalidInput(f"{path} is nested too deeply, or refers to itself.") from None
     if not isinstance(values, dict):
         raise InvalidInput(f"{path} holds no settings. `absa-bridge init` writes an example.")
+    context = {"folder": path.absolute().parent}
+    given = _without_empty_keys(values)
     try:
-        return Settings.model_validate(values, context={"folder": path.absolute().parent})
+        if given != values:
+            _refuse_unknown_keys(values, context)
+        return Settings.model_validate(given, context=context)
     except ValidationError as error:
-        raise InvalidInput("\n".join(map(document.describe, error.errors()))) from None
+        unknown = [fault for fault in error.errors() if fault["type"] == "extra_forbidden"]
+        # A misspelt key also makes the right one missing, so name it first.
+        faults = unknown + [
+            fault for fault in error.errors() if fault not in unknown and fault["input"] is not None
+        ]
+        raise InvalidInput("\n".join(map(document.describe, faults or error.errors()))) from None
+
+
+def _without_empty_keys(value: object) -> object:
+    """A key with nothing after it means the same as no key."""
+    if isinstance(value, dict):
+        return {key: _without_empty_keys(each) for key, each in value.items() if each is not None}
+    return list(map(_without_empty_keys, value)) if isinstance(value, list) else value
+
+
+def _refuse_unknown_keys(values: object, context: dict[str, Path]) -> None:
+    """Those with nothing after them too."""
+    try:
+        Settings.model_validate(values, context=context)
+    except ValidationError as error:
+        if any(fault["type"] == "extra_forbidden" for fault in error.errors()):
+            raise
 
 
 class _Document:
@@ -69,17 +94,18 @@ class _Document:
     def _mapping(self, node: yaml.MappingNode, place: Place) -> dict[str, object]:
         merged: dict[str, object] = {}
         own: dict[str, object] = {}
+        seen = set()
         for key, value in node.value:
             name, line = str(key.value), key.start_mark.line + 1
             if name == "<<" and isinstance(value, yaml.MappingNode):
                 merged |= self._mapping(value, place)
                 continue
-            if name in own:
+            if name.casefold() in seen:
                 raise InvalidInput(f"{self.path} line {line}, {name}: this key is there twice. Keep one.")
+            seen.add(name.casefold())
             self.lines[(*place, name)] = line
             own[name] = self.read(value, (*place, name))
-        # A key with nothing after it means the same as no key.
-        return {name: value for name, value in (merged | own).items() if value is not None}
+        return merged | own
 
     def describe(self, error: ErrorDetails) -> str:
         place: Place = ()

@@ -7,21 +7,24 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
+from absa_bridge.clock import parse_date
 from absa_bridge.errors import InvalidInput
-from absa_bridge.settings.base import AnyCase, Cents, Duration, LocalPath, Name, Section, folder_of
+from absa_bridge.settings.base import (
+    AnyCase,
+    Cents,
+    Duration,
+    LocalPath,
+    Name,
+    Section,
+    folder_of,
+    is_loopback,
+)
 from absa_bridge.settings.envelopes import Envelopes
 from absa_bridge.settings.payouts import Payouts
 from absa_bridge.settings.profiles import Profile, SftpTransport
 from absa_bridge.settings.service import Celery, Kafka, Webhook
 
 SQLITE = "sqlite:///"
-
-
-def _day(value: object) -> date:
-    try:
-        return date.fromisoformat(str(value).replace("/", "-"))
-    except ValueError:
-        raise ValueError(f"{value!r} is not a date such as 2027-12-28") from None
 
 
 class Guards(Section):
@@ -57,7 +60,7 @@ class Settings(Section):
     database: str = Field(f"{SQLITE}ledger.db", validate_default=True)
     archive: LocalPath = Field(Path("archive"), validate_default=True)
     rehearsal: bool = False
-    extra_holidays: list[Annotated[date, BeforeValidator(_day)]] = Field(default_factory=list)
+    extra_holidays: list[Annotated[date, BeforeValidator(parse_date)]] = Field(default_factory=list)
     profiles: dict[Name, Profile] = Field(default_factory=dict)
     guards: Guards = Field(default_factory=Guards)
     importing: Import = Field(default_factory=Import, alias="import")
@@ -81,6 +84,8 @@ class Settings(Section):
     def _is_safe(self) -> Self:
         if self.envelopes:
             self.envelopes.check_accounts(self.profiles)
+        if self.importing.profile not in (None, *self.profiles):
+            raise ValueError(f"import.profile is {self.importing.profile!r}, which is not in profiles")
         owners: dict[tuple[str, str], str] = {}
         for name, profile in self.profiles.items():
             owner = owners.setdefault((profile.client_code, profile.mode), name)
@@ -90,7 +95,11 @@ class Settings(Section):
                     "Keep one of them"
                 )
             transport = profile.transport
-            if self.rehearsal and isinstance(transport, SftpTransport) and not transport.on_loopback:
+            if self.importing.folder in (transport.inbox, transport.outbox):
+                raise ValueError(
+                    f"import.folder must not be a folder that profile {name} shares with the bank"
+                )
+            if self.rehearsal and isinstance(transport, SftpTransport) and not is_loopback(transport.host):
                 raise ValueError(
                     f"`rehearsal: true` is refused with the SFTP host {transport.host} of profile {name}, "
                     "which is beyond loopback. Remove `rehearsal` to reach a bank"

@@ -1,12 +1,11 @@
 """Settings of REST payouts."""
 
 import re
-from ipaddress import ip_address
 from urllib.parse import urlsplit
 
 from pydantic import field_validator
 
-from absa_bridge.settings.base import Section, Url
+from absa_bridge.settings.base import Section, Url, is_loopback
 
 
 class Payouts(Section):
@@ -30,8 +29,4 @@ class Payouts(Section):
 
     @property
     def on_loopback(self) -> bool:
-        host = urlsplit(self.base_url).hostname or ""
-        try:
-            return ip_address(host).is_loopback
-        except ValueError:
-            return host == "localhost"
+        return is_loopback(urlsplit(self.base_url).hostname)

@@ -1,6 +1,5 @@
 """A profile: one Absa client code with its transport, accounts and services."""
 
-import ipaddress
 import re
 from typing import Annotated, Literal, Self
 
@@ -56,13 +55,6 @@ class SftpTransport(Section):
         if not (self.key_file or self.password_env):
             raise ValueError("give key_file, or password_env with the name of an environment variable")
         return self
-
-    @property
-    def on_loopback(self) -> bool:
-        try:
-            return ipaddress.ip_address(self.host).is_loopback
-        except ValueError:
-            return self.host.lower() == "localhost"
 
 
 class Account(Section):

@@ -5,8 +5,10 @@ import pytest
 
 from absa_bridge.envelopes import jobs, steps
 from absa_bridge.envelopes.connector import Declined
+from absa_bridge.envelopes.programs import program_named
 from absa_bridge.envelopes.records import find_envelope
 from absa_bridge.envelopes.reporting import report_sections
+from absa_bridge.errors import InvalidInput
 from absa_bridge.simulator.http import Drop, Garbage, Late, Reply
 from absa_bridge.simulator.openg2p import mobile_wallet
 from tests.envelopes.scheme import disbursement, progress
@@ -234,3 +236,10 @@ def test_no_call_is_made_that_the_archive_cannot_note(sqlite_scheme):
     obstacle.unlink()
     scheme.run_hourly()
     assert (len(scheme.sponsor.block.requests), scheme.sponsor_paid()) == (1, ["D1"])
+
+
+def test_rehearsal_is_refused_with_a_bank_beyond_loopback(sqlite_scheme):
+    office = sqlite_scheme.office
+    office.settings["envelopes"]["programs"]["PENSION"]["pay_url"] = "https://bank.example/pay"
+    with pytest.raises(InvalidInput, match="beyond loopback"):
+        program_named(office.bridge().settings, "PENSION")

@@ -84,3 +84,17 @@ def test_dry_run_shows_the_numbers_and_changes_nothing(office):
     assert office.statuses()["P2"] == "pending"
     office("doctor", exit=0)
     assert list(office.outbox.iterdir()) == []
+
+
+def test_archive_that_was_moved_away_needs_attention_but_stops_no_payment(office):
+    office.pay(payment("P1"))
+    (office.folder / "archive").rename(office.folder / "elsewhere")
+    office("doctor", exit=1)
+    office.pay(payment("P2"))
+    assert office.paid() == ["P1", "P2"]
+    assert office.attention_kinds() == ["archive_gap"]
+
+
+def test_file_in_flight_of_a_profile_that_left_the_settings_needs_attention(office, genuine):
+    office.settings["profiles"] = {}
+    assert office.attention_kinds() == ["reply_overdue"]

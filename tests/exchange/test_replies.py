@@ -181,6 +181,12 @@ def test_reply_that_contradicts_an_operator_needs_attention(office, sent):
     assert office.attention_kinds() == ["reply_differs"]
 
 
+def test_wrong_number_after_an_operators_word_needs_attention(office, sent):
+    office("in-flight", "accepted", "--reason", "the bank said so")
+    answer(office, sent, whole="REJECTED", code="00006")
+    assert office.attention_kinds() == ["reply_differs"]
+
+
 def test_echo_of_another_amount_needs_attention(office):
     office.queue(payment("P1"))
     office("run")

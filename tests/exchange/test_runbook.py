@@ -20,6 +20,9 @@ WHY = ("--reason", "because")
 
 def follow(office, section, block=0, **blanks):
     text = RUNBOOK.split(f"\n## {section}\n")[1].split("\n## ")[0]
+    if section == NO_REPLY:
+        sent = [file for file in office.json("files") if file["type"] == "input"]
+        blanks["REFERENCE"] = sent[-1]["name"].split(".")[-1]
     for line in re.findall(r"```sh\n(.*?)```", text, re.DOTALL)[block].strip().splitlines():
         program, *words = shlex.split(line)
         assert program == "absa-bridge"
@@ -246,3 +249,34 @@ def test_client_moves_over_in_the_middle_of_a_day(office):
     office("cancel", "OURS-1", "OURS-2", *WHY)
     office.exchange()
     ends_well(office, "X1", "X2", "P1", "X3")
+
+
+def test_file_that_went_while_the_operator_asked_is_not_the_one_settled(office):
+    send(office, payment("P1"))
+    asked_about = office.json("files")[0]["name"].split(".")[-1]
+    office.bank.process()
+    send(office, payment("P2"))
+    office("in-flight", "accepted", "--reference", asked_about, *WHY, exit=1)
+    assert office.statuses()["P2"] == "submitted"
+
+
+def test_overdue_reply_comes_back_the_day_after_it_is_resolved(office):
+    send(office, payment("P1"))
+    office.wait(hours=2)
+    office("resolve", item(office), *WHY, exit=0)
+    assert office.attention() == []
+    office.wait(days=1)
+    assert office.attention_kinds() == ["reply_overdue"]
+
+
+def test_another_copy_of_a_reply_leaves_a_way_out_of_recovery(office, restore):
+    send(office, payment("P1"))
+    go_back = restore()
+    (reply,) = office.bank.replies()
+    office.bank.deliver(reply)
+    office("run")
+    go_back()
+    office.bank.deliver(reply.replace(b"\r\n", b"\n"))
+    office("run")
+    office("numbers", "set", *WHY, exit=0)
+    ends_well(office, "P1")

@@ -1,3 +1,4 @@
+import re
 import stat
 
 import pytest
@@ -35,6 +36,10 @@ def test_values_mean_what_was_typed_and_paths_start_at_the_file(tmp_path):
         ("06:00-16:00", "16:00-06:00", "hours.weekday"),
         ("weekday:", "weekdays:", "weekdays"),
         ("account: operating", "account: trust", "not in accounts"),
+        ("archive: archive", "archiv:", "archiv: there is no such setting"),
+        ("      debit_order:", "      EFT:", "EFT: this key is there twice"),
+        ("archive: archive", "import: {profile: other}", "not in profiles"),
+        ("archive: archive", "import: {folder: bank/out}", "shares with the bank"),
         ("K202", "K101", "user code of its own"),
         ("sqlite:///ledger.db", "mysql://host/db", "database: write sqlite"),
         ("archive: archive", "archive: [", r"line \d+: this is not YAML"),
@@ -45,6 +50,20 @@ def test_values_mean_what_was_typed_and_paths_start_at_the_file(tmp_path):
 def test_fault_is_named_with_its_line_and_key(tmp_path, old, new, message):
     with pytest.raises(InvalidInput, match=message):
         load(tmp_path, old, new)
+
+
+def test_every_example_in_the_annotated_settings_is_valid(tmp_path):
+    path = tmp_path / "settings.yaml"
+    path.write_text(re.sub(r"(?m)^# (?=\w+:( |$)|  )", "", TEMPLATE.read_text()))
+    settings = load_settings(path)
+    assert all([settings.webhooks, settings.kafka, settings.envelopes, settings.celery, settings.payouts])
+    assert settings.guards.payment_limit == 25_000_000
+
+
+def test_key_with_nothing_after_it_is_as_good_as_absent(tmp_path):
+    settings = load(tmp_path, 'saturday: "06:00-10:00"', "saturday: ~")
+    assert list(settings.profiles["main"].services["eft"].hours) == ["weekday", "sunday_holiday"]
+    assert load(tmp_path, "# guards:", "guards:").guards.duplicate_days == 3
 
 
 def test_rehearsal_is_refused_with_a_host_beyond_loopback(tmp_path):

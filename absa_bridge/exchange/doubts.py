@@ -1,0 +1,29 @@
+"""When the bank's numbers jump, a file that we rolled back unanswered may be the one that moved them."""
+
+from itertools import takewhile
+
+from sqlalchemy import select
+
+from absa_bridge.intake.guards import Screen
+from absa_bridge.ledger.sets import runs_of_set, sets_of
+from absa_bridge.ledger.tables import transmissions
+from absa_bridge.ledger.transaction import Transaction
+from absa_bridge.settings.model import Guards
+
+
+def hold_doubtful(tx: Transaction, guards: Guards, name: str) -> int:
+    """Holds the pending payments of such files, and returns how many."""
+    screen = Screen(tx, guards, name)
+    ours = select(transmissions).filter_by(profile=name, adopted=False).order_by(transmissions.c.pk.desc())
+    with tx.execute(ours) as newest_first:
+        # A file of ours that was accepted shows that the bank took none of the earlier ones.
+        since_last_accepted = list(takewhile(lambda sent: sent.state != "accepted", newest_first))
+    for sent in since_last_accepted:
+        if sent.state in ("lost", "void") or sent.resends:
+            why = (
+                f"The bank's numbers were not ours, so it may have paid transmission {sent.number} "
+                f"(reference {sent.reference}), which we had rolled back. Ask it."
+            )
+            for user_set in sets_of(tx.conn, sent.pk):
+                screen.hold([run.span for run in runs_of_set(tx.conn, user_set.pk)], why)
+    return screen.held
