@@ -1,0 +1,195 @@
+from dataclasses import replace
+
+from tests.reconciliation.scenes import apply, close_day, movements, paid, return_again, statement
+from tests.support.office import OWN_ACCOUNT, payment
+
+
+def test_an_unpaid_rejects_a_settled_payment_and_show_traces_it(office):
+    office.pay(payment("A"), payment("B"), payment("C"))
+    close_day(office)
+    for reference in "BC":
+        office.bank.return_payment(paid(office, reference), "012")
+    output = office.bank.output()
+    apply(office, output)
+
+    assert office.statuses() == {"A": "settled", "B": "rejected", "C": "rejected"}
+    shown = office.payment("C")
+    assert shown["reason"] == {"source": "output", "code": "012", "text": "account closed"}
+    assert b"KAROO RENTC " in output.splitlines()[shown["history"][-1]["file"]["line"] - 1]
+    assert office.attention() == []
+
+
+def test_an_unpaid_before_its_reply_waits_for_it(office):
+    office.queue(payment("A"), payment("B"))
+    office("run")
+    (reply,) = office.bank.replies()
+    office.bank.return_payment(paid(office, "B"), "026")
+    apply(office, office.bank.output())
+    assert office.attention_kinds() == ["unmatched_return"]
+    assert office.statuses() == {"A": "submitted", "B": "submitted"}
+
+    apply(office, reply)
+    assert office.statuses() == {"A": "accepted", "B": "rejected"}
+    assert office.attention() == []
+
+
+def test_a_sequence_that_a_rolled_back_set_used_names_the_accepted_payment(office):
+    office.bank.refuse_account("111")
+    office.pay(payment("BAD", account_number="111"), payment("A"), payment("B"))
+    assert paid(office, "A").sequence == 1
+    office.bank.return_payment(paid(office, "A"), "012")
+    close_day(office)
+
+    assert office.statuses() == {"BAD": "rejected", "A": "rejected", "B": "settled"}
+    assert office.payment("BAD")["reason"]["source"] == "reply"
+
+
+def test_the_old_sets_files_leave_a_retried_payment_alone(office):
+    office.pay(payment("A"))
+    first = paid(office, "A")
+    office.bank.return_payment(first, "012")
+    apply(office, office.bank.output())
+    old_statement = statement(office)
+    office.wait(days=1)
+    office("retry", "A", "--reason", "reopened")
+    office.exchange()
+
+    apply(office, old_statement)
+    return_again(office, first, "002")
+    apply(office, office.bank.output())
+    assert office.statuses() == {"A": "accepted"}
+
+
+def test_an_item_repeated_in_another_file_counts_once(office):
+    office.pay(payment("A"))
+    for _ in range(2):
+        return_again(office, paid(office, "A"), "012")
+        result = apply(office, office.bank.output())
+
+    assert "Known already: 1" in result.stdout
+    assert [one["event"] for one in office.payment("A")["history"]].count("rejected") == 1
+    assert office.attention() == []
+
+
+def test_a_second_unpaid_with_another_reason_is_an_exception(office):
+    office.pay(payment("A"))
+    for reason in ("932", "012"):
+        return_again(office, paid(office, "A"), reason)
+        apply(office, office.bank.output())
+
+    assert office.payment("A")["reason"]["code"] == "012"
+    assert office.attention_kinds() == ["unmatched_return"]
+
+
+def test_an_unpaid_with_another_amount_rejects_nothing(office):
+    office.pay(payment("A"))
+    office.bank.plant.other_unpaid_amount(paid(office, "A"), 100)
+    close_day(office)
+
+    (item,) = office.attention()
+    assert item["kind"] == "amount_differs"
+    assert "****0001" in item["text"]
+    assert "62000000001" not in item["text"]
+    assert office.statuses() == {"A": "settled"}
+
+
+def test_unpaids_for_our_own_funds_share_one_item_that_retry_closes(office):
+    office.pay(payment("A", request="X"), payment("B", request="X"), payment("C", request="Y"))
+    for reference in "AC":
+        office.bank.return_set(paid(office, reference))
+    close_day(office)
+
+    (item,) = office.attention()
+    assert item["text"].startswith("3 payments (R59.97)")
+    assert f"absa-bridge retry --item {item['id']} --reason TEXT" in item["text"]
+    office("retry", "--item", item["id"], "--reason", "funded")
+    office.exchange()
+    close_day(office)
+    assert set(office.statuses().values()) == {"settled"}
+    assert office.attention() == []
+
+
+def test_a_cancelled_authority_stops_the_next_debit_order(office):
+    office.pay(payment("A", kind="debit_order"))
+    office.bank.return_payment(paid(office, "A"), "034")
+    close_day(office)
+    office.pay(payment("B", kind="debit_order"))
+
+    assert office.statuses() == {"A": "rejected", "B": "held"}
+
+
+def test_a_redirect_is_a_notice_with_the_new_account(office):
+    office.pay(payment("A"))
+    office.bank.redirect(paid(office, "A"), "470010", "1234567890")
+    close_day(office)
+
+    shown = office.payment("A")
+    (notice,) = [one for one in shown["history"] if one["event"] == "redirected"]
+    assert "branch 470010, account 1234567890" in notice["text"]
+    assert shown["status"] == "settled"
+
+
+def test_each_unpaid_line_needs_an_unpaid_of_its_own(office):
+    office.pay(payment("A"), payment("D", kind="debit_order"))
+    for reference in "AD":
+        office.bank.return_payment(paid(office, reference), "012")
+    movements(office).append(replace(movements(office)[-1]))
+    apply(office, statement(office))
+    assert office.attention_kinds() == ["unmatched_return"] * 3
+
+    apply(office, office.bank.output())
+    (item,) = office.attention()
+    assert "'UNPAID D' for -R19.99" in item["text"]
+
+
+def test_an_unpaid_line_in_the_wrong_direction_matches_nothing(office):
+    office.pay(payment("A"))
+    office.bank.return_payment(paid(office, "A"), "012")
+    movements(office)[-1].amount_cents *= -1
+    close_day(office)
+
+    assert office.attention_kinds() == ["unmatched_return"]
+
+
+def test_an_old_unpaid_line_is_not_explained_by_a_later_payment(office):
+    office.bank.plant.unmatched_unpaid_line(OWN_ACCOUNT, 1999, "A")
+    close_day(office)
+    before = office.attention()
+    office.pay(payment("A"))
+    office.bank.return_payment(paid(office, "A"), "012")
+    apply(office, office.bank.output())
+
+    assert office.attention() == before != []
+
+
+def test_a_flood_of_unmatched_returns_is_one_item_until_the_reply_explains_it(office):
+    office.queue(*(payment(f"P{n}") for n in range(60)))
+    office("run")
+    (reply,) = office.bank.replies()
+    office.bank.return_set(paid(office, "P0"), "012")
+    apply(office, statement(office))
+    assert office.attention_kinds() == ["unexpected_contra", "unmatched_return"]
+    apply(office, office.bank.output())
+    (item,) = [one for one in office.attention() if one["kind"] == "unmatched_return"]
+    assert item["text"].startswith("60 unpaids and redirects")
+
+    apply(office, reply)
+    assert office.attention() == []
+    assert set(office.statuses().values()) == {"rejected"}
+
+
+def test_resolving_a_flood_does_not_silence_the_next_unmatched_return(office):
+    office.pay(payment("A"))
+
+    def return_strangers(sequences):
+        for sequence in sequences:
+            return_again(office, replace(paid(office, "A"), sequence=sequence), "012")
+        apply(office, office.bank.output())
+
+    return_strangers(range(100, 160))
+    (flood,) = office.attention()
+    office("resolve", flood["id"], "--reason", "the old system's")
+    return_strangers(range(100, 161))
+
+    (item,) = office.attention()
+    assert "sequence 160" in item["text"]
