@@ -33,13 +33,15 @@ def line_exception(row: Record, line: Line, about: Sequence[Record], ordinal: in
         # Which line is the second depends on the statements at hand. That there is a second does not.
         cause = [about[0].sha256, about[0].line, ordinal]
     instead = line.finding == "differs" and line.contras[0].line is line
+    # A line that keeps a set from settling belongs in the report on that set's day too.
+    blocked = about if instead or line.finding == "ambiguous" else []
     return exception(
         kind,
         cause,
         f"Statement {row.number} of account {mask(row.account)} has a {_entry(row.cents)} {trouble}",
         profile=about[0].profile if about else row.profile,
         cents=row.cents - about[0].cents if instead else row.cents,
-        date=row.date,
+        date=min([row.date, *(contra.action_date for contra in blocked)]),
         sources=map(evidence, [row, *about]),
     )
 

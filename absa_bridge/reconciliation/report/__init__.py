@@ -1,0 +1,1 @@
+"""The reconciliation report, in its four formats."""
