@@ -1,0 +1,100 @@
+"""A real process gets SIGKILL before and after each durable step. Then the command is run again."""
+
+import signal
+
+import pytest
+
+from absa_bridge.exchange import steering
+from tests.proof import scenes
+from tests.proof.launcher import Process, points_of
+from tests.proof.scenes import carry_on
+from tests.proof.world import World
+
+
+def each_kill(world, command):
+    """Leaves the world as a kill at each point leaves it, and gives the point."""
+    start = world.snapshot()
+    points = points_of(world.office, *command)
+    print(f"{len(points)} kills:", *points, sep="\n  ")
+    for index, point in enumerate(points):
+        world.rewind(start)
+        # With no connection of ours open, SQLite has to recover its log as it would after any crash.
+        world.bridge.close()
+        with Process(world.office, *command) as process:
+            assert process.advance(index) == point
+            assert process.kill() == -signal.SIGKILL
+        print(f"Killed at point {index}, {point}")
+        world.wait_for_the_turn()
+        yield point
+
+
+@pytest.mark.parametrize("stage", [scenes.sending, scenes.applying, scenes.reconciling])
+def test_a_killed_run_is_finished_by_the_next_with_no_help(world, stage):
+    scene = stage(world)
+    for _ in each_kill(world, scene.command):
+        world.judge.look()
+        aftermath = world.snapshot()
+        # The bank can only come in between if it has a file, and the hours matter only to an unanswered one.
+        for bank_first in {False, bool(world.judge.waiting())}:
+            for after_closing in {False, stage is not scenes.reconciling}:
+                world.rewind(aftermath)
+                carry_on(world, bank_first=bank_first, after_closing=after_closing)
+                world.check_ended(scene.ending)
+
+
+def test_a_run_killed_while_voiding_asks_a_person_only_if_it_cannot_know(world):
+    scene = scenes.voiding(world)
+    asked = []
+    for point in each_kill(world, scene.command):
+        carry_on(world, after_closing=True)
+        if world.flights():
+            # The temporary file is gone, and nothing says whether it was removed or renamed.
+            assert world.attention_kinds() == ["reply_overdue"]
+            assert world.judge.offers == []
+            asked.append(str(point))
+            steering.give_up(world.bridge, "main", "The bank never had it")
+            world.exchange()
+        world.check_ended(scene.ending)
+    assert asked == ["after remove INPUT.part in the outbox", "before commit the ledger"]
+
+
+def test_a_killed_import_stores_all_or_nothing_and_can_be_repeated(world):
+    world.bank.refuse_account(scenes.BAD_ACCOUNT)
+    stored = set()
+    for _ in each_kill(world, ("import", world.office.csv(*scenes.ROWS))):
+        stored.add(len(world.payments()))
+        world.exchange()
+        world.queue(*scenes.ROWS)
+        world.exchange()
+        world.check_ended(scenes.ACCEPTED)
+    assert stored == {0, len(scenes.ROWS)}
+
+
+def test_a_killed_resend_is_never_finished_without_the_operator(world):
+    scene = scenes.sending(world)
+    (vanished,) = world.run()
+    world.judge.lose(vanished)
+    for _ in each_kill(world, ("in-flight", "resend", "--reason", "The bank never had it")):
+        went = world.judge.look(resent=True)
+        assert world.run() == []
+        if not went:
+            steering.resend(world.bridge, "main", "The bank still has nothing")
+            world.judge.look(resent=True)
+        world.exchange()
+        assert world.statuses() == scene.ending
+        assert world.judge.executed() == dict.fromkeys(["A1", "B1", "C1", "D1"], 1)
+
+
+def test_the_points_that_are_found_include_every_kind_of_step(sqlite_office):
+    world = World(sqlite_office)
+    points = points_of(sqlite_office, *scenes.applying(world).command)
+
+    assert {point.step for point in points if point.when == "before"} >= {
+        "commit the ledger",
+        "name REPLY in the archive",
+        "remove REPLY in the inbox",
+        "name INPUT in the archive",
+        "name INPUT.ids in the archive",
+        "fill INPUT.part in the outbox",
+        "name INPUT in the outbox",
+    }

@@ -1,0 +1,47 @@
+"""The checks fail when the product is broken. A proof that cannot fail would prove nothing."""
+
+import pytest
+
+from tests.proof import sabotage, scenes
+from tests.proof.machine import explore, tell_every_guess
+from tests.proof.races import race
+from tests.proof.world import World
+
+
+@pytest.fixture
+def sqlite_world(sqlite_office):
+    return World(sqlite_office)
+
+
+@pytest.mark.parametrize(
+    ("broken", "complaint"),
+    [
+        (sabotage.no_rollback, "waits for no file"),
+        (sabotage.rollback_of_accepted_sets, "offered again|paid, and pending again"),
+        (sabotage.no_check_of_ids, "an id was queued twice"),
+        (sabotage.no_check_of_look_alikes, "offered twice|offered again"),
+    ],
+)
+def test_the_state_machine_catches(sqlite_world, broken, complaint):
+    with broken(), pytest.raises(AssertionError, match=complaint):
+        explore(sqlite_world, examples=200, steps=15, seed_with=0)
+
+
+def test_the_guesses_catch_numbers_that_are_raised_over_pending_payments(sqlite_world):
+    with sabotage.no_hold_when_the_numbers_jump(), pytest.raises(AssertionError, match="paid twice"):
+        tell_every_guess(sqlite_world)
+
+
+def test_the_race_catches_a_lock_that_does_not_lock(world):
+    with pytest.raises(AssertionError, match="the rival interfered"):
+        race(world, "run", "run", sabotage=sabotage.no_lock)
+
+
+def test_the_judge_catches_a_second_upload_that_the_bank_would_merely_refuse(sqlite_world):
+    scenes.sending(sqlite_world)
+    scenes.die_at(sqlite_world, ("after", "name INPUT in the outbox"))
+    (offer,) = sqlite_world.judge.look()
+    sqlite_world.judge.answer(offer)
+
+    with sabotage.upload_again_when_in_doubt(), pytest.raises(AssertionError, match="offered again"):
+        sqlite_world.run()
