@@ -70,7 +70,7 @@ def import_file(
     # Spooled first, so that other writers do not wait for a slow file or a bad one.
     with bridge.archive.scratch() as scratch, scratch.open("r+b") as spool:
         for rows in file.batches():
-            pickle.dump(sorter.sort(rows), spool)
+            _spool(sorter.sort(rows), spool)
             last = Row(*rows[-1])
         file.problems.check()
         result = Imported(sorter.totals, warnings=list(file.warnings))
@@ -173,6 +173,13 @@ def _check_totals(path: Path, result: Imported, expected: Expected) -> None:
         faults.append(f"{path} adds up to {rand(cents)}, but --expect-total is {rand(expected.cents)}.")
     if faults:
         raise InvalidInput(" ".join(faults) + " Nothing was stored.")
+
+
+def _spool(batch: Batch, spool: BinaryIO) -> None:
+    pickler = pickle.Pickler(spool)
+    # Rows hold no cycles, and remembering every cell would double the time.
+    pickler.fast = True
+    pickler.dump(batch)
 
 
 def _read_back(spool: BinaryIO) -> Iterator[tuple[float, Batch]]:
