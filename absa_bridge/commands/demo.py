@@ -28,7 +28,7 @@ def demo(
     with staged(ctx, folder) as stage:
         (demo_payments if story == "payments" else demo_envelopes).tell(stage)
     say(
-        f"\nAll of it is in {folder}. To look around:\n"
+        f"\nOpen {folder / 'report.html'} in a browser. To look around the rest:\n"
         f"  export ABSA_BRIDGE_CONFIG={shlex.quote(str(folder / 'absa-bridge.yaml'))} "
         f"ABSA_BRIDGE_NOW={stage.now.isoformat()}\n"
         f"  {_command()} list"

@@ -71,13 +71,14 @@ def _pay(stage: Stage, mapper: Mapper) -> None:
 
 
 def _reconcile(stage: Stage) -> None:
-    stage.at("2027-02-04 08:00")
+    stage.at("2027-02-03 18:00")
     stage.bank.send_output()
+    stage.at("2027-02-04 08:00")
     stage.bank.send_statement(date(2027, 2, 3))
     stage.say("The statement settles the payments, but one comes back from a closed account.")
     stage.run("run")
     stage.run("envelopes", "show", ENVELOPE)
-    stage.run("report", "--from", "2027-02-02", "--to", "2027-02-04", "--out", "report.html")
+    stage.run("report", "--from", "2027-02-02", "--to", "2027-02-03", "--out", "report.html")
     stage.run("audit", "verify")
 
     settled = stage.ask("envelopes", "show", ENVELOPE)["totals"].get("settled")

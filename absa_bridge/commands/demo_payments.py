@@ -42,18 +42,19 @@ def _cascade(stage: Stage) -> None:
     stage.run("run")
     stage.at("2027-02-03 09:10")
     bank.process()
+    stage.say("This time the bank accepts them.")
     stage.run("run")
 
 
 def _next_days(stage: Stage) -> None:
     bank = stage.bank
     bank.book(stage.profile["accounts"]["operating"]["account_number"], -18_500, "MONTHLY ACC FEE")
+    (moved,) = [one for one in bank.paid if one.reference == "DEPOSIT UNIT 4"]
+    bank.redirect(moved, "470010", "1448209911")
     stage.at("2027-02-04 08:00")
     bank.send_statement(date(2027, 2, 3))
     bank.send_output()
-    stage.say(
-        "The statement settles yesterday, a debit order comes back, and the supplier is paid after all."
-    )
+    stage.say("The supplier is corrected. A debit order comes back, and the statement settles the rest.")
     stage.run("retry", "SUPP-02", "--account-number", CORRECT, "--reason", "supplier sent a bank letter")
     stage.run("run")
     stage.at("2027-02-04 08:05")
@@ -65,8 +66,9 @@ def _next_days(stage: Stage) -> None:
     bank.send_statement(date(2027, 2, 4))
     stage.say("A planted difference: the bank takes the supplier's money from the account twice.")
     stage.run("run")
+    stage.say("Each step of a payment's life names its evidence, and the report opens with the difference.")
     stage.run("show", "OWNER-01")
-    stage.run("report", "--from", "2027-02-03", "--to", "2027-02-05", "--out", "report.html")
+    stage.run("report", "--from", "2027-02-03", "--to", "2027-02-04", "--out", "report.html")
     stage.run("audit", "verify")
 
 

@@ -34,7 +34,6 @@ def report(
     from absa_bridge.envelopes import reporting as envelopes
     from absa_bridge.overview import needing_attention
     from absa_bridge.payouts import reporting as payouts
-    from absa_bridge.reconciliation.exceptions import KINDS
     from absa_bridge.reconciliation.report.document import Report
     from absa_bridge.reconciliation.report.period import Period
     from absa_bridge.reconciliation.report.writing import write_report
@@ -44,9 +43,8 @@ def report(
     with progress("Reporting", measured=False), bridge.ledger.read() as conn:
         extras = [*payouts.report_sections(conn, first_day, last_day)]
         extras += envelopes.report_sections(conn, first_day, last_day)
-        others = sum(item.kind not in KINDS for item in needing_attention(bridge, conn))
-        period = Period(conn, bridge.settings, first_day, last_day, name or None)
-        written = Report(period, bridge.clock(), extras, others)
+        period = Period(conn, bridge.settings, bridge.calendar, first_day, last_day, name or None)
+        written = Report(period, bridge.clock(), extras, needing_attention(bridge, conn))
         write_report(written, out)
     say("\n".join([f"{written.verdict.text}.", *written.verdict.notes, f"The report is in {out}."]))
     exit_if_attention(bridge)

@@ -25,6 +25,7 @@ from absa_bridge.money import mask, rand
 from absa_bridge.reconciliation.exceptions import SOURCE, Pile, evidence, exception, review
 from absa_bridge.reconciliation.storing import BATCH
 from absa_bridge.reconciliation.tables import returns
+from absa_bridge.reconciliation.twice import keep_paid
 
 
 class Batch(NamedTuple):
@@ -212,11 +213,15 @@ def _carry_out(tx: Transaction, batch: Batch, runs: list[_Run]) -> None:
         tx.execute(_MARK, marks)
     unfunded = {run.first.file_pk for run in runs if run.first.reason == OWN_FUNDS}
     items = {file_pk: _unfunded_item(tx, batch.profile, file_pk) for file_pk in unfunded}
+    returned = []
     for run in runs:
         if run.outcome == "matched" and run.first.type == "redirect":
             _note_redirect(tx, batch.profile, run.first, run.sent.pk)
         elif run.outcome == "matched" and run.sent.still_there:
-            _reject(tx, run, items[run.first.file_pk] if run.first.reason == OWN_FUNDS else None)
+            returned.append(run)
+    keep_paid(tx, {run.sent.pk + step: run.sent.contra_pk for run in returned for step in range(run.length)})
+    for run in returned:
+        _reject(tx, run, items[run.first.file_pk] if run.first.reason == OWN_FUNDS else None)
 
 
 def _reject(tx: Transaction, run: _Run, item: Item | None) -> None:

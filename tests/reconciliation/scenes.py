@@ -5,7 +5,11 @@ import json
 from dataclasses import replace
 from datetime import timedelta
 
-from tests.support.office import OWN_ACCOUNT
+from sqlalchemy import text
+
+from tests.support.office import OWN_ACCOUNT, payment
+
+WHY = ("--reason", "because")
 
 
 def apply(office, content):
@@ -46,9 +50,38 @@ def write_report(office, suffix, first="2027-02-01", last="2027-02-28", *more):
 
 
 def report(office, *period):
-    return json.loads(write_report(office, "json", *period).read_text())
+    """Every report that a test reads must add up."""
+    said = json.loads(write_report(office, "json", *period).read_text())
+    for row in said["bridge"]:
+        unaccepted = row["rejected_upfront_cents"] + row["in_flight_cents"]
+        assert row["submitted_cents"] - unaccepted == row["accepted_cents"], row
+        assert row["unexplained_cents"] == 0, row
+    for row in said["balances"]:
+        steps = ("opening", "paid", "collected", "unpaids", "other", "gaps")
+        assert sum(row[f"{step}_cents"] for step in steps) == row["closing_cents"], row
+    return said
+
+
+def tamper(office, sql):
+    with office.bridge().ledger.write() as tx:
+        tx.execute(text(sql))
 
 
 def report_rows(office, *period):
     with write_report(office, "csv", *period).open(encoding="utf-8-sig", newline="") as stream:
         return list(csv.DictReader(stream))
+
+
+def accept_twice(office):
+    """A's first REPLY is lost, and A goes again. Returns that REPLY."""
+    office.queue(payment("A"))
+    office("run")
+    (late,) = office.bank.replies()
+    office("in-flight", "lost", *WHY)
+    office(
+        "numbers", "set", "--transmission", 1, "--service", "eft", "--generation", 1, "--sequence", 2, *WHY
+    )
+    office("release", "--all", *WHY)
+    office.exchange()
+    assert office.paid() == ["A", "A"]
+    return late

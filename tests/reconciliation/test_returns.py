@@ -1,6 +1,16 @@
 from dataclasses import replace
 
-from tests.reconciliation.scenes import apply, close_day, movements, paid, return_again, statement
+import pytest
+
+from tests.reconciliation.scenes import (
+    accept_twice,
+    apply,
+    close_day,
+    movements,
+    paid,
+    return_again,
+    statement,
+)
 from tests.support.office import OWN_ACCOUNT, payment
 
 
@@ -193,3 +203,33 @@ def test_resolving_a_flood_does_not_silence_the_next_unmatched_return(office):
 
     (item,) = office.attention()
     assert "sequence 160" in item["text"]
+
+
+@pytest.mark.parametrize("reply_first", [True, False])
+@pytest.mark.parametrize("recalled", [0, 1])
+def test_a_payment_made_twice_is_rejected_only_when_both_have_come_back(office, recalled, reply_first):
+    late = accept_twice(office)
+    office.bank.return_payment(office.bank.paid[recalled], "028")
+    files = [late, statement(office), office.bank.output()]
+    for content in files if reply_first else reversed(files):
+        apply(office, content)
+    shown = office.payment("A")
+    assert (shown["status"], shown["sequence"]) == ("settled", office.bank.paid[1 - recalled].sequence)
+    office("audit", "verify", exit=0)
+
+    office.bank.return_payment(office.bank.paid[1 - recalled], "012")
+    apply(office, office.bank.output())
+    assert office.statuses() == {"A": "rejected"}
+
+
+def test_each_attempt_of_a_retried_payment_comes_back_by_its_own_unpaid(office):
+    office.bank.always_unpaid("62000000001", "002")
+    office.pay(payment("A", kind="debit_order"))
+    apply(office, office.bank.output())
+    office("retry", "A", "--reason", "paid in")
+    office.exchange()
+    assert office.statuses() == {"A": "accepted"}
+
+    close_day(office)
+    assert office.statuses() == {"A": "rejected"}
+    assert office.attention() == []

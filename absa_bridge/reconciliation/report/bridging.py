@@ -1,22 +1,22 @@
-"""The bridge from what we sent to what moved, and the accounts' balances.
+"""The bridge from what we sent to what moved.
 
 A set belongs to the period of its action date, a return to that of its OUTPUT, and a line to that of its
 statement. Each of the three is summed by itself, so a difference that nothing explains would show.
 """
 
 from collections import Counter, defaultdict
-from itertools import groupby, pairwise
 from typing import Any
 
 from sqlalchemy import ColumnElement, Select, Table, case, func, select
 
+from absa_bridge.ledger.attention import IS_OPEN
 from absa_bridge.ledger.columns import total
-from absa_bridge.ledger.tables import contras, profiles, sets, transmissions
-from absa_bridge.reconciliation.continuity import in_order
-from absa_bridge.reconciliation.report.period import Period, Row
+from absa_bridge.ledger.tables import contras, items, payments, profiles, sets, transmissions
+from absa_bridge.reconciliation.report.period import Period
 from absa_bridge.reconciliation.rules import SETTLING
 from absa_bridge.reconciliation.sections import Section
 from absa_bridge.reconciliation.tables import lines, matches, pairs, returns, statements
+from absa_bridge.reconciliation.twice import OTHER_ATTEMPTS
 
 ACCOUNT = {"own_account": "Own account", "own_account_name": "Name", "mode": "Mode"}
 STEPS = {
@@ -35,11 +35,14 @@ STEPS = {
     "exceptions_cents": "Exceptions, open or resolved",
     "unexplained_cents": "Unexplained",
 }
-_CAUSES = ("sets_awaited_cents", "returns_awaited_cents", "timing_cents", "exceptions_cents")
+TOTALS = ("submitted_cents", "accepted_cents", "expected_cents", "statement_cents", "difference_cents")
+CAUSES = ("sets_awaited_cents", "returns_awaited_cents", "timing_cents", "exceptions_cents")
 _EXTRAS = {
     "accepted_payments": "Payments accepted",
     "returned_payments": "Payments returned",
     "provisional_cents": "Matched provisionally",
+    "later_exceptions_cents": "In open exceptions dated after the period",
+    "twice_cents": "Accepted in another set as well",
 }
 
 Sums = defaultdict[tuple[str, str, str], Counter[str]]
@@ -64,18 +67,19 @@ def bridge(period: Period) -> Section:
     _add_sets(period, sums)
     _add_returns(period, sums)
     _add_lines(period, sums)
+    _add_twice(period, sums)
     rows = []
     for mode, account, kind in sorted(sums, key=lambda key: (*key[:2], key[2] != "eft")):
         one = sums[mode, account, kind]
         one["expected_cents"] = one["accepted_cents"] - one["returned_cents"] - one["returned_earlier_cents"]
         one["difference_cents"] = one["statement_cents"] - one["expected_cents"]
-        one["unexplained_cents"] = one["difference_cents"] - sum(one[cause] for cause in _CAUSES)
+        one["unexplained_cents"] = one["difference_cents"] - sum(one[cause] for cause in CAUSES)
         figures = {name: one[name] for name in STEPS | _EXTRAS}
         rows.append({**period.own_account(account), "mode": mode, "kind": kind, **figures})
     return Section("bridge", "Bridge", ACCOUNT | {"kind": "Kind"} | STEPS | _EXTRAS, rows)
 
 
-def _summed(rows: Select[*tuple[Any, ...]], *amounts: str) -> Select[*tuple[Any, ...]]:
+def summed(rows: Select[*tuple[Any, ...]], *amounts: str) -> Select[*tuple[Any, ...]]:
     """Adds up these columns for each combination of the others."""
     inner = rows.subquery()
     keys = [column for column in inner.c if column.name not in amounts]
@@ -98,7 +102,7 @@ def _add_sets(period: Period, sums: Sums) -> None:
         .outerjoin(statements, statements.c.pk == lines.c.statement_pk)
         .where(period.has(contras.c.action_date), period.of_profile(transmissions.c.profile))
     )
-    for row in period.conn.execute(_summed(rows, "amount_cents", "payments")):
+    for row in period.conn.execute(summed(rows, "amount_cents", "payments")):
         one, cents = sums[row.mode, row.own_account, row.kind], row.amount_cents
         one["submitted_cents"] += cents
         if row.state != "accepted":
@@ -127,7 +131,7 @@ def _add_returns(period: Period, sums: Sums) -> None:
         .outerjoin(statements, statements.c.pk == lines.c.statement_pk)
         .where(period.has(returns.c.date), period.of_profile(returns.c.profile), IS_RETURNED)
     )
-    for row in period.conn.execute(_summed(rows, "amount_cents")):
+    for row in period.conn.execute(summed(rows, "amount_cents")):
         one = sums[row.mode, row.own_account, row.kind]
         one["returned_cents" if row.sent else "returned_earlier_cents"] += row.amount_cents
         one["returned_payments"] += row.rows
@@ -143,10 +147,12 @@ def _add_lines(period: Period, sums: Sums) -> None:
     rows = (
         select(statements.c.mode, statements.c.account, lines.c.sort, lines.c.cents)
         .add_columns((lines.c.cents < 0).label("debit"), matched_within.label("matched_within"))
+        .add_columns((items.c.date > period.last).label("later"))
         .select_from(LINES)
+        .outerjoin(items, (items.c.id == returns.c.item) & (returns.c.outcome != "matched") & IS_OPEN)
         .where(period.has(statements.c.date), statements.c.counted, IS_OURS, period.of_profile(LINE_PROFILE))
     )
-    for row in period.conn.execute(_summed(rows, "cents")):
+    for row in period.conn.execute(summed(rows, "cents")):
         # An EFT's contra is a debit and its return a credit. A debit order's are the other way round.
         eft = bool(row.debit) != (row.sort == "unpaid")
         one = sums[row.mode, row.account, "eft" if eft else "debit_order"]
@@ -154,55 +160,16 @@ def _add_lines(period: Period, sums: Sums) -> None:
         one["statement_cents"] += cents
         if not row.matched_within:
             one["exceptions_cents" if row.matched_within is None else "timing_cents"] += cents
+        if row.later:
+            one["later_exceptions_cents"] += abs(cents)
 
 
-BALANCE_STEPS = {
-    "opening_cents": "Opening balance",
-    "contras_cents": "Our sets",
-    "unpaids_cents": "Our returns",
-    "other_cents": "Other activity",
-    "gaps_cents": "Gaps between statements",
-    "closing_cents": "Closing balance",
-}
-
-
-def balances(period: Period) -> Section:
-    """Of whole accounts, even where another profile shares one."""
-    wanted = period.has(statements.c.date) & statements.c.counted & shows_account(period)
-    step = case((lines.c.sort == "unpaid", "unpaids_cents"), (IS_OURS, "contras_cents"), else_="other_cents")
-    moved = select(statements.c.mode, statements.c.account, step.label("step"), lines.c.cents)
-    summed = _summed(moved.join_from(statements, lines, OF_STATEMENT).where(wanted), "cents")
-    sums = {(row.mode, row.account, row.step): row.cents for row in period.conn.execute(summed)}
-
-    rows: list[Row] = []
-    found = period.conn.execute(select(statements).where(wanted).order_by("mode", "account"))
-    for (mode, account), group in groupby(found, lambda row: (row.mode, row.account)):
-        chain = in_order(list(group))
-        first, last = chain[0], chain[-1]
-        rows.append(
-            {
-                **period.own_account(account),
-                "mode": mode,
-                "statements": f"{first.number} of {first.date} to {last.number} of {last.date}",
-                **{step: sums.get((mode, account, step), 0) for step in BALANCE_STEPS},
-                "opening_cents": first.opening_cents,
-                "gaps_cents": sum(
-                    one.opening_cents - before.closing_cents for before, one in pairwise(chain)
-                ),
-                "closing_cents": last.closing_cents,
-            }
-        )
-    return Section("balances", "Balances", ACCOUNT | {"statements": "Statements"} | BALANCE_STEPS, rows)
-
-
-def shows_account(period: Period) -> ColumnElement[bool]:
-    """Statements that came for the profile, or are of one of its accounts."""
-    came_for = period.of_profile(statements.c.profile)
-    if period.profile is None:
-        return came_for
-    profile = period.settings.profiles[period.profile]
-    numbers = [account.account_number.lstrip("0") for account in profile.accounts.values()]
-    return came_for | (statements.c.account.in_(numbers) & (statements.c.mode == profile.mode))
+def _add_twice(period: Period, sums: Sums) -> None:
+    rows = OTHER_ATTEMPTS.with_only_columns(
+        matches.c.mode, contras.c.own_account, sets.c.kind, payments.c.amount_cents
+    ).where(period.has(contras.c.action_date), period.of_profile(transmissions.c.profile))
+    for row in period.conn.execute(summed(rows, "amount_cents")):
+        sums[row.mode, row.own_account, row.kind]["twice_cents"] = row.amount_cents
 
 
 def daily(period: Period) -> Section:
@@ -210,12 +177,12 @@ def daily(period: Period) -> Section:
     accepted = select(contras.c.action_date, sets.c.kind, contras.c.amount_cents).select_from(SENT)
     accepted = accepted.where(period.has(contras.c.action_date), sets.c.state == "accepted")
     for row in period.conn.execute(
-        _summed(accepted.where(period.of_profile(transmissions.c.profile)), "amount_cents")
+        summed(accepted.where(period.of_profile(transmissions.c.profile)), "amount_cents")
     ):
         days[row.action_date][f"{row.kind}_cents"] = row.amount_cents
     returned = select(returns.c.date, returns.c.amount_cents).where(period.has(returns.c.date), IS_RETURNED)
     for row in period.conn.execute(
-        _summed(returned.where(period.of_profile(returns.c.profile)), "amount_cents")
+        summed(returned.where(period.of_profile(returns.c.profile)), "amount_cents")
     ):
         days[row.date]["returned_cents"] = row.amount_cents
     amounts = {

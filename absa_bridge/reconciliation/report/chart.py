@@ -10,10 +10,10 @@ from typing import NamedTuple
 from absa_bridge.money import rand
 from absa_bridge.reconciliation.report.period import Row
 
-WIDTH, HEIGHT, LEFT = 720, 244, 52
+WIDTH, HEIGHT, LEFT = 480, 196, 44
 MOST_BARS = 62
-_MOST_LABELS = 10
-_WIDEST_BAR = 22
+_MOST_LABELS = 8
+_WIDEST_BAR = 34
 
 
 class Bar(NamedTuple):
@@ -46,7 +46,7 @@ class _Panel(NamedTuple):
 
 
 # Returns are a few per cent of the value, and would vanish on its scale.
-_PANELS = (_Panel(("eft", "debit_order"), 140, 130, 4), _Panel(("returned",), 222, 54, 2))
+_PANELS = (_Panel(("eft", "debit_order"), 112, 104, 4), _Panel(("returned",), 174, 40, 2))
 
 
 def chart(days: Sequence[Row], first: dt.date, last: dt.date) -> Chart | None:
@@ -74,9 +74,11 @@ def chart(days: Sequence[Row], first: dt.date, last: dt.date) -> Chart | None:
 
 
 def _draw(drawn: Chart, panel: _Panel, dates: list[Mark], sums: list[Counter[str]], slot: float) -> None:
-    step = _round_step(max(one[series] for one in sums for series in panel.series) / panel.steps)
+    highest = max(one[series] for one in sums for series in panel.series)
+    step = _round_step(highest / panel.steps)
     scale = panel.height / (step * panel.steps)
-    drawn.levels += [Mark(panel.base - n * step * scale, _short(n * step)) for n in range(panel.steps + 1)]
+    levels = range(panel.steps + 1 if highest else 1)
+    drawn.levels += [Mark(panel.base - n * step * scale, _short(n * step)) for n in levels]
     width = min(slot * 0.8 / len(panel.series), _WIDEST_BAR)
     for date, one in zip(dates, sums, strict=True):
         for index, series in enumerate(panel.series):

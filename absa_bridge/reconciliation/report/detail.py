@@ -1,12 +1,23 @@
 """Each attempt to send each payment. There may be millions, so they are tuples that share a set's part."""
 
+import json
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from sqlalchemy import bindparam, select
 
 from absa_bridge.ledger.spans import pieces
-from absa_bridge.ledger.tables import STRIDE, contras, files, members, payments, requests, transmissions
+from absa_bridge.ledger.tables import (
+    STRIDE,
+    contras,
+    events,
+    files,
+    members,
+    payments,
+    requests,
+    transmissions,
+)
 from absa_bridge.reconciliation.report.bridging import IS_RETURNED
 from absa_bridge.reconciliation.report.listings import SET_SOURCES, sent_contras
 from absa_bridge.reconciliation.report.period import Period, Row, source, source_headings
@@ -20,12 +31,12 @@ OWN = {
     "id": "Payment",
     "account_name": "Name",
     "reference": "Reference",
-    "reason": "Reason",
+    "reason": "Reason now",
     "amount_cents": "Amount",
     "branch_code": "Branch",
     "account_number": "Account",
     "status": "Status now",
-    "code": "Code",
+    "code": "Code now",
     "outcome": "This attempt",
     "sequence": "Sequence",
     "line": "INPUT line",
@@ -75,10 +86,32 @@ def payment_pieces(period: Period) -> Iterator[Piece]:
         .join(requests, requests.c.pk == members.c.first_payment // STRIDE)
         .order_by(members.c.first_sequence)
     )
+    corrections = _Corrections(period)
     for run in period.rows(runs):
         shared = run | period.own_account(run["own_account"]) | {"date": str(run["date"])}
         for first, last in pieces((run["first_payment"], run["last_payment"]), BATCH):
-            yield Piece({name: shared[name] for name in SHARED}, _rows(period, run, first, last))
+            rows = _rows(period, run, first, last)
+            corrections.undo(rows, first, run["contra_pk"])
+            yield Piece({name: shared[name] for name in SHARED}, rows)
+
+
+class _Corrections:
+    """An attempt shows the account that it went to, although `retry` may have corrected that since."""
+
+    def __init__(self, period: Period) -> None:
+        corrected = events.c.kind == "payment.corrected"
+        self.before: dict[int, list[tuple[int, Row]]] = defaultdict(list)
+        for event in period.conn.execute(select(events).where(corrected).order_by(events.c.pk.desc())):
+            self.before[event.payment_pk].append((event.pk, json.loads(event.data)["before"]))
+        sendings = select(events.c.pk, events.c.data).where(events.c.kind == "payment.submitted")
+        sendings = sendings.where(events.c.request_pk.in_(select(events.c.request_pk).where(corrected)))
+        self.sent = {json.loads(data)["contra"]: pk for pk, data in period.conn.execute(sendings)}
+
+    def undo(self, rows: list[tuple[Any, ...]], first_key: int, contra_pk: int) -> None:
+        for index in range(len(rows) if contra_pk in self.sent else 0):
+            for event, before in self.before.get(first_key + index, ()):
+                if event > self.sent[contra_pk]:
+                    rows[index] = tuple(map(before.get, OWN, rows[index]))
 
 
 def _rows(period: Period, run: Row, first: int, last: int) -> list[tuple[Any, ...]]:

@@ -1,40 +1,38 @@
 """Everything that a report says, whatever its format."""
 
 import datetime as dt
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any, Literal
+from collections.abc import Generator, Iterator, Sequence
 
 from sqlalchemy import select
 
-from absa_bridge.ledger.tables import meta
-from absa_bridge.money import plural, rand
-from absa_bridge.reconciliation.report import bridging, listings
+from absa_bridge.ledger.attention import Item
+from absa_bridge.ledger.columns import total
+from absa_bridge.ledger.tables import meta, tallies
+from absa_bridge.money import plural
+from absa_bridge.reconciliation.report import accounts, bridging, listings
 from absa_bridge.reconciliation.report.numbering import numbering
 from absa_bridge.reconciliation.report.period import Period, Row
+from absa_bridge.reconciliation.report.verdict import Tables, judge
 from absa_bridge.reconciliation.sections import Section
-
-
-@dataclass(frozen=True)
-class Verdict:
-    state: Literal["reconciled", "incomplete", "exceptions"]
-    text: str
-    notes: list[str]
 
 
 class Report:
     """Write it once, while the period's connection is open."""
 
-    def __init__(self, period: Period, now: dt.datetime, extras: Sequence[Section], other_items: int) -> None:
-        """`other_items` are those in `status` that are not exceptions."""
+    def __init__(
+        self, period: Period, now: dt.datetime, extras: Sequence[Section], attention: Sequence[Item]
+    ) -> None:
+        """`attention` is all that `status` lists."""
         self.period, self.now, self.extras = period, now, extras
         self.head = period.conn.execute(select(meta.c.last_event, meta.c.last_hash)).one()
+        today = now.date()
         own = [
-            listings.open_exceptions(period, now.date()),
+            listings.open_exceptions(period, today),
             bridging.bridge(period),
-            bridging.balances(period),
+            *accounts.balances(period),
             bridging.daily(period),
             listings.resolved_exceptions(period),
+            listings.other_items(period, attention),
             listings.returns_by_reason(period),
             listings.unpaids(period),
             listings.redirects(period),
@@ -47,7 +45,9 @@ class Report:
             listings.archived(period),
         ]
         self.sections = {section.key: section for section in (*own, *extras)}
-        self.verdict = self._judge(other_items)
+        self.tables: Tables = {one.key: one.rows for one in own if isinstance(one.rows, list)}
+        lacking = accounts.lacking_statements(period, today, self.tables["bridge"])
+        self.verdict = judge(self.tables, lacking, self._remarks(), ended=period.last < today)
 
     @property
     def facts(self) -> Row:
@@ -61,48 +61,15 @@ class Report:
             "audit_head": self.head.last_hash,
         }
 
-    def rows(self, key: str) -> list[Any]:
-        """Only for the sections that are lists, and can be read again."""
-        return list(self.sections[key].rows)
+    def close(self) -> None:
+        """A list that was cut short still holds a cursor."""
+        for section in self.sections.values():
+            if isinstance(section.rows, Generator):
+                section.rows.close()
 
-    def sum(self, key: str, name: str) -> int:
-        return sum(abs(row[name]) for row in self.rows(key))
-
-    def _judge(self, other_items: int) -> Verdict:
-        lacking = list(self._lacking())
-        notes = [*lacking, *self._cautions(other_items)]
-        if count := len(self.rows("exceptions")):
-            worth = rand(self.sum("exceptions", "amount_cents"))
-            return Verdict("exceptions", f"{plural(count, 'exception')} worth {worth}", notes)
-        if lacking:
-            return Verdict("incomplete", "No exceptions, but not yet fully reconciled", notes)
-        return Verdict("reconciled", "Reconciled", notes)
-
-    def _lacking(self) -> Iterator[str]:
-        yield from self._amounts(
-            [
-                ("in_flight_cents", "is in flight, and awaits the bank's REPLY."),
-                ("sets_awaited_cents", "was accepted, and awaits its statement."),
-                ("returns_awaited_cents", "was returned, and no statement shows that yet."),
-                ("unexplained_cents", "of the bridge is unexplained. Run `absa-bridge audit verify`."),
-            ]
-        )
-        if gaps := sum(row["explanation"] is None for row in self.rows("number_breaks")):
-            yield f"The numbers have {plural(gaps, 'gap')} that nothing explains."
-
-    def _cautions(self, other_items: int) -> Iterator[str]:
-        yield from self._amounts(
-            [("provisional_cents", "is matched provisionally, by amount and date alone.")]
-        )
-        if resolved := len(self.rows("resolved")):
-            worth = rand(self.sum("resolved", "amount_cents"))
-            yield f"An operator resolved {plural(resolved, 'exception')} worth {worth}."
-        if other_items:
-            yield f"`absa-bridge status` lists {plural(other_items, 'other item')} for a person."
-        if not self.rows("bridge"):
-            yield "No set, return or statement line of ours falls in this period."
-
-    def _amounts(self, sayings: Iterable[tuple[str, str]]) -> Iterator[str]:
-        for name, saying in sayings:
-            if cents := self.sum("bridge", name):
-                yield f"{rand(cents)} {saying}"
+    def _remarks(self) -> Iterator[str]:
+        unsent = select(total(tallies.c.payments)).where(tallies.c.status.in_(["pending", "held"]))
+        if count := self.period.conn.scalar(unsent.where(self.period.of_profile(tallies.c.profile))):
+            yield f"Waiting to be sent, or held: {plural(count, 'payment')}."
+        if self.extras:
+            yield "The verdict covers only what went through Absa's files."

@@ -11,6 +11,7 @@ from typing import IO, Any
 from absa_bridge.money import decimal, spreadsheet_text
 from absa_bridge.reconciliation.report import detail
 from absa_bridge.reconciliation.report.document import Report
+from absa_bridge.reconciliation.sections import Section
 
 _END = csv.excel.lineterminator
 
@@ -23,9 +24,14 @@ def write_json(report: Report, path: Path) -> None:
         for section in report.sections.values():
             out.write(f",\n{json.dumps(section.key)}: [")
             for index, row in enumerate(section.rows):
-                out.write(f"{',' if index else ''}\n  {json.dumps(dict(row))}")
+                out.write(f"{',' if index else ''}\n  {json.dumps(_shown(section, row))}")
             out.write("]")
         out.write("\n}\n")
+
+
+def _shown(section: Section, row: Mapping[str, Any]) -> dict[str, Any]:
+    shown = {name: row.get(name) for name in section.columns}
+    return shown | {"evidence": row["evidence"]} if "evidence" in row else shown
 
 
 def write_csv(report: Report, path: Path) -> None:

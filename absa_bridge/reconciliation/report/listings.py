@@ -2,16 +2,17 @@
 
 import datetime as dt
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from sqlalchemy import Select, String, case, cast, func, select
 
 from absa_bridge.formats.codes import unpaid_meaning
-from absa_bridge.ledger.attention import IS_OPEN
+from absa_bridge.ledger.attention import IS_OPEN, Item
 from absa_bridge.ledger.columns import total
 from absa_bridge.ledger.tables import contras, events, files, items, members, payments, sets, transmissions
 from absa_bridge.reconciliation.exceptions import KINDS
+from absa_bridge.reconciliation.report.accounts import shows_account
 from absa_bridge.reconciliation.report.bridging import (
     IS_OURS,
     IS_RETURNED,
@@ -19,7 +20,6 @@ from absa_bridge.reconciliation.report.bridging import (
     LINES,
     OF_STATEMENT,
     SENT,
-    shows_account,
 )
 from absa_bridge.reconciliation.report.period import Period, Row, source, source_headings
 from absa_bridge.reconciliation.sections import Section
@@ -102,6 +102,17 @@ def resolved_exceptions(period: Period) -> Section:
     return Section("resolved", "Resolved exceptions", _EXCEPTION | how | source_headings("Evidence"), rows)
 
 
+def other_items(period: Period, attention: Iterable[Item]) -> Section:
+    """As they stand now, whatever the period."""
+    rows = [
+        {"id": item.id, "kind": item.kind, "text": item.text}
+        for item in attention
+        if item.kind not in KINDS and (period.profile is None or item.profile in (None, period.profile))
+    ]
+    columns = {name: _EXCEPTION[name] for name in ("id", "kind", "text")}
+    return Section("attention", "Other items for a person", columns, rows)
+
+
 def actions(period: Period) -> Section:
     query = select(events).where(events.c.kind == "operator", period.has_moment(events.c.at))
     query = query.where(period.of_profile(events.c.profile)).order_by(events.c.pk)
@@ -159,14 +170,16 @@ _OF_OUTPUT |= {"exception": "Exception"} | source_headings("OUTPUT")
 def unpaids(period: Period) -> Section:
     query = (
         _output_items(period, "unpaid")
-        .add_columns(returns.c.reason.label("code"), *source(_SHOWN_IN, lines.c.line, "statement_"))
+        .add_columns(returns.c.reason.label("code"), returns.c.qualifier)
+        .add_columns(*source(_SHOWN_IN, lines.c.line, "statement_"))
         .outerjoin(pairs, pairs.c.return_pk == returns.c.pk)
         .outerjoin(lines, lines.c.pk == pairs.c.line_pk)
         .outerjoin(statements, statements.c.pk == lines.c.statement_pk)
         .outerjoin(_SHOWN_IN, _SHOWN_IN.c.pk == statements.c.file_pk)
     )
-    columns = _PAYEE | {"code": "Code"} | _OF_OUTPUT | source_headings("Statement", "statement_")
-    return Section("returns", "Returns", columns, _listed(period, query))
+    rows = (row | {"reason": unpaid_meaning(row["code"], row["qualifier"])} for row in _listed(period, query))
+    columns = _PAYEE | {"code": "Code", "qualifier": "Qualifier", "reason": "Reason"} | _OF_OUTPUT
+    return Section("returns", "Returns", columns | source_headings("Statement", "statement_"), rows)
 
 
 def redirects(period: Period) -> Section:
@@ -229,9 +242,9 @@ def _fate(period: Period, contra_pk: int) -> str:
     query = query.outerjoin(SENT, contras.c.pk == payments.c.contra_pk).group_by(*now).order_by(*now[::-1])
     counts: dict[str, int] = {}
     for status, under, number, count in period.conn.execute(query):
-        where = status if under in (None, contra_pk) else f"sent again in transmission {number}"
+        where = status if under in (None, contra_pk) else f"in transmission {number}"
         counts[where] = counts.get(where, 0) + count
-    return ", ".join(f"{count:,} {where}" for where, count in sorted(counts.items()))
+    return "; ".join(f"{count:,} {where}" for where, count in sorted(counts.items()))
 
 
 def _lines(period: Period) -> Select[*tuple[Any, ...]]:

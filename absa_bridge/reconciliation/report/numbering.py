@@ -1,5 +1,6 @@
 """Proof that the numbers of accepted files and sets have no gaps. What the bank rejected used none up."""
 
+import datetime as dt
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,6 +8,7 @@ from itertools import groupby
 
 from sqlalchemy import select
 
+from absa_bridge.clock import ZONE
 from absa_bridge.formats.common import LAST_NUMBER
 from absa_bridge.ledger.files import Record
 from absa_bridge.ledger.tables import events, files, profiles, sets, transmissions
@@ -121,7 +123,7 @@ class _Proof:
 
     def _explain(self, what: str, before: Record | None, row: Record, found: int) -> str | None:
         for change in self.changes:
-            if change.at > row.built_at or (before and change.at < before.built_at):
+            if change.at > row.built_at or (before and change.at < _sent_no_earlier_than(before)):
                 continue
             data = json.loads(change.data)
             old, new = (_number(data[side], what, row) for side in ("before", "after"))
@@ -131,6 +133,11 @@ class _Proof:
         if row.adopted:
             return "An adopted file. What the other system sent before it is not in this ledger."
         return None
+
+
+def _sent_no_earlier_than(file: Record) -> dt.datetime:
+    """An adopted file may have come to this ledger long after it went."""
+    return dt.datetime.combine(file.date, dt.time.min, ZONE) if file.adopted else file.built_at
 
 
 def _number(numbers: Row, what: str, row: Record) -> int | None:

@@ -10,7 +10,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from absa_bridge.money import plural, rand
-from absa_bridge.reconciliation.report import bridging, chart
+from absa_bridge.reconciliation.report import accounts, bridging, chart, verdict
 from absa_bridge.reconciliation.report.document import Report
 from absa_bridge.reconciliation.sections import Section
 
@@ -18,9 +18,11 @@ MOST_ROWS = 200
 
 # What fits across A4. The other formats have every column.
 _COLUMNS = {
-    "returns": "date id account_name code amount_cents outcome file statement_file",
+    "returns": "date id account_name code reason amount_cents outcome file statement_file",
     "redirects": "date id account_name account_number new_branch_code new_account_number amount_cents file",
     "rollbacks": "date generation amount_cents note since reply_file",
+    "statements": "date own_account number opening_cents closing_cents file",
+    "attention": "kind text",
     "actions": "at actor text reason",
     "sets": "date kind generation payments amount_cents state match file reply_file statement_file",
 }
@@ -42,18 +44,16 @@ def write_page(report: Report, path: Path) -> None:
     environment = Environment(
         loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined, trim_blocks=True
     )
-    environment.filters |= {"rand": rand, "plural": plural, "day": _day}
+    environment.filters |= {"rand": rand, "plural": plural, "day": _day, "size": verdict.size}
     lists = {key: _listing(section) for key, section in report.sections.items() if key != "our_lines"}
     period = report.period
-    names = [period.profile] if period.profile else list(period.settings.profiles)
     page = environment.get_template("report.html").render(
         report=report,
-        profiles={name: period.settings.profiles[name] for name in names},
         lists=lists,
         cited=_cited_from_outside(lists),
-        steps=bridging.STEPS,
-        balance_steps=bridging.BALANCE_STEPS,
-        chart=chart.chart(report.rows("daily"), period.first, period.last),
+        bridging=bridging,
+        balance_steps=accounts.STEPS,
+        chart=chart.chart(report.tables["daily"], period.first, period.last),
         frame=chart,
     )
     path.write_text(page, encoding="utf-8")

@@ -10,6 +10,8 @@ from sqlalchemy import ColumnElement, Connection, FromClause, Label, Select, tru
 from absa_bridge.clock import ZONE
 from absa_bridge.reconciliation.storing import BATCH
 from absa_bridge.settings.model import Settings
+from absa_bridge.settings.profiles import Profile
+from calendars import Calendar
 
 Row = dict[str, Any]
 
@@ -21,9 +23,14 @@ _EARLIEST, _LATEST = dt.date(1999, 1, 1), dt.date(2100, 1, 1)
 class Period:
     conn: Connection
     settings: Settings
+    calendar: Calendar
     first: dt.date
     last: dt.date
     profile: str | None
+
+    @property
+    def profiles(self) -> dict[str, Profile]:
+        return {name: one for name, one in self.settings.profiles.items() if self.profile in (None, name)}
 
     def has(self, day: ColumnElement[Any]) -> ColumnElement[bool]:
         return day.between(self.first, self.last)

@@ -1,5 +1,6 @@
-"""The report as a workbook: the verdict and the bridge first, then a sheet for each section."""
+"""The report as a workbook: the verdict with the bridge, then a sheet for each section."""
 
+import datetime as dt
 import re
 from collections.abc import Mapping
 from decimal import Decimal
@@ -10,6 +11,7 @@ from typing import Any
 import xlsxwriter
 from xlsxwriter.exceptions import FileCreateError
 
+from absa_bridge.reconciliation.report import bridging
 from absa_bridge.reconciliation.report.detail import payment_section
 from absa_bridge.reconciliation.report.document import Report
 from absa_bridge.reconciliation.sections import Section
@@ -35,11 +37,15 @@ class _Writer:
         self.heading = book.add_format({"bold": True, "bottom": 1, "bg_color": "#EEF1F4", "text_wrap": True})
         self.text = book.add_format({"num_format": "@"})
         self.money = book.add_format({"num_format": "#,##0.00"})
+        self.day = book.add_format({"num_format": "yyyy-mm-dd", "align": "left"})
+        self.bold = book.add_format({"bold": True, "num_format": "#,##0.00"})
+        self.column = book.add_format({"bold": True, "bg_color": "#EEF1F4", "align": "right"})
 
     def write(self, report: Report) -> None:
         summary = self.book.add_worksheet("Verdict")
-        summary.set_column(0, 0, 22)
-        summary.set_column(1, 1, _WIDEST)
+        summary.set_column(0, 0, 38)
+        summary.set_column(1, max(len(report.tables["bridge"]), 4), 20)
+        summary.fit_to_pages(1, 0)
         sections = [*report.sections.values(), payment_section(report.period)]
         cut = [section.title for section in sections if not self._write_sheet(section)]
         notes = [f"{title}: only the first {MOST_ROWS:,} rows. The CSV report has them all." for title in cut]
@@ -48,13 +54,28 @@ class _Writer:
             *((note, None) for note in (*report.verdict.notes, *notes)),
             (None, None),
             *(
-                (name.replace("_", " ").capitalize(), str(value or ""))
+                (name.replace("_", " ").capitalize(), str(value))
                 for name, value in report.facts.items()
+                if value is not None
             ),
         ]
         for index, (label, value) in enumerate(rows, 1):
             self._write_cell(summary, index, 0, "", label)
             self._write_cell(summary, index, 1, "", value)
+        self._write_bridge(summary, len(rows) + 2, report)
+
+    def _write_bridge(self, sheet: Any, top: int, report: Report) -> None:
+        """Down the page, as an accountant reads it."""
+        bridge = report.tables["bridge"]
+        labels = ("kind", "own_account", "mode")
+        for index, name in enumerate((*labels, *bridging.STEPS) if bridge else (), top):
+            bold = self.bold if name in bridging.TOTALS else None
+            sheet.write_string(index, 0, report.sections["bridge"].columns[name], bold)
+            for column, row in enumerate(bridge, 1):
+                if name in labels:
+                    sheet.write_string(index, column, row[name], self.column)
+                else:
+                    sheet.write_number(index, column, Decimal(row[name]).scaleb(-2), bold or self.money)
 
     def _write_sheet(self, section: Section) -> bool:
         """Returns whether the whole section fitted."""
@@ -64,8 +85,8 @@ class _Writer:
         for column, (name, heading) in enumerate(section.columns.items()):
             sheet.set_column(column, column, _width(name, first))
             sheet.write_string(0, column, heading, self.heading)
-        count = 0
-        for count, row in enumerate(islice(chain(first, rows), MOST_ROWS), 1):
+        count, rows = 0, chain(first, rows)
+        for count, row in enumerate(islice(rows, MOST_ROWS), 1):
             for column, name in enumerate(section.columns):
                 self._write_cell(sheet, count, column, name, row.get(name))
         sheet.freeze_panes(1, 0)
@@ -77,7 +98,9 @@ class _Writer:
 
     def _write_cell(self, sheet: Any, row: int, column: int, name: str, value: str | int | None) -> None:
         """Never `write`, which would take text for a formula or a link."""
-        if isinstance(value, str):
+        if isinstance(value, str) and name == "date":
+            sheet.write_datetime(row, column, dt.date.fromisoformat(value), self.day)
+        elif isinstance(value, str):
             sheet.write_string(row, column, _plain(value), self.text if len(value) < 256 else None)
         elif value is not None and name.endswith("_cents"):
             sheet.write_number(row, column, Decimal(value).scaleb(-2), self.money)

@@ -23,6 +23,8 @@ def write_report(report: Report, path: Path) -> None:
             draft.replace(path)
     except OSError as error:
         raise BridgeError(f"The report cannot be written to {path}: {error.strerror}.") from error
+    finally:
+        report.close()
 
 
 def _writer(suffix: str) -> Callable[[Report, Path], None]:
