@@ -96,6 +96,7 @@ def test_a_return_after_settling_belongs_to_its_own_day(office):
 
 
 def test_a_line_on_the_next_days_statement_is_a_matter_of_timing(office):
+    office.bank.open_account("632005", OWN_ACCOUNT)
     apply(office, statement(office, -1))
     office.pay(payment("A"))
     office.wait(days=1)
