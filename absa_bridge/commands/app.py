@@ -50,7 +50,15 @@ class _Printer(logging.Handler):
         (say if record.levelno == logging.INFO else complain)(self.format(record))
 
 
-app = typer.Typer(cls=_Commands, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app = typer.Typer(
+    cls=_Commands,
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    # Plain help and usage errors: Rich's show a flag as if it took a value, and put boxes in cron's mail.
+    rich_markup_mode=None,
+    context_settings={"max_content_width": 110},
+)
 for part in (demo, preparing, importing, running, looking, operating, steering, reports, auditing):
     app.add_typer(part.app)
 for part in (serving, envelopes, workers, payouts, rehearse):
