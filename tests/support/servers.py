@@ -219,6 +219,12 @@ class PostgresServer(ServerProcess):
     def drop_database(self, url):
         self._execute(f"DROP DATABASE {url.rpartition('/')[2]} WITH (FORCE)")
 
+    def dump(self, url, path):
+        subprocess.run([self._programs / "pg_dump", "--format=custom", "--file", path, url], check=True)
+
+    def restore(self, url, path):
+        subprocess.run([self._programs / "pg_restore", "--dbname", url, path], check=True)
+
     def _execute(self, statement):
         with self._psycopg.connect(self._url("postgres"), autocommit=True) as connection:
             connection.execute(statement)
