@@ -5,6 +5,7 @@ from datetime import datetime
 from sqlalchemy import Connection
 
 from absa_bridge.bridge import Bridge
+from absa_bridge.envelopes import stalled
 from absa_bridge.exchange import overdue
 from absa_bridge.ledger import attention
 from absa_bridge.ledger.attention import Item
@@ -14,7 +15,7 @@ from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.payouts import overdue as overdue_payouts
 
 # These come with time alone. Readers work them out, so that they show even if cron has stopped.
-TIMED_KINDS = (*overdue.KINDS, *overdue_payouts.KINDS)
+TIMED_KINDS = (*overdue.KINDS, *overdue_payouts.KINDS, stalled.KIND)
 
 
 def needing_attention(bridge: Bridge, conn: Connection) -> list[Item]:
@@ -29,7 +30,11 @@ def store_timed_items(bridge: Bridge, tx: Transaction) -> None:
 
 
 def _timed_items(bridge: Bridge, conn: Connection, now: datetime) -> list[Item]:
-    return [*overdue.overdue_items(bridge, conn, now), *overdue_payouts.overdue_items(bridge, conn, now)]
+    return [
+        *overdue.overdue_items(bridge, conn, now),
+        *overdue_payouts.overdue_items(bridge, conn, now),
+        *stalled.stalled_items(bridge.settings, conn, now),
+    ]
 
 
 def status(bridge: Bridge) -> Json:

@@ -65,12 +65,10 @@ def create(
 ) -> None:
     """Declare an envelope. Repeating it changes nothing."""
     from absa_bridge.envelopes import adding
-    from absa_bridge.intake.values import total_cents
 
-    wanted = adding.Declaration(
-        id, program, cycle, common.parse_day(date), count, _cleaned(total_cents, total, "--total")
-    )
-    is_new = adding.create(open_bridge(ctx), wanted)
+    day, bridge = common.parse_day(date), open_bridge(ctx)
+    cents = _cleaned(partial(adding.total_for, bridge.settings, program), total, "--total")
+    is_new = adding.create(bridge, adding.Declaration(id, program, cycle, day, count, cents))
     say(f"Created envelope {id}." if is_new else f"Envelope {id} is there already, so nothing changed.")
 
 
@@ -223,12 +221,20 @@ def cancel(ctx: typer.Context, id: Id, reason: common.Reason, only: Only = None)
 def _operate(ctx: typer.Context, id: str, action: Callable[["Transaction", "Record"], str]) -> None:
     from absa_bridge.envelopes.doubts import find_abandoned
     from absa_bridge.envelopes.records import find_envelope
+    from absa_bridge.envelopes.restoring import catch_up
+    from absa_bridge.ledger.attention import opened_since
 
     bridge = open_bridge(ctx)
     find_abandoned(bridge)
     with bridge.ledger.write() as tx:
-        done = action(tx, find_envelope(tx.conn, id))
+        envelope = find_envelope(tx.conn, id)
+        done = action(tx, envelope)
     say(done)
+    # After a restore, one answer can bring up the next question.
+    catch_up(bridge, envelope.pk)
+    with bridge.ledger.read() as conn:
+        for item in opened_since(conn, tx.last_event):
+            say(item.text)
 
 
 @envelopes.command()

@@ -2,6 +2,8 @@
 
 import datetime as dt
 import pickle
+import re
+import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -26,7 +28,7 @@ from absa_bridge.ledger.columns import among, insert_many
 from absa_bridge.ledger.files import Record
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.money import plural, printable
-from absa_bridge.settings.envelopes import BATCH_SIZE, AbsaProgram
+from absa_bridge.settings.envelopes import BATCH_SIZE, AbsaProgram, Program
 from absa_bridge.settings.model import Settings
 
 MAX_COUNT = limits.ROWS
@@ -85,45 +87,70 @@ def create(bridge: Bridge, wanted: Declaration, actor: str | None = None) -> boo
     return True
 
 
-def narrative(value: object) -> str:
-    text = exact_text(value, "a narrative that the beneficiary will recognise")
-    if not text.isprintable():
-        text = " ".join(text.split())
-    if not text.isprintable():
-        raise values.BadValue("has a character that cannot be printed. Remove it.")
-    if len(text) > NARRATIVE_LENGTH:
-        raise values.BadValue(f"has {len(text)} characters. Shorten it to {NARRATIVE_LENGTH}.")
-    return text
+class Rules(NamedTuple):
+    """How the values that depend on the envelope are read."""
+
+    currency: str
+    by_eft: bool
+
+    def amount(self, value: object) -> int:
+        return values.cents(_without_currency(value, self.currency))
+
+    def narrative(self, value: object) -> str:
+        """Kept as it was given, once it is known to fit."""
+        if self.by_eft:
+            values.reference(value)
+        text = exact_text(value, "a narrative that the beneficiary will recognise")
+        if not text.isprintable():
+            text = " ".join(text.split())
+        if not text.isprintable():
+            raise values.BadValue("has a character that cannot be printed. Remove it.")
+        if len(text) > NARRATIVE_LENGTH:
+            raise values.BadValue(f"has {len(text)} characters. Shorten it to {NARRATIVE_LENGTH}.")
+        return text
 
 
-def narrative_as_reference(value: object) -> str:
-    """Kept as it was given, once it is known to fit."""
-    values.reference(value)
-    return narrative(value)
+def rules_of(settings: Settings, envelope: Record) -> Rules:
+    return Rules(envelope.currency, isinstance(_program(settings, envelope.program), AbsaProgram))
 
 
-def pays_by_eft(settings: Settings, envelope: Record) -> bool:
-    program = settings.envelopes.programs.get(envelope.program) if settings.envelopes else None
-    return isinstance(program, AbsaProgram)
+def total_for(settings: Settings, program: str, value: object) -> int:
+    # `create` refuses a programme that the settings lack.
+    known = _program(settings, program)
+    return values.total_cents(_without_currency(value, known.currency) if known else value)
+
+
+def _program(settings: Settings, name: str) -> Program | None:
+    return settings.envelopes.programs.get(name) if settings.envelopes else None
+
+
+def _without_currency(value: object, currency: str) -> object:
+    """An amount may name its envelope's currency, and no other."""
+    if currency == "ZAR" or not isinstance(value, str):
+        return value
+    figure = re.sub(rf"(?i)^{currency}|{currency}$", "", value.strip(), count=1)
+    if any(char.isalpha() or unicodedata.category(char) == "Sc" for char in figure):
+        raise values.BadValue(f"is not an amount in {currency}. Give one such as 1234.56.")
+    return figure
 
 
 def add_file(bridge: Bridge, envelope_id: str, path: Path, options: ReadOptions) -> Added:
     """All or none."""
     with bridge.ledger.read() as conn:
-        by_eft = pays_by_eft(bridge.settings, find_envelope(conn, envelope_id))
+        rules = rules_of(bridge.settings, find_envelope(conn, envelope_id))
     columns = {
         "id": Column(values.identifier, shortcut=shortcuts.identifier),
         "beneficiary_id": Column(values.identifier, shortcut=shortcuts.identifier),
         "beneficiary_name": Column(values.account_name, shortcut=shortcuts.account_name),
-        "amount": Column(values.cents, money=True, shortcut=shortcuts.cents),
-        "narrative": Column(narrative_as_reference if by_eft else narrative),
+        "amount": Column(rules.amount, money=True, shortcut=shortcuts.cents),
+        "narrative": Column(rules.narrative),
     }
     table = Table(path, columns, options, nesting=Nesting("disbursements", {}))
     # Spooled first, so that other writers do not wait for a slow file or a bad one.
     with bridge.archive.scratch() as scratch, scratch.open("r+b") as spool:
         for batch in table.batches():
             entries = list(map(Entry, batch.rows, *(batch.values[name] for name in columns)))
-            if by_eft:
+            if rules.by_eft:
                 _warn_of_changed_narratives(table, entries)
             pickle.dump(entries, spool)
         with bridge.ledger.write() as tx:

@@ -5,40 +5,33 @@ lock is free belongs to a process that died. Each call also leaves a note in the
 that was restored from a backup learns of calls that it has forgotten.
 """
 
-import hashlib
-import json
 import secrets
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
-from pathlib import Path
+from contextlib import AbstractContextManager, contextmanager
 
 from sqlalchemy import ColumnElement, insert, select
 
 from absa_bridge.bridge import Bridge
 from absa_bridge.envelopes import steps
 from absa_bridge.envelopes.connector import Declined
-from absa_bridge.envelopes.items import release_unused, report_unpayable
+from absa_bridge.envelopes.items import release_unused
+from absa_bridge.envelopes.notes import Note, Notes
 from absa_bridge.envelopes.records import (
-    change_envelope,
     change_where,
     envelope_by_key,
     in_state,
     record,
-    rows_where,
     sum_where,
 )
-from absa_bridge.envelopes.tables import WAITING, calls, disbursements
+from absa_bridge.envelopes.tables import calls, disbursements
 from absa_bridge.envelopes.tables import steps as step_table
 from absa_bridge.envelopes.wording import command, money, quoted
-from absa_bridge.errors import BridgeError, describe
-from absa_bridge.ledger.archive import sync
-from absa_bridge.ledger.columns import among
+from absa_bridge.errors import BridgeError
 from absa_bridge.ledger.files import Record
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.money import plural
 
 UNKNOWN = "envelope_unknown"
-NOTES = ".envelopes"
 # Steps share locks, because each name is a file beside an SQLite ledger. One that finds its lock taken waits
 # for the next pass.
 LOCKS = 64
@@ -49,8 +42,8 @@ def turn(bridge: Bridge, step_pk: int) -> AbstractContextManager[bool]:
 
 
 def intend(tx: Transaction, envelope: Record, step: Record, text: str) -> str:
-    """Returns the call's name."""
-    name = secrets.token_hex(16)
+    """Returns the call's name. Names sort in the order of the calls."""
+    name = f"{tx.last_event:012}-{secrets.token_hex(8)}"
     tx.execute(insert(calls), {"envelope_pk": envelope.pk, "name": name})
     steps.change_step(tx, step, call=name)
     record(tx, envelope, "call", f"{steps.subject(envelope, step)}: {text}", call=name)
@@ -62,17 +55,15 @@ def calling(
     bridge: Bridge, envelope: Record, step: Record, name: str, ids: Sequence[str] = ()
 ) -> Iterator[None]:
     """Around the call, which pays `ids` or else blocks. Any error but `Declined` leaves it in doubt."""
-    note = _folder(bridge, envelope) / name
+    notes = Notes(bridge.archive, envelope.id)
     block = {column: getattr(envelope, column) for column in ("connector", "account", "block_cents")}
     try:
-        _write_note(bridge, note, {"envelope": envelope.id, "block": block, "ids": ids})
+        notes.write(name, Note(envelope.id, f"{bridge.clock():%Y-%m-%d %H:%M}", block, list(ids)))
         yield
     except Declined:
         with bridge.ledger.write() as tx:
             _take_back(tx, step, name)
-        # One that stays costs no more than a needless question after a restore.
-        with suppress(OSError):
-            note.unlink()
+        notes.remove(name)
         raise
 
 
@@ -136,53 +127,3 @@ def find_abandoned(bridge: Bridge) -> None:
                     leave_unknown(
                         tx, step, "The process that made the call ended before it had recorded an answer."
                     )
-
-
-def find_forgotten(bridge: Bridge, tx: Transaction, envelope: Record) -> None:
-    """Makes the calls that only the archive knows of unknown. The envelope must be complete."""
-    folder = _folder(bridge, envelope)
-    noted = {path.name for path in folder.glob("*")}
-    if not noted:
-        return
-    known = tx.execute(select(calls.c.name).where(calls.c.envelope_pk == envelope.pk)).scalars()
-    doubted: dict[int, Record] = {}
-    for name in sorted(noted.difference(known)):
-        tx.execute(insert(calls), {"envelope_pk": envelope.pk, "name": name})
-        doubted |= {step.pk: step for step in _steps_of_note(tx, envelope, folder / name)}
-    for step in doubted.values():
-        steps.change_step(tx, step, done=False, ended_at=envelope.cancelled_at)
-        leave_unknown(tx, step, "The archive shows a call that this ledger forgot when it was restored.")
-    if doubted:
-        report_unpayable(tx, envelope)
-
-
-def _steps_of_note(tx: Transaction, envelope: Record, path: Path) -> list[Record]:
-    try:
-        note = json.loads(path.read_bytes())
-    except ValueError:
-        raise Declined("archive", f"{path} in the archive is damaged. Restore it from a backup.") from None
-    if not note["ids"]:
-        change_envelope(tx, envelope.pk, **note["block"])
-        return [steps.step_of(tx.conn, envelope.pk, "block_funds")]
-    sent = among(tx.conn, disbursements.c.id, note["ids"]) & in_state(envelope.pk, WAITING)
-    batches = {row.batch for row in rows_where(tx.conn, sent)}
-    change_where(tx, sent, state="unknown", note=None)
-    return [steps.step_of(tx.conn, envelope.pk, "disburse", batch) for batch in batches]
-
-
-def _folder(bridge: Bridge, envelope: Record) -> Path:
-    return bridge.archive.root / NOTES / hashlib.sha256(envelope.id.encode()).hexdigest()[:32]
-
-
-def _write_note(bridge: Bridge, path: Path, content: dict[str, object]) -> None:
-    try:
-        with bridge.archive.scratch() as scratch:
-            scratch.write_text(json.dumps(content))
-            sync(scratch)
-            for folder in (path.parent.parent, path.parent):
-                folder.mkdir(mode=0o700, exist_ok=True)
-                sync(folder.parent)
-            scratch.replace(path)
-            sync(path.parent)
-    except OSError as error:
-        raise Declined("archive", f"The archive cannot be written: {describe(error)}") from None

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import date
 
-from sqlalchemy import ColumnElement, select
+from sqlalchemy import ColumnElement, func, select
 
 from absa_bridge.envelopes.records import change_envelope, held_by, in_state, owed_cents, record, sum_where
 from absa_bridge.envelopes.steps import IS_OPEN
@@ -11,6 +11,7 @@ from absa_bridge.envelopes.tables import disbursements, envelopes, steps
 from absa_bridge.envelopes.wording import NAMED, command, money, some
 from absa_bridge.ledger import attention
 from absa_bridge.ledger.attention import Item
+from absa_bridge.ledger.columns import total
 from absa_bridge.ledger.files import Record
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.money import plural
@@ -18,14 +19,17 @@ from absa_bridge.money import plural
 UNPAYABLE = "envelope_unpayable"
 INCOMPLETE = "envelope_incomplete"
 UNUSED_BLOCK = "envelope_unused_block"
+# They are counted again after every answer of the mapper, which may know none of a million.
+MOST_COUNTED = 10_000
 
 IS_INCOMPLETE = envelopes.c.completed_at.is_(None) & envelopes.c.cancelled_at.is_(None)
 
 
 def report_unpayable(tx: Transaction, envelope: Record, *, grown: bool = False) -> None:
     """One item for all of an envelope's. If it was resolved, only new ones open another."""
-    condition = in_state(envelope.pk, ["unpayable"])
-    count, cents = sum_where(tx.conn, condition)
+    unpayable = select(disbursements).where(in_state(envelope.pk, ["unpayable"]))
+    counted = unpayable.with_only_columns(disbursements.c.amount_cents).limit(MOST_COUNTED + 1).subquery()
+    count, cents = tx.execute(select(func.count(), total(counted.c.amount_cents))).one()
     id = tx.execute(select(envelopes.c.unpayable_item).filter_by(pk=envelope.pk)).scalar_one()
     if not count:
         if id:
@@ -34,15 +38,15 @@ def report_unpayable(tx: Transaction, envelope: Record, *, grown: bool = False) 
     if id is None or (grown and attention.is_resolved(tx.conn, id)):
         id = attention.item_id(UNPAYABLE, envelope.id, tx.last_event)
         change_envelope(tx, envelope.pk, unpayable_item=id)
-    first = tx.execute(
-        select(disbursements.c.id, disbursements.c.note).where(condition).limit(NAMED + 1)
-    ).all()
+    first = tx.execute(unpayable.limit(NAMED + 1)).all()
+    figures = f"{plural(count, 'disbursement')} ({money(cents, envelope.currency)})"
+    if count > MOST_COUNTED:
+        figures = f"more than {MOST_COUNTED:,} disbursements"
     text = (
-        f"Envelope {envelope.id}: {plural(count, 'disbursement')} ({money(cents, envelope.currency)}) cannot "
-        f"be paid: {some([row.id for row in first])}. {_example(first)} "
-        f"See them with {command('show', envelope.id, '--status unpayable')}. Once the mapper is put right, "
-        f"run {command('resolve-again', envelope.id, '--reason TEXT')}, or give one up with "
-        f"{command('cancel', envelope.id, '--disbursement ID --reason TEXT')}."
+        f"Envelope {envelope.id}: {figures} cannot be paid: {some([row.id for row in first])}. "
+        f"{_example(first)} See them with {command('show', envelope.id, '--status unpayable')}. "
+        f"Once the mapper is put right, run {command('resolve-again', envelope.id, '--reason TEXT')}, "
+        f"or give one up with {command('cancel', envelope.id, '--disbursement ID --reason TEXT')}."
     )
     attention.open_item(tx, Item(id, UNPAYABLE, text))
 
@@ -101,8 +105,10 @@ def release_unused(tx: Transaction, envelope: Record) -> None:
 
 def _report_unused_block(tx: Transaction, envelope: Record) -> None:
     unused = envelope.block_cents - sum_where(tx.conn, in_state(envelope.pk, ["disbursed"])).cents
-    if unused > 0:
-        id = attention.item_id(UNUSED_BLOCK, envelope.id)
+    id = attention.item_id(UNUSED_BLOCK, envelope.id)
+    if unused <= 0:
+        attention.close_item(tx, id)
+    else:
         text = (
             f"Envelope {envelope.id} will not use {money(unused, envelope.currency)} of block "
             f"{envelope.block_reference}, and no call can release it. Ask the bank to, then run "

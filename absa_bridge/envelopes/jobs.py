@@ -10,10 +10,12 @@ from absa_bridge.envelopes import doubts, steps
 from absa_bridge.envelopes.connector import Declined
 from absa_bridge.envelopes.items import newly_late, report_incomplete
 from absa_bridge.envelopes.records import envelope_by_key
+from absa_bridge.envelopes.stalled import HEARTBEAT, HEARTBEAT_EVERY
 from absa_bridge.envelopes.tables import envelopes
 from absa_bridge.envelopes.tables import steps as step_table
 from absa_bridge.errors import Unavailable
 from absa_bridge.ledger.files import Record
+from absa_bridge.ledger.schedule import is_due, mark_run
 from absa_bridge.settings.envelopes import JOBS, Envelopes, Job
 
 log = logging.getLogger(__name__)
@@ -34,9 +36,11 @@ def look_for_trouble(bridge: Bridge) -> None:
     doubts.find_abandoned(bridge)
     late = select(envelopes).where(newly_late(bridge.clock().date()))
     with bridge.ledger.read() as conn:
-        if not conn.execute(late.limit(1)).first():
+        beats = bridge.settings.celery and is_due(conn, HEARTBEAT, HEARTBEAT_EVERY, bridge.clock())
+        if not (beats or conn.execute(late.limit(1)).first()):
             return
     with bridge.ledger.write() as tx:
+        mark_run(tx, HEARTBEAT)
         for envelope in tx.execute(late).all():
             report_incomplete(tx, envelope)
 
@@ -78,7 +82,8 @@ def _attempt(bridge: Bridge, step: Record) -> None:
         "block_funds": funding.block_funds,
         "disburse": disbursing.disburse,
     }
-    catch_up(bridge, step.envelope_pk)
+    if not catch_up(bridge, step.envelope_pk) and step.job in ("block_funds", "disburse"):
+        return
     with bridge.ledger.read() as conn:
         envelope = envelope_by_key(conn, step.envelope_pk)
     work[step.job](bridge, program_of(bridge.settings, envelope), step)

@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 from absa_bridge.calls import Unanswered
 from absa_bridge.envelopes import wire
 from absa_bridge.envelopes.connector import Declined
-from absa_bridge.envelopes.wording import quoted
 from absa_bridge.intake.limits import FIELD_LENGTH
 from absa_bridge.settings.envelopes import Mapper
 
@@ -70,8 +69,7 @@ def _entries(settings: Mapper, body: str) -> list[Any]:
     fields = wire.fields_of(answer)
     header = _object(fields.get("header"))
     if header.get("status") not in (None, "succ"):
-        code = quoted(header.get("status_reason_code") or header["status"])
-        raise Declined(code, f"The mapper answered {_reason(header)}.")
+        raise Declined(_code(settings, header), f"The mapper answered {_reason(settings, header)}.")
     if not answer.ok:
         code = TOO_MANY if answer.status == 413 else f"http_{answer.status}"
         raise Declined(code, f"The mapper answered with HTTP status {answer.status}.")
@@ -85,7 +83,7 @@ def _resolution(settings: Mapper, entry: dict[str, Any], beneficiary_id: str) ->
     if entry.get("status") not in ("succ", "rjct") or entry.get("id") not in (None, "", beneficiary_id):
         return None
     if entry["status"] == "rjct" or entry.get("status_reason_code") not in FOUND or not entry.get("fa"):
-        return Resolution(f"The mapper has no address for it: {_reason(entry)}.")
+        return Resolution(f"The mapper has no address for it: {_reason(settings, entry)}.")
     fa = _text(entry["fa"])
     if fa is None:
         return Resolution("The mapper's address for it is too long, or is not plain text.")
@@ -104,10 +102,13 @@ def _additional(info: object) -> dict[str, Any]:
     return known
 
 
-def _reason(part: dict[str, Any]) -> str:
-    code = quoted(part.get("status_reason_code") or part["status"])
-    message = part.get("status_reason_message")
-    return f"{code} ({quoted(message)})" if message else code
+def _code(settings: Mapper, part: dict[str, Any]) -> str:
+    return wire.said(part.get("status_reason_code") or part["status"], settings.token_env)
+
+
+def _reason(settings: Mapper, part: dict[str, Any]) -> str:
+    code, message = _code(settings, part), part.get("status_reason_message")
+    return f"{code} ({wire.said(message, settings.token_env)})" if message else code
 
 
 def _object(value: object) -> dict[str, Any]:

@@ -105,8 +105,9 @@ class OpenG2pConnector(Connector):
             raise Unanswered(
                 f"The bank's answer, with HTTP status {answer.status}, does not say what it did."
             )
-        code = quoted(fields.get("error_code") or (usual_code if answer.ok else f"http_{answer.status}"))
-        raise Declined(code, f"The bank declined: {quoted(fields.get('error_message') or code).rstrip('.')}.")
+        code = fields.get("error_code") or (usual_code if answer.ok else f"http_{answer.status}")
+        why = wire.said(fields.get("error_message") or code, self.settings.token_env).rstrip(".")
+        raise Declined(wire.said(code, self.settings.token_env), f"The bank declined: {why}.")
 
 
 def _type_of(one: Disbursement) -> str:

@@ -1,18 +1,76 @@
 """Teaches an envelope in a ledger that was restored from a backup what has been paid since."""
 
+from sqlalchemy import insert, select
+
 from absa_bridge.bridge import Bridge
+from absa_bridge.envelopes import steps
 from absa_bridge.envelopes.absa import take_over_recovered
-from absa_bridge.envelopes.doubts import find_forgotten
+from absa_bridge.envelopes.doubts import leave_unknown
 from absa_bridge.envelopes.items import release_unused, report_unpayable
-from absa_bridge.envelopes.records import envelope_by_key
+from absa_bridge.envelopes.notes import Note, Notes
+from absa_bridge.envelopes.records import change_envelope, change_where, envelope_by_key, rows_where
+from absa_bridge.envelopes.tables import IN_DOUBT, calls, disbursements
+from absa_bridge.ledger.columns import among
+from absa_bridge.ledger.files import Record
+from absa_bridge.ledger.transaction import Transaction
 
 
-def catch_up(bridge: Bridge, envelope_pk: int) -> None:
-    """In a transaction of its own, so that it stands even if what follows fails."""
+def catch_up(bridge: Bridge, envelope_pk: int) -> bool:
+    """False while a forgotten call is still to be asked about, and so nothing may go to the bank.
+
+    In a transaction of its own, so that it stands even if what follows fails.
+    """
     with bridge.ledger.write() as tx:
         envelope = envelope_by_key(tx.conn, envelope_pk)
         if take_over_recovered(tx, envelope):
             report_unpayable(tx, envelope)
             release_unused(tx, envelope)
-        if envelope.completed_at:
-            find_forgotten(bridge, tx, envelope)
+        # Until it is complete, it may lack disbursements that a note names.
+        return not envelope.completed_at or _doubt_forgotten(tx, envelope, Notes(bridge.archive, envelope.id))
+
+
+def _doubt_forgotten(tx: Transaction, envelope: Record, notes: Notes) -> bool:
+    """Makes the calls that only the archive knows of unknown, the oldest first.
+
+    One that repeats a call in doubt waits for that one's answer, which says nothing about it.
+    """
+    known = tx.execute(select(calls.c.name).where(calls.c.envelope_pk == envelope.pk)).scalars().all()
+    caught_up = True
+    for name in sorted(notes.names().difference(known)):
+        note = notes.read(name)
+        doubted = (_doubt_payments if note.ids else _doubt_block)(tx, envelope.pk, note)
+        if doubted is None:
+            caught_up = False
+            continue
+        tx.execute(insert(calls), {"envelope_pk": envelope.pk, "name": name})
+        for step in doubted:
+            steps.change_step(tx, step, done=False, ended_at=envelope.cancelled_at)
+            leave_unknown(
+                tx,
+                step,
+                f"The archive shows a call of {note.at} that this ledger forgot when it was restored. "
+                "What the bank said about an earlier call does not hold for it.",
+            )
+        report_unpayable(tx, envelope)
+    return caught_up
+
+
+def _doubt_block(tx: Transaction, envelope_pk: int, note: Note) -> list[Record] | None:
+    """The steps that become unknown, or None if the call has to wait."""
+    step = steps.step_of(tx.conn, envelope_pk, "block_funds")
+    if step.unknown or step.call:
+        return None
+    # No call follows a block that stands, so that block is the last call's.
+    return [] if change_envelope(tx, envelope_pk, **note.block).block_reference else [step]
+
+
+def _doubt_payments(tx: Transaction, envelope_pk: int, note: Note) -> list[Record] | None:
+    ours = among(tx.conn, disbursements.c.id, note.ids) & (disbursements.c.envelope_pk == envelope_pk)
+    unpaid = ours & (disbursements.c.state != "disbursed")
+    rows = rows_where(tx.conn, unpaid)
+    if any(row.state in IN_DOUBT for row in rows):
+        return None
+    change_where(tx, unpaid & (disbursements.c.state == "cancelled"), withdrawn=disbursements.c.note)
+    change_where(tx, unpaid, state="unknown", note=None)
+    batches = sorted({row.batch for row in rows})
+    return [steps.step_of(tx.conn, envelope_pk, "disburse", batch) for batch in batches]

@@ -54,7 +54,8 @@ def eligible(settings: Envelopes, job: Job, now: datetime) -> Select[int]:
         .where(IS_OPEN, steps.c.job == job, steps.c.call.is_(None), ~steps.c.unknown)
         # Without its item, one that is past a limit that was lowered would wait in silence.
         .where(or_(steps.c.attempts < settings.attempts_for(job), steps.c.item.is_(None)))
-        .where(or_(steps.c.attempts == 0, steps.c.at <= rested, steps.c.at > now))
+        # A clock that was set far back must not stop it, nor one that is a little behind hurry it.
+        .where(or_(steps.c.attempts == 0, steps.c.at <= rested, steps.c.at > now + every))
         .where(*_preconditions(job, now))
     )
 

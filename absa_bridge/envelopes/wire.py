@@ -6,6 +6,7 @@ from typing import Any
 
 from absa_bridge.calls import Answer, NotSent, post
 from absa_bridge.envelopes.connector import Declined
+from absa_bridge.envelopes.wording import quoted
 from absa_bridge.errors import InvalidInput
 from absa_bridge.settings.base import secret
 
@@ -32,3 +33,8 @@ def fields_of(answer: Answer) -> dict[str, Any]:
     except (ValueError, RecursionError):
         return {}
     return value if isinstance(value, dict) else {}
+
+
+def said(value: object, token_env: str | None) -> str:
+    """A server's own words, without the token that they may repeat."""
+    return quoted(str(value).replace(secret(token_env), "[token]") if token_env else value)

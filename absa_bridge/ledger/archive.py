@@ -56,6 +56,15 @@ class Archive:
         sync(target.parent)
         return path
 
+    def write_note(self, path: Path, text: str) -> None:
+        """Replaces a small file in the archive. It is whole and on disk when this returns."""
+        _make_folder(path.parent)
+        with self.scratch() as scratch:
+            scratch.write_text(text, encoding="utf-8")
+            sync(scratch)
+            scratch.replace(path)
+        sync(path.parent)
+
     def checked(self, path: str, sha256: str) -> Path:
         """The file, if it is still what the ledger recorded."""
         file = self.root / path

@@ -10,7 +10,7 @@ from dataclasses import asdict, dataclass
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from absa_bridge.ledger.archive import Archive, Damaged, sync
+from absa_bridge.ledger.archive import Archive, Damaged
 from absa_bridge.payouts.queries import VALUES, Stored
 
 FOLDER = "payout-notes"
@@ -57,17 +57,7 @@ def read_note(archive: Archive, key: str) -> Note | None:
 
 
 def write_note(archive: Archive, key: str, note: Note) -> None:
-    """It is whole and on disk when this returns."""
-    path = _path(archive, key)
-    with archive.scratch() as scratch:
-        for folder in (path.parent.parent, path.parent):
-            if not folder.is_dir():
-                folder.mkdir(mode=0o700, exist_ok=True)
-                sync(folder.parent)
-        scratch.write_text(json.dumps(asdict(note), default=datetime.isoformat), encoding="utf-8")
-        sync(scratch)
-        scratch.replace(path)
-    sync(path.parent)
+    archive.write_note(_path(archive, key), json.dumps(asdict(note), default=datetime.isoformat))
 
 
 def may_have_been_paid(archive: Archive, key: str, payout: Stored) -> bool:

@@ -1,4 +1,4 @@
-"""Payouts that need a person: their time has run out, or they are withheld."""
+"""Payouts that need a person: their time has run out, they are withheld, or nothing sends them."""
 
 import shlex
 from collections.abc import Iterator
@@ -13,7 +13,8 @@ from absa_bridge.payouts.queries import SEND_WITHIN, Stored, idempotency_key, la
 from absa_bridge.payouts.tables import IS_OPEN, payouts
 
 KIND = "payout_overdue"
-KINDS = (KIND,)
+STALLED = "payout_stalled"
+KINDS = (KIND, STALLED)
 # Every pass stores these items, and a day's outage of this bank must not slow the exchange with Absa.
 MOST_ITEMS = 500
 
@@ -24,6 +25,9 @@ def item_of(id: str) -> str:
 
 def overdue_items(bridge: Bridge, conn: Connection, now: datetime) -> Iterator[Item]:
     stopped = (payouts.c.created_at <= now - SEND_WITHIN) | payouts.c.withheld.is_not(None)
+    if bridge.settings.payouts is None:
+        waiting = select(payouts).where(IS_OPEN, ~stopped).order_by(payouts.c.pk).limit(1)
+        yield from map(_stalled, conn.execute(waiting).all())
     query = select(payouts).where(IS_OPEN, stopped).order_by(payouts.c.pk)
     with conn.execute(query.execution_options(yield_per=MOST_ITEMS)) as found:
         unresolved = (payout for payout in found if not is_resolved(conn, item_of(payout.id)))
@@ -56,6 +60,15 @@ def _text(payout: Stored, key: str, doubt: bool) -> str:
         f"`absa-bridge payouts paid --bank-ref REF --reason TEXT {id}` or "
         f"`absa-bridge payouts not-paid --reason TEXT {id}`."
     )
+
+
+def _stalled(first: Stored) -> Item:
+    text = (
+        "Nothing sends the pending payouts, because the settings have no `payouts:`. Put it back before "
+        f"{first.created_at + SEND_WITHIN:%Y-%m-%d %H:%M}, when the time of {first.id} runs out, or give "
+        "them up with `absa-bridge payouts not-paid --reason TEXT ID...`."
+    )
+    return Item(item_id(STALLED, first.id), STALLED, text)
 
 
 def _the_rest(first: Stored) -> Item:

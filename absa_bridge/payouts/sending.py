@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Literal
 
 from absa_bridge.bridge import Bridge
+from absa_bridge.errors import describe
 from absa_bridge.ledger.archive import Damaged
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.payouts import notes
@@ -48,16 +49,20 @@ def _begin_attempt(bridge: Bridge, tx: Transaction, payout: Stored, key: str) ->
     """False if the payout must not go."""
     try:
         note = notes.read_note(bridge.archive, key) or notes.first_note(payout, tx.now)
+        if why := notes.reason_to_withhold(note, payout, tx.now):
+            _withhold(tx, payout, why)
+            return False
+        # What became of attempts that a restore has lost is unknown, so they count as unanswered.
+        lost = max(note.attempts - payout.attempts, 0)
+        number = payout.attempts + lost + 1
+        notes.write_note(bridge.archive, key, replace(note, attempts=number))
     except Damaged as error:
         _withhold(tx, payout, str(error))
         return False
-    if why := notes.reason_to_withhold(note, payout, tx.now):
-        _withhold(tx, payout, why)
+    except OSError as error:
+        why = f"Its note in the archive cannot be used: {describe(error)}"
+        log.warning("%s", change(tx, payout, {"last_error": why}, "payout.failed", f"stays pending. {why}"))
         return False
-    # What became of attempts that a restore has lost is unknown, so they count as unanswered.
-    lost = max(note.attempts - payout.attempts, 0)
-    number = payout.attempts + lost + 1
-    notes.write_note(bridge.archive, key, replace(note, attempts=number))
     values = {"attempts": number, "unanswered": payout.unanswered + lost + 1, "calling": True}
     change(tx, payout, values, "payout.attempted", f"starts attempt {number}, with the key {key}.")
     return True

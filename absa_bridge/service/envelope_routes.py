@@ -2,12 +2,12 @@
 
 import datetime as dt
 from itertools import islice
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
 from anyio import CapacityLimiter, to_thread
 from fastapi import APIRouter, Query
 from fastapi.responses import JSONResponse
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictInt, WithJsonSchema
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictInt, ValidationInfo, WithJsonSchema
 
 from absa_bridge.bridge import Bridge
 from absa_bridge.envelopes import adding, cancelling, queries
@@ -16,18 +16,32 @@ from absa_bridge.envelopes.statuses import Status
 from absa_bridge.errors import Conflict
 from absa_bridge.intake import limits, values
 from absa_bridge.intake.problems import LISTED_ROWS, about
-from absa_bridge.intake.request import Cents, Identifier, InvalidRequest, parse_body
+from absa_bridge.intake.request import Identifier, parse_body
 from absa_bridge.ledger.files import Record
 from absa_bridge.ledger.queries import Json
 from absa_bridge.service.access import Body, Reader, Submitter, TheBridge
 from absa_bridge.service.payment_routes import LARGEST_PAGE, Cancellation
 from absa_bridge.service.schemas import takes
+from absa_bridge.settings.model import Settings
 
 router = APIRouter(prefix="/v1/envelopes", tags=["envelopes"])
 
 # Writes take turns anyway. Waiting here, they hold no thread that a read could use.
 _ONE_WRITER = CapacityLimiter(1)
 _REPEATED: dict[int | str, dict[str, Any]] = {200: {"description": "The same was stored before."}}
+_TEXT_OR_NUMBER = WithJsonSchema({"anyOf": [{"type": "string"}, {"type": "number"}]})
+
+
+def _total(value: object, info: ValidationInfo) -> int:
+    return adding.total_for(cast(Settings, info.context), info.data.get("program", ""), value)
+
+
+def _amount(value: object, info: ValidationInfo) -> int:
+    return cast(adding.Rules, info.context).amount(value)
+
+
+def _narrative(value: object, info: ValidationInfo) -> str:
+    return cast(adding.Rules, info.context).narrative(value)
 
 
 class _Strict(BaseModel):
@@ -40,19 +54,15 @@ class NewEnvelope(_Strict):
     cycle: Identifier = Field(examples=["2027-02"])
     date: Annotated[dt.date, BeforeValidator(values.day)] = Field(description="Not before this day.")
     count: StrictInt = Field(ge=1, le=adding.MAX_COUNT)
-    total: Annotated[
-        int,
-        BeforeValidator(values.total_cents),
-        WithJsonSchema({"anyOf": [{"type": "string"}, {"type": "number"}]}),
-    ] = Field(examples=["370.00"])
+    total: Annotated[int, BeforeValidator(_total), _TEXT_OR_NUMBER] = Field(examples=["370.00"])
 
 
 class NewDisbursement(_Strict):
     id: Identifier = Field(description="Unique among all envelopes.", examples=["D1"])
     beneficiary_id: Identifier = Field(examples=["B1"])
     beneficiary_name: Annotated[str, BeforeValidator(values.account_name)] = Field(examples=["A Naidoo"])
-    amount: Cents = Field(examples=["370.00"])
-    narrative: Annotated[str, BeforeValidator(adding.narrative)] = Field(
+    amount: Annotated[int, BeforeValidator(_amount), _TEXT_OR_NUMBER] = Field(examples=["370.00"])
+    narrative: Annotated[str, BeforeValidator(_narrative)] = Field(
         description="With the absa connector, up to 20 characters.", examples=["GRANT FEB"]
     )
 
@@ -91,7 +101,7 @@ async def create_envelope(bridge: TheBridge, actor: Submitter, body: Body) -> JS
 
 
 def _create(bridge: Bridge, actor: str, body: bytes) -> JSONResponse:
-    new = parse_body(NewEnvelope, body)
+    new = parse_body(NewEnvelope, body, bridge.settings)
     wanted = adding.Declaration(new.id, new.program, new.cycle, new.date, new.count, new.total)
     is_new = adding.create(bridge, wanted, actor)
     return JSONResponse(_detailed(bridge, new.id), 201 if is_new else 200)
@@ -114,13 +124,11 @@ async def add_disbursements(bridge: TheBridge, actor: Submitter, body: Body, id:
 
 def _add(bridge: Bridge, actor: str, body: bytes, id: str) -> JSONResponse:
     with bridge.ledger.read() as conn:
-        by_eft = adding.pays_by_eft(bridge.settings, find_envelope(conn, id))
+        rules = adding.rules_of(bridge.settings, find_envelope(conn, id))
     entries = [
         adding.Entry(index, one.id, one.beneficiary_id, one.beneficiary_name, one.amount, one.narrative)
-        for index, one in enumerate(parse_body(NewBatch, body).disbursements)
+        for index, one in enumerate(parse_body(NewBatch, body, rules).disbursements)
     ]
-    if by_eft:
-        _require_references(entries)
     conflicts: list[str] = []
 
     def complain(index: int, column: str, value: object, text: str) -> None:
@@ -135,17 +143,6 @@ def _add(bridge: Bridge, actor: str, body: bytes, id: str) -> JSONResponse:
         is_complete = find_envelope(tx.conn, id).completed_at is not None
     answer = {"added": added.count, "skipped": added.skipped, "complete": is_complete}
     return JSONResponse(answer, 201 if added.count else 200)
-
-
-def _require_references(entries: list[adding.Entry]) -> None:
-    faults = []
-    for entry in entries:
-        try:
-            values.reference(entry.narrative)
-        except values.BadValue as error:
-            faults.append((f"disbursements.{entry.row}.narrative", about(entry.narrative, str(error))))
-    if faults:
-        raise InvalidRequest(faults)
 
 
 @router.get("/{id:path}/disbursements")

@@ -105,3 +105,13 @@ def test_tables_mask_accounts(sqlite_scheme):
     assert ("****0001" in table, "62000000001" in table) == (True, False)
     assert "FUNDS_NOT_AVAILABLE" in sqlite_scheme("list").stdout
     assert "no envelope 'E2'" in sqlite_scheme("show", "E2", exit=1).stderr
+
+
+def test_an_amount_is_in_its_envelopes_currency(sqlite_scheme):
+    scheme = sqlite_scheme
+    scheme.programs["PENSION"]["currency"] = "EUR"
+    scheme.create("E1", 3, "1300", program="PENSION")
+    for amount in ("R100", "100.00 ZAR", "USD 100"):
+        assert "in EUR" in scheme.add("E1", disbursement("D1", amount=amount), exit=1).stderr
+    scheme.add("E1", disbursement("D1", amount="EUR 1,100.00"), disbursement("D2", amount="100 eur"), "D3")
+    assert scheme.show("E1")["added_cents"] == 130000

@@ -243,3 +243,25 @@ def test_rehearsal_is_refused_with_a_bank_beyond_loopback(sqlite_scheme):
     office.settings["envelopes"]["programs"]["PENSION"]["pay_url"] = "https://bank.example/pay"
     with pytest.raises(InvalidInput, match="beyond loopback"):
         program_named(office.bridge().settings, "PENSION")
+
+
+def test_a_token_that_the_mapper_or_the_bank_repeats_is_never_shown(sqlite_scheme, monkeypatch):
+    scheme, token = sqlite_scheme, 'zq7/Xw9+Kv2"Lm4'
+    monkeypatch.setenv("TEST_TOKEN", token)
+    scheme.settings["mapper"]["token_env"] = scheme.programs["PENSION"]["token_env"] = "TEST_TOKEN"
+    header = {"status": "rjct", "status_reason_message": f"Bearer {token} has expired"}
+    scheme.mapper.faults.append(Reply(200, {"header": header}))
+    scheme.sponsor.check.faults.append(Reply(401, {"error_code": token, "error_message": f"No {token}"}))
+    scheme.envelope("E1", "D1", program="PENSION")
+    shown = scheme.office("run").output + scheme("show", "E1").output
+    assert "Kv2" not in shown
+    assert "Bearer [token] has expired" in shown
+
+
+def test_a_host_whose_clock_is_a_little_behind_does_not_use_up_attempts(sqlite_scheme):
+    scheme = sqlite_scheme
+    scheme.envelope("E1", disbursement("D1", amount="2000.00"), program="PENSION")
+    for behind, attempts in [(0, 1), (2, 1), (7200, 2)]:
+        scheme.office.wait(seconds=-behind)
+        scheme.office("run")
+        assert scheme.show("E1")["funds"]["attempts"] == attempts

@@ -178,3 +178,13 @@ def test_a_deployment_has_its_own_layout_of_addresses(sqlite_scheme):
     with sent.open("rb") as stream:
         (entry,) = [part for part in InputReader(stream) if isinstance(part, Entry)]
     assert (entry.branch_code, entry.account_number, entry.account_type) == ("632005", "4047123456", 2)
+
+
+def test_a_flood_of_unpayable_ones_is_not_counted_again_for_every_answer(sqlite_scheme, monkeypatch):
+    scheme = sqlite_scheme
+    monkeypatch.setattr("absa_bridge.envelopes.items.MOST_COUNTED", 2)
+    scheme.mapper.addresses |= dict.fromkeys(["B-D1", "B-D2", "B-D3"], "")
+    scheme.envelope("E1", "D1", "D2", "D3", program="PENSION")
+    assert "more than 2 disbursements cannot be paid" in scheme.office("run").stdout
+    scheme.operate("cancel", "E1", "--disbursement", "D1")
+    assert "2 disbursements (R200.00) cannot be paid" in scheme.office.attention()[0]["text"]

@@ -1,5 +1,6 @@
 import pytest
 
+from absa_bridge.envelopes import jobs
 from tests.envelopes.scheme import disbursement, progress
 
 
@@ -126,3 +127,40 @@ def test_another_package_adds_a_connector_through_an_entry_point(sqlite_scheme, 
         "D2": "unpayable",
         "D3": "unknown",
     }
+
+
+def test_an_envelope_that_the_settings_leave_no_job_for_needs_attention(scheme):
+    office = scheme.office
+    scheme.envelope("E1", "D1", program="PENSION")
+    office("run", exit=0)
+    scheme.envelope("E2", "D2", program="PENSION")
+    scheme.envelope("LATER", "D3", program="PENSION", date="2027-03-03")
+    del office.settings["envelopes"]
+    office("run", exit=3)
+    (item,) = office.attention()
+    assert (item["kind"], "E2" in item["text"], "`envelopes:`" in item["text"]) == (
+        "envelope_stalled",
+        True,
+        True,
+    )
+
+    office.settings["envelopes"] = scheme.settings
+    office("run", exit=0)
+    assert scheme.sponsor_paid() == ["D1", "D2"]
+
+
+def test_an_envelope_that_no_worker_takes_needs_attention_after_two_hours(scheme):
+    office = scheme.office
+    office.settings["celery"] = {"broker_url": "memory://"}
+    scheme.envelope("E1", "D1", program="PENSION")
+    office.wait(minutes=119)
+    office("run", exit=0)
+    office.wait(minutes=1)
+    assert "absa-bridge beat" in office("run", exit=3).stdout
+
+    jobs.look_for_trouble(office.bridge())
+    office("run", exit=0)
+    office.wait(hours=2)
+    office("run", exit=3)
+    scheme.operate("cancel", "E1")
+    office("run", exit=0)

@@ -118,3 +118,13 @@ def test_the_report_has_its_periods_payouts_each_in_its_own_currency(desk):
         assert list(rows[0]) == list(lines.columns)
         assert len(list(report_sections(conn, date.min, date.max)[1].rows)) == 4
         assert report_sections(conn, date(2027, 2, 5), date(2027, 2, 5)) == []
+
+
+def test_pending_payouts_need_attention_at_once_if_the_settings_lose_their_bank(desk):
+    desk.queue("A")
+    section = desk.office.settings.pop("payouts")
+    desk.office("run", exit=3)
+    assert "no `payouts:`. Put it back before 2027-02-04" in desk.item()
+    desk.office.settings["payouts"] = section
+    desk.office("run", exit=0)
+    assert desk.paid() == ["A"]

@@ -109,3 +109,19 @@ def test_another_ledgers_payout_with_the_same_id_has_another_key(desk):
         desk.queue("A")
         desk.run()
     assert desk.paid() == ["A", "A"]
+
+
+def test_a_note_that_cannot_be_opened_stops_no_other_payout(sqlite_desk):
+    desk = sqlite_desk
+    desk.queue("A")
+    desk.bank.faults.append(Reply(500))
+    desk.run(exit=1)
+    (note,) = desk.office.folder.glob("archive/payout-notes/*/*")
+    note.unlink()
+    note.mkdir()
+    desk.queue("B")
+    desk.run(exit=1)
+    assert (desk.paid(), str(note) in desk.payouts()["A"]["last_error"]) == (["B"], True)
+    note.rmdir()
+    desk.run()
+    assert desk.paid() == ["B", "A"]

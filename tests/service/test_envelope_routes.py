@@ -90,3 +90,13 @@ def test_what_is_wrong_is_refused_with_its_status_and_stores_nothing(api):
     assert [answer.status_code for answer, _ in answers] == [status for _, status in answers]
     assert api.get(PATH).json() == before
     assert "/v1/envelopes/{id}/cancel" in api.get("/openapi.json").json()["paths"]
+
+
+def test_an_amount_in_rand_is_refused_for_another_currency(sqlite_office):
+    with scheme_of(sqlite_office) as scheme:
+        scheme.programs["PENSION"]["currency"] = "EUR"
+        with serving(sqlite_office) as api:
+            api.post("/v1/envelopes", json=ENVELOPE | {"program": "PENSION"})
+            refused = add(api, disbursement("D1", amount="R100")).json()
+            assert [fault["field"] for fault in refused["fields"]] == ["disbursements.0.amount"]
+            assert add(api, disbursement("D1", amount="EUR 100", narrative="N" * 21)).status_code == 201
