@@ -122,10 +122,10 @@ def parse_request(body: bytes) -> PaymentRequest:
     return parse_body(PaymentRequest, body)
 
 
-def parse_body(model: type[Model], body: bytes) -> Model:
+def parse_body(model: type[Model], body: bytes, context: object = None) -> Model:
     """Reads numbers exactly, which pydantic's and FastAPI's own JSON parsing do not."""
     try:
-        return model.model_validate(_decoded(body))
+        return model.model_validate(_decoded(body), context=context)
     except ValidationError as error:
         raise InvalidRequest([_field(fault) for fault in error.errors(include_url=False)]) from None
 
