@@ -14,7 +14,8 @@ MOST_TOTAL_CENTS = 10**18 - 1  # fits the database's integers
 
 _WANTED = "an amount in rand, such as 1234.56"
 _CURRENCY = re.compile(r"^(?:ZAR|R) ?| ?(?:ZAR|R)$", re.IGNORECASE)
-_AMBIGUOUS = re.compile(r"[1-9][0-9]{0,2}[.,][0-9]{3}")
+# 1000,000 is how a million gets typed, where 1000.000 is how a database writes a thousand.
+_AMBIGUOUS = re.compile(r"(?:[1-9][0-9]{0,2}\.|[1-9][0-9 ]*,)[0-9]{3}")
 _PLAIN = re.compile(r"(?P<whole>[0-9]*)(?:[.,](?P<part>[0-9]+))?")
 _GROUPED = re.compile(
     r"(?P<whole>[1-9][0-9]{0,2}(?P<mark>[ ,.'’])[0-9]{3}(?:(?P=mark)[0-9]{3})*)"

@@ -143,7 +143,7 @@ class _Shapes:
     """Finds rows in which an unquoted separator has moved values into the next column.
 
     Such a row has one cell too many, unless the file also leaves out or adds empty cells at the ends of rows.
-    Whether it does is known only at its end.
+    Whether it does is known only at its end, and not even then if every short row was split.
     """
 
     def __init__(self, grid: Grid, separator: str) -> None:
@@ -151,6 +151,7 @@ class _Shapes:
         self._width = grid.width
         self._problems = grid.reading.problems
         self._amount = grid.money if separator == "," else None
+        self._ends_in_free_text = grid.ends_in_free_text
         self._lengths: set[int] = set()
         self._padded: list[tuple[int, int]] = []
         self._maybe_split: list[tuple[int, str]] = []
@@ -163,7 +164,7 @@ class _Shapes:
                 continue
             self._lengths.add(length)
             if self._amount is not None and self._amount + 1 < length:
-                self._look_for_split(number, cells[self._amount], cells[self._amount + 1])
+                self._look_for_split(number, cells[self._amount], cells[self._amount + 1], cells[-1])
             yield number, cells if length == self._width else self._grid.fit(number, cells)
 
     def note_even(self, numbers: Sequence[int], columns: Sequence[Sequence[str]]) -> None:
@@ -172,7 +173,7 @@ class _Shapes:
             return
         amounts, following = columns[self._amount], columns[self._amount + 1]
         if not all(map(str.count, amounts, repeat("."))):
-            for suspect in zip(numbers, amounts, following, strict=True):
+            for suspect in zip(numbers, amounts, following, columns[-1], strict=True):
                 self._look_for_split(*suspect)
 
     def finish(self) -> None:
@@ -194,11 +195,12 @@ class _Shapes:
             self._padded.append((number, len(cells)))
         return True
 
-    def _look_for_split(self, number: int, amount: str, following: str) -> None:
+    def _look_for_split(self, number: int, amount: str, following: str, last: str) -> None:
         tail = _TAIL_OF_AMOUNT.fullmatch(following.strip())
         if not tail or not _HEAD_OF_AMOUNT.fullmatch(amount):
             return
-        if tail["cents"]:
+        # A single digit is more likely an account's type.
+        if tail["cents"] or (self._ends_in_free_text and len(tail[0]) > 1 and last.strip()):
             self._split(number, f"{amount},{following}")
         elif len(self._maybe_split) <= LISTED_ROWS:
             self._maybe_split.append((number, f"{amount},{following}"))

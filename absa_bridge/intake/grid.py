@@ -66,6 +66,11 @@ class Grid:
     def ends_in_required(self) -> bool:
         return self.reading.column_named(self.header.cells[self._end - 1]) in self.reading.required
 
+    @property
+    def ends_in_free_text(self) -> bool:
+        """Whether a value that was pushed into the last column would pass there."""
+        return self.reading.column_named(self.header.cells[-1]) in (None, "request")
+
     def fit(self, number: int, cells: list[Any]) -> list[Any]:
         """The row with as many cells as the header."""
         for at in range(self.width, len(cells)):

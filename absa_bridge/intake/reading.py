@@ -16,6 +16,8 @@ from absa_bridge.intake.problems import Problems, Unreadable, Warnings, shown
 TOO_MANY_ROWS = f"it has more than the limit of {limits.ROWS:,} rows. Split it into several files."
 
 _DECORATION = re.compile(r"[\s_\-.:*\u200b\ufeff]+")
+# It would hide the first column's name, and a hidden `date` pays early.
+_MISREAD_MARK = "\ufeff".encode().decode("cp1252")
 _NAME_ENCODING = (
     "Save it as UTF-8, or name its encoding with --encoding or the setting import.encoding: "
     'cp1252 for Excel\'s plain "CSV", utf-16 for its "Unicode Text".'
@@ -126,6 +128,8 @@ class Reading:
                 start = file.read(4)
                 if "\0" in start:
                     raise Unreadable(f"{wrong}: it has NUL bytes, as UTF-16 does. {_NAME_ENCODING}")
+                if start.startswith(_MISREAD_MARK):
+                    raise Unreadable(f"{wrong}: it has UTF-8's byte-order mark. Give --encoding utf-8.")
                 file.seek(0)
                 file.read(start.startswith("\ufeff"))
                 yield file

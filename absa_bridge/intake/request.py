@@ -152,6 +152,5 @@ def _field(fault: Mapping[str, Any]) -> tuple[str, str]:
         return path, about(given, str(context["error"]))
     if isinstance(given, Unusable) and fault["type"] != "extra_forbidden":
         return path, about(given, given.why)
-    return path, _SHAPE_FAULTS[fault["type"]].format(**context) if fault["type"] in _SHAPE_FAULTS else fault[
-        "msg"
-    ]
+    text = _SHAPE_FAULTS.get(fault["type"])
+    return path, text.format(**context) if text else fault["msg"]

@@ -40,7 +40,8 @@ _TYPES = {spelling: int(digit) for name, digit in ACCOUNT_TYPES.items() for spel
 _WORD_BREAKS = re.compile(r"[\s_-]+")
 _CONTROLS = re.compile(r"\r\n|[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
-_DIGIT_GROUPS = re.compile(r"[0-9]+(?:[\s\-\u2010-\u2013]+[0-9]+)*")
+# No line break or tab: those stand between two numbers.
+_DIGIT_GROUPS = re.compile(r"[0-9]+(?:[ \xa0\u2000-\u200a\u202f\-\u2010-\u2013]+[0-9]+)*")
 _KEPT_AS_TEXT = re.compile(r"""^(?:'(.*)|="(.*)")$""")
 _NEEDLESS_DECIMALS = re.compile(rf"^([0-9]{{1,{WORKBOOK_DIGITS}}})\.00?$")
 

@@ -99,6 +99,8 @@ class Workbook:
             return partial(_date, self._epoch)
         if re.fullmatch("00+", code):
             return partial(_with_zeros, len(code))
+        if code.endswith("%"):
+            return _percentage
         return _scientific if "E+" in code.upper() else None
 
 
@@ -113,6 +115,10 @@ def _date(epoch: dt.datetime, number: float) -> object:
 def _with_zeros(width: int, number: float) -> object:
     exact = number.is_integer() and 0 <= number < 10**WORKBOOK_DIGITS
     return f"{number:0{width}.0f}" if exact else number
+
+
+def _percentage(number: float) -> object:
+    return Unusable(f"{number * 100:.15g}%", "is a percentage. Change the cell's format and check its value.")
 
 
 def _scientific(number: float) -> object:

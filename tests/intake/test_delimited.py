@@ -44,6 +44,11 @@ def test_another_encoding_must_be_named(tmp_path, encoding):
     assert read(path, encoding=encoding)[0][0].account_name == "Zoë"
 
 
+def test_a_byte_order_mark_in_another_encoding_hides_no_date(tmp_path):
+    path = saved(tmp_path, f"\ufeffdate,{HEADER}\n2027-03-01,{FIRST}\n")
+    assert "--encoding utf-8" in refusal(path, encoding="cp1252")
+
+
 @pytest.mark.parametrize("encoding", ["klingon", "hex"])
 def test_an_unknown_encoding_is_refused(tmp_path, encoding):
     assert "is not an encoding" in refusal(saved(tmp_path, CLEAN), encoding=encoding)
@@ -65,6 +70,9 @@ START = "P3,eft,C Zulu,250655,62000000003"
         f"{HEADER},\n{START},12,50,INV 3\n",
         f"{HEADER},note\n{START},12,50,INV 3,\n",
         f"{HEADER},note\n{START},1,234.56,INV 3\n",
+        f"{HEADER},note\n{START},12,50,INV 3\n",
+        f"{HEADER},request\n{START},1,234,INV 3\n{FIRST},R1\n",
+        f"{HEADER.replace('amount,reference', 'reference,amount')},note\n{START},INV 3,12,50\n",
         f"{HEADER},note\n{START},12,50,INV 3\n{FIRST}\n",
         f"{HEADER},note\n{START},12.50,INV 3,4,\n{FIRST},\n",
     ],
@@ -73,8 +81,9 @@ def test_an_unquoted_comma_never_pays(tmp_path, content):
     assert "pay.csv row 2: " in refusal(saved(tmp_path, content))
 
 
-def test_a_whole_amount_beside_a_short_reference_is_fine_in_an_even_file(tmp_path):
-    (row,), _ = read(saved(tmp_path, f"{HEADER}\n{START},12,50\n"))
+@pytest.mark.parametrize(("column", "cell"), [("", ""), (",note", ","), (",date", ",2027-02-03")])
+def test_a_whole_amount_beside_a_short_reference_is_fine_where_nothing_shifted(tmp_path, column, cell):
+    (row,), _ = read(saved(tmp_path, f"{HEADER}{column}\n{START},12,50{cell}\n"))
     assert (row.amount_cents, row.reference) == (1200, "50")
 
 
@@ -133,7 +142,7 @@ def test_reading_in_bulk_and_row_by_row_agree(tmp_path, monkeypatch):
 
     accepted = 0
     for _ in range(400):
-        body = "".join(chance.choices([f"{FIRST},\n", f'{SECOND},"a, b"\n', f"{START},12,50,x\r\n"], k=6))
+        body = "".join(chance.choices([f"{FIRST},\n", f'{SECOND},"a, b"\n', f"{START},12,50,\r\n"], k=6))
         for _ in range(chance.randrange(3)):
             at = chance.randrange(len(body))
             body = body[:at] + chance.choice(signs) + body[at + chance.randrange(2) :]

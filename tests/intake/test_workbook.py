@@ -111,6 +111,7 @@ def test_other_programs_sheets_lose_no_row(save, change):
         pytest.param("C2", "x" * 1001, "General", "limit of 1,000", id="long"),
         ("F2", 1.005, "0.00", "never rounded"),
         ("F2", 526.8, "yyyy-mm-dd", "is a date"),
+        ("F2", 0.15, "0%", '"15%" is a percentage'),
         ("F2", True, "General", "neither text nor a number"),
         ("G2", "#REF!", "General", "spreadsheet's error"),
         ("H2", "=TODAY()", "General", "row 2, date: is a formula"),
