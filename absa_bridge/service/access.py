@@ -35,6 +35,9 @@ async def authenticate(
     # PostgreSQL fails on a NUL in any text, which would look like an outage.
     if "\0" in request.scope["path"] or b"%00" in request.scope["query_string"]:
         raise InvalidInput("The URL has a NUL character. Remove it.")
+    # Only the last would count, and a listing would lack what the others asked for.
+    if request.scope["query_string"] and len(request.query_params.multi_items()) > len(request.query_params):
+        raise InvalidInput("The URL has a parameter more than once. Make one call for each value.")
     return key
 
 

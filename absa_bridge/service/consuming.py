@@ -4,25 +4,34 @@ import logging
 import signal
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
+from typing import TypeVar
 
-from confluent_kafka import KafkaError, KafkaException, Message
+from confluent_kafka import KafkaError, KafkaException, Message, TopicPartition
+from sqlalchemy import select
 
 from absa_bridge.bridge import Bridge
-from absa_bridge.errors import BridgeError, InvalidInput, describe
+from absa_bridge.errors import BridgeError, Conflict, InvalidInput, describe
 from absa_bridge.intake.request import BODY, InvalidRequest
+from absa_bridge.ledger.attention import IS_OPEN, Item, item_id, open_item
+from absa_bridge.ledger.tables import items
+from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.service.events import LOOK_SECONDS, deliver_events
 from absa_bridge.service.kafka import Headers, Letter, TooLarge, Writer, open_consumer
-from absa_bridge.service.submitting import read_submission, store
+from absa_bridge.service.submitting import GROUP_BYTES, GROUP_REQUESTS, Submission, read_submission, store
 
 PAUSE_SECONDS = 2
 REASON_LENGTH = 2000
+DEAD_LETTER = "dead_letter"
+
+Result = TypeVar("Result")
 
 log = logging.getLogger(__name__)
 
 
 def consume_until_signalled(bridge: Bridge) -> None:
-    """SIGTERM or Ctrl-C lets it finish its message. A second ends it at once, safely too."""
+    """SIGTERM or Ctrl-C lets it finish its messages. A second ends it at once, safely too."""
 
     def stop(number: int, _frame: object) -> None:
         signal.signal(number, signal.SIG_DFL)
@@ -42,26 +51,35 @@ def consume_until_signalled(bridge: Bridge) -> None:
 
 
 def _publish(bridge: Bridge) -> None:
-    while not bridge.stopping.wait(LOOK_SECONDS):
-        _persist(bridge, "Events", partial(deliver_events, bridge), Exception)
+    with suppress(_Stopped):
+        while not bridge.stopping.wait(LOOK_SECONDS):
+            _persist(bridge, "Events", partial(deliver_events, bridge), Exception)
 
 
-def _persist(bridge: Bridge, name: str, step: Callable[[], None], despite: type[Exception]) -> bool:
+class _Stopped(Exception):
+    """We were asked to stop during a pause."""
+
+
+def _persist(bridge: Bridge, name: str, step: Callable[[], Result], despite: type[Exception]) -> Result:
     """Tries until it works, or until we stop. An outage is logged when it starts and when it ends."""
     paused = False
     while True:
         try:
-            step()
+            result = step()
         except despite as error:
             if not paused:
                 log.error("%s paused: %s", name, describe(error))
             paused = True
             if bridge.stopping.wait(PAUSE_SECONDS):
-                return False
+                raise _Stopped from None
         else:
             if paused:
                 log.info("%s resumed.", name)
-            return True
+            return result
+
+
+def _source(message: Message) -> str:
+    return f"{message.topic()}/{message.partition()}/{message.offset()}"
 
 
 class Intake:
@@ -80,30 +98,75 @@ class Intake:
         log.info("Consuming %s. SIGTERM or Ctrl-C stops.", self.topic)
         try:
             while not self.bridge.stopping.is_set():
-                message = self.consumer.poll(0.2)
-                if message is None:
-                    continue
-                if error := message.error():
-                    self._note_trouble(error)
-                # In a long pause the group gives our partitions to others, and the next poll joins again.
-                elif _persist(self.bridge, "Intake", partial(self._take, message), BridgeError):
-                    self._commit(message)
+                if messages := self._waiting():
+                    self._take(messages)
         finally:
             self.consumer.close()
 
-    def _take(self, message: Message) -> None:
+    def _waiting(self) -> list[Message]:
+        """Those that have arrived share both commits, which take longer than storing a request does."""
+        messages: list[Message] = []
+        size = 0
+        while len(messages) < GROUP_REQUESTS and size < GROUP_BYTES:
+            message = self.consumer.poll(0 if messages else 0.2)
+            if message is None:
+                break
+            if error := message.error():
+                self._note_trouble(error)
+                break
+            messages.append(message)
+            size += len(message)
+        return messages
+
+    def _take(self, messages: list[Message]) -> None:
+        readings = [(message, self._read(message)) for message in messages]
+        # In a long pause the group gives our partitions to others, and the next poll joins again.
+        with suppress(_Stopped):
+            for bad in _persist(self.bridge, "Intake", partial(self._store, readings), BridgeError):
+                _persist(self.bridge, "Intake", partial(self._dead_letter, *bad), BridgeError)
+            self._commit(messages)
+
+    def _read(self, message: Message) -> Submission | InvalidRequest:
         body = message.value()
+        if body is None:
+            return InvalidRequest([(BODY, "is missing, as in a tombstone. Send a request.")])
         try:
-            if body is None:
-                raise InvalidRequest([(BODY, "is missing, as in a tombstone. Send a request.")])
-            submission = read_submission(self.bridge.settings, body)
-            with self.bridge.ledger.write(f"kafka:{self.topic}") as tx:
-                store(tx, self.bridge.settings, submission, "kafka")
-        except InvalidInput as fault:
-            self._dead_letter(message, str(fault))
+            return read_submission(self.bridge.settings, body)
+        except InvalidRequest as fault:
+            return fault
+
+    def _store(
+        self, readings: list[tuple[Message, Submission | InvalidRequest]]
+    ) -> list[tuple[Message, str]]:
+        """Returns the bad messages, with their reasons."""
+        bad = []
+        with self.bridge.ledger.write(f"kafka:{self.topic}") as tx:
+            for message, reading in readings:
+                if isinstance(reading, InvalidRequest):
+                    bad.append((message, str(reading)))
+                    continue
+                try:
+                    store(tx, self.bridge.settings, reading, "kafka")
+                except Conflict as conflict:
+                    bad.append((message, str(conflict)))
+            if bad:
+                self._raise_attention(tx, bad[0][0])
+        return bad
+
+    def _raise_attention(self, tx: Transaction, first: Message) -> None:
+        """One item until it is resolved: a slip in our own settings can refuse every message of a day."""
+        if tx.execute(select(items.c.id).where(IS_OPEN, items.c.kind == DEAD_LETTER)).first():
+            return
+        id = item_id(DEAD_LETTER, tx.last_event)
+        text = (
+            f"The Kafka message {_source(first)} was refused on {tx.now:%Y-%m-%d at %H:%M}, and later ones "
+            f"may have been. They will not be paid. Read their `reason` headers in {self.dead_letter_topic}, "
+            f"have them sent again once mended, and use `absa-bridge resolve {id} --reason TEXT`."
+        )
+        open_item(tx, Item(id, DEAD_LETTER, text))
 
     def _dead_letter(self, message: Message, reason: str) -> None:
-        source = f"{self.topic}/{message.partition()}/{message.offset()}"
+        source = _source(message)
         ours: Headers = [("reason", reason[:REASON_LENGTH].encode(errors="replace")), ("source", source)]
         theirs: Headers = list(message.headers() or [])  # type: ignore[arg-type]
         try:
@@ -114,12 +177,14 @@ class Intake:
         # Without the reason, which may quote a payee's details.
         log.warning("The message at %s is bad, and went to %s.", source, self.dead_letter_topic)
 
-    def _commit(self, message: Message) -> None:
+    def _commit(self, messages: list[Message]) -> None:
         self._troubles.clear()
+        latest = {message.partition() or 0: message.offset() or 0 for message in messages}
+        offsets = [TopicPartition(self.topic, partition, at + 1) for partition, at in latest.items()]
         try:
-            self.consumer.commit(message=message, asynchronous=False)
+            self.consumer.commit(offsets=offsets, asynchronous=False)
         except KafkaException as error:
-            # The message may come again, and then adds nothing.
+            # The messages may come again, and then add nothing.
             self._note_trouble(error.args[0])
 
     def _note_trouble(self, error: KafkaError) -> None:

@@ -11,15 +11,10 @@ from typing import NamedTuple
 
 from absa_bridge.bridge import Bridge
 from absa_bridge.errors import Conflict
-from absa_bridge.intake.limits import MB
 from absa_bridge.ledger.queries import Json
 from absa_bridge.ledger.transaction import Transaction
-from absa_bridge.service.submitting import Submission, read_submission, store
+from absa_bridge.service.submitting import GROUP_BYTES, GROUP_REQUESTS, Submission, read_submission, store
 from absa_bridge.service.summaries import find_request, summary, summary_of_new
-
-# They bound how long other writers wait for us. PostgreSQL also slows down beyond 64 savepoints.
-GROUP_REQUESTS = 50
-GROUP_BYTES = MB
 
 
 class Receipt(NamedTuple):
@@ -79,11 +74,9 @@ class Desk:
 
     def _store(self, tx: Transaction, actor: str, submission: Submission) -> Receipt | Conflict:
         tx.actor = actor
-        tx.conn.exec_driver_sql("SAVEPOINT request")
         try:
             queued = store(tx, self.bridge.settings, submission, "rest")
         except Conflict as conflict:
-            tx.conn.exec_driver_sql("ROLLBACK TO SAVEPOINT request")
             return conflict
         if not queued.skipped:
             return Receipt(True, summary_of_new(self.bridge, queued, tx.now))

@@ -1,6 +1,5 @@
 """Stores a JSON request, whether it came over REST or Kafka."""
 
-from collections import Counter
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -8,6 +7,7 @@ from pydantic import ConfigDict, Field
 from sqlalchemy import Connection, bindparam, func, select
 
 from absa_bridge.errors import Conflict
+from absa_bridge.intake.limits import MB
 from absa_bridge.intake.payments import Row
 from absa_bridge.intake.problems import LISTED_ROWS, about, shown
 from absa_bridge.intake.queue import BadTerm, Origin, Queue, Queued, Terms, terms_for
@@ -19,7 +19,14 @@ from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.settings.model import Settings
 
 ORIGINS: dict[Origin, str] = {"rest": "Received over REST", "kafka": "Received from Kafka"}
+# What may share a commit. They bound how long others wait, and PostgreSQL slows down beyond 64 savepoints.
+GROUP_REQUESTS = 50
+GROUP_BYTES = MB
 
+_ONLY_NEW = (
+    "Nothing was stored. Send only the payments that the ledger lacks, in a request with a new id: "
+    "a known payment under a new id would be paid twice."
+)
 _NAMED = select(requests).where(requests.c.name == bindparam("name")).order_by(requests.c.pk)
 
 
@@ -66,18 +73,18 @@ def _bad_terms(settings: Settings, request: PaymentRequest) -> list[tuple[str, s
 
 
 def _repeated_ids(request: PaymentRequest) -> list[tuple[str, str]]:
-    seen: Counter[str] = Counter()
+    seen = set()
     faults = []
     for index, payment in enumerate(request.payments):
-        seen[payment.id] += 1
-        if seen[payment.id] > 1:
+        if payment.id in seen:
             text = about(payment.id, "is in this request already. Give each payment its own id.")
             faults.append((f"payments.{index}.id", text))
+        seen.add(payment.id)
     return faults
 
 
 def store(tx: Transaction, settings: Settings, submission: Submission, origin: Origin) -> Queued:
-    """After a `Conflict`, roll back: nothing is recorded or counted yet, but rows may be written."""
+    """A `Conflict` leaves the transaction as it was, so that requests can share one."""
     namesakes = requests_named(tx.conn, submission.id)
     taken: list[str] = []
 
@@ -85,11 +92,16 @@ def store(tx: Transaction, settings: Settings, submission: Submission, origin: O
         taken.append(f"payments.{row - 1}.{column}: {about(value, text)}")
 
     queue = Queue(tx, settings, origin, complain)
-    queue.add({submission.terms: submission.rows})
-    if taken:
-        raise Conflict("\n".join([*taken[:LISTED_ROWS], "Nothing was stored."]))
-    if namesakes or queue.queued.skipped:
-        _check_repeat(tx.conn, submission, namesakes, new=queue.queued.count)
+    tx.conn.exec_driver_sql("SAVEPOINT request")
+    try:
+        queue.add({submission.terms: submission.rows})
+        if taken:
+            raise Conflict("\n".join([*taken[:LISTED_ROWS], "Nothing was stored."]))
+        if namesakes or queue.queued.skipped:
+            _check_repeat(tx.conn, submission, namesakes, new=queue.queued.count)
+    except Conflict:
+        tx.conn.exec_driver_sql("ROLLBACK TO SAVEPOINT request")
+        raise
     return queue.finish(ORIGINS[origin])
 
 
@@ -105,11 +117,10 @@ def _check_repeat(conn: Connection, submission: Submission, namesakes: list[Reco
     shares = {row[0]: row[1] for row in conn.execute(counting)}
     parts = [one for one in namesakes if one.pk in shares or one.origin in ORIGINS]
     if sum(shares.get(part.pk, 0) for part in parts) + new < len(submission.rows):
-        raise Conflict("A payment's id is taken by another request. Use a new id. Nothing was stored.")
+        raise Conflict(f"A payment's id is taken by another request. {_ONLY_NEW}")
     # A request that was recovered from its INPUT files lacks the payments that had not gone yet.
     may_grow = all(part.origin == "adopted" for part in parts)
     if not parts or any(shares.get(part.pk) != part.size for part in parts) or (new and not may_grow):
         raise Conflict(
-            f"The id {shown(submission.id)} is taken by a request with other payments. "
-            "Use a new id. Nothing was stored."
+            f"The id {shown(submission.id)} is taken by a request with other payments. {_ONLY_NEW}"
         )

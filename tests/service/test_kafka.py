@@ -64,10 +64,10 @@ def test_a_consumer_killed_between_the_two_commits_adds_nothing_twice(sqlite_off
     script = office.folder / "dies.py"
     script.write_text(DIES_BEFORE_COMMITTING)
     cluster.send(encoded("A", "A1"))
-    cluster.send(encoded("B", "B1"))
     assert consuming(office, cluster, script=script).process.wait(60) == -signal.SIGKILL
     assert (office.statuses(), cluster.committed()) == ({"A1": "pending"}, 0)
 
+    cluster.send(encoded("B", "B1"))
     consumer = consuming(office, cluster)
     wait_until(lambda: cluster.committed() == 2)
     consumer.stop()
@@ -101,6 +101,28 @@ def test_bad_messages_go_unchanged_to_the_dead_letter_topic_and_block_nothing(sq
     assert dict(stub.headers())["omitted"] == b"too large"
     assert dict(stub.headers())["source"].endswith(b"/6")
     assert list(sqlite_office.statuses()) == ["A1", "C1"]
+
+
+def test_dead_letters_are_one_attention_item_until_it_is_resolved(sqlite_office, cluster):
+    office = sqlite_office
+    cluster.send(encoded("A", "A1"))
+    cluster.send(encoded("A", "A1", "A2"))
+    cluster.send(b"bad")
+    consumer = consuming(office, cluster)
+    wait_until(lambda: cluster.committed() == 3)
+    cluster.send(b"worse")
+    wait_until(lambda: cluster.committed() == 4)
+    (item,) = office.attention()
+    assert (item["kind"], "/1 was refused" in item["text"]) == ("dead_letter", True)
+
+    office("resolve", item["id"], "--reason", "The sender knows")
+    cluster.send(b"worst")
+    wait_until(lambda: cluster.committed() == 5)
+    consumer.stop()
+    (item,) = office.attention()
+    assert "/4 was refused" in item["text"]
+    assert list(office.statuses()) == ["A1"]
+    office("audit", "verify", exit=0)
 
 
 @pytest.mark.skipif("ABSA_BRIDGE_TEST_KAFKA" in os.environ, reason="A real broker takes 1 MB by default.")
