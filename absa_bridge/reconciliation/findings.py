@@ -23,8 +23,13 @@ def missing_exception(contra: Record, due: dt.date) -> Item:
     )
 
 
-def line_exception(row: Record, line: Line, about: Sequence[Record], ordinal: int) -> Item | None:
-    """`about` are the first of the line's contras. It is the `ordinal`th with this finding for them."""
+def line_exception(
+    row: Record, line: Line, about: Sequence[Record], repeated: Sequence[Record], ordinal: int
+) -> Item | None:
+    """`about` are the first of the line's contras. It is the `ordinal`th with this finding for them.
+
+    `repeated` has the line that a duplicate repeats.
+    """
     if line.finding is None or line.finding in SETTLING:
         return None
     kind, trouble = _trouble(line, about)
@@ -42,7 +47,7 @@ def line_exception(row: Record, line: Line, about: Sequence[Record], ordinal: in
         profile=about[0].profile if about else row.profile,
         cents=row.cents - about[0].cents if instead else row.cents,
         date=min([row.date, *(contra.action_date for contra in blocked)]),
-        sources=map(evidence, [row, *about]),
+        sources=map(evidence, [row, *repeated, *about]),
     )
 
 

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import IO, Any
 
-from sqlalchemy import delete, exists, func, select
+from sqlalchemy import and_, delete, exists, func, select, update
 
 from absa_bridge.bridge import Bridge
 from absa_bridge.formats.output import OutputReader, Redirect, Unpaid
@@ -33,14 +33,12 @@ def apply_output(tx: Transaction, bridge: Bridge, profile: str, file: Record, st
     count = insert_all(tx.conn, returns, _COLUMNS, _rows(reader, first, profile, file, said))
     if not count:
         return "Nothing came back."
-    repeated = _drop_repeats(tx, first)
-
     new = returns.c.pk.between(first, first + count - 1)
     batches = tx.execute(select(returns.c.user_code, returns.c.transmission_date).where(new).distinct()).all()
+    repeated = _drop_repeats(tx, first, file)
     for user_code, day in sorted(map(tuple, batches)):
-        match_returns(tx, Batch(profile, user_code, day), new)
-    if batches:
-        pair_unpaids(tx, select(returns.c.likeness).where(new), min(day for _, day in batches))
+        match_returns(tx, Batch(profile, user_code, day), returns.c.file_pk == file.pk)
+    pair_unpaids(tx, select(returns.c.likeness).where(new), min(day for _, day in batches))
 
     unmatched = tx.execute(select(func.count()).where(new, returns.c.outcome != "matched")).scalar_one()
     unpaids = f"{plural(said['unpaid'], 'unpaid')} ({rand(said['cents'])})"
@@ -75,11 +73,18 @@ def _rows(
         yield (key, *of_file, item.line, type, *numbers, short_hash(repr(content)), like, *content)
 
 
-def _drop_repeats(tx: Transaction, first: int) -> int:
-    """A payment comes back once, so the same words about it again are no news."""
-    earlier = returns.alias("earlier")
-    same = ("transmission_date", "user_code", "sequence", "profile", "digest")
-    known = exists().where(
-        *(earlier.c[name] == returns.c[name] for name in same), earlier.c.pk < returns.c.pk
+def _drop_repeats(tx: Transaction, first: int, file: Record) -> int:
+    """A payment comes back once, so the same words about it again are no news.
+
+    It keeps the earliest file's date, whichever file came first: that decides its period in a report.
+    """
+    other = returns.alias("other")
+    keys = ("transmission_date", "user_code", "sequence", "profile", "digest")
+    same = and_(*(other.c[name] == returns.c[name] for name in keys))
+    repeats = select(other.c.pk).where(returns.c.pk >= first, same, other.c.date > file.date).correlate(None)
+    line = select(func.min(other.c.line)).where(same, other.c.pk >= first).scalar_subquery()
+    tx.execute(
+        update(returns).where(returns.c.pk.in_(repeats)).values(date=file.date, file_pk=file.pk, line=line)
     )
+    known = exists().where(same, other.c.pk < returns.c.pk)
     return tx.execute(delete(returns).where(returns.c.pk >= first, known)).rowcount

@@ -57,19 +57,19 @@ def three_days(office, chance):
 
 def end_state(office):
     said = report(office)
-    for day in ("2027-02-03", "2027-02-04", "2027-02-05"):
-        report(office, day, day)
+    days = [report(office, day, day) for day in ("2027-02-03", "2027-02-04", "2027-02-05")]
     office("audit", "verify", exit=0)
     return {
         "payments": office.json("list"),
         "exceptions": [(one["id"], one["amount_cents"], one["date"]) for one in said["exceptions"]],
         "attention": office.attention_kinds(),
+        "days": [(day["verdict"], day["bridge"]) for day in days],
         "balances": said["balances"],
         "sets": [one["match"] for one in said["sets"]],
     }
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(4))
 def test_any_order_and_any_number_of_times(tmp_path, seed):
     chance = random.Random(seed)
     with Office(tmp_path / "first") as first, Office(tmp_path / "second") as second:

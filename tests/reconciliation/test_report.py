@@ -1,6 +1,7 @@
 """The verdict and the bridge. `report` itself checks that each one adds up."""
 
 import json
+from hashlib import sha256
 
 import pytest
 
@@ -9,6 +10,7 @@ from tests.reconciliation.scenes import (
     accept_twice,
     apply,
     close_day,
+    movements,
     paid,
     report,
     statement,
@@ -166,6 +168,78 @@ def test_a_line_whose_exception_is_dated_later_is_not_reconciled(office):
     close_day(office)
 
     assert "R20.99 on the statements belongs to open exceptions" in unproven(report(office, *WEDNESDAY))
+
+
+def test_a_resolved_exception_is_in_the_report_of_each_day_that_it_explains(office):
+    office.pay(payment("A"))
+    office.bank.plant.other_contra_amount(paid(office, "A"), 100)
+    office.wait(days=1)
+    close_day(office)
+    (item,) = office.attention()
+    office("resolve", item["id"], *WHY)
+
+    said = report(office, *THURSDAY)
+    assert figures(said, "difference", "exceptions") == [2099, 2099]
+    assert [(one["id"], one["date"]) for one in said["resolved"]] == [(item["id"], WEDNESDAY[0])]
+    assert said["verdict"]["text"] == "Reconciled, with 1 exception resolved by an operator"
+
+
+def test_a_return_that_no_statement_shows_is_carried_forward(office):
+    office.pay(payment("A"))
+    office.bank.return_payment(paid(office, "A"), "012")
+    movements(office).pop()
+    close_day(office)
+    close_day(office)
+
+    assert report(office, *THURSDAY)["verdict"]["notes"] == [
+        "R19.99 was returned before this period, and no statement shows that yet."
+    ]
+
+
+def test_a_repeated_return_keeps_its_first_day_whichever_file_came_first(office):
+    office.pay(payment("A"))
+    office.bank.plant.other_unpaid_amount(paid(office, "A"), 100)
+    wednesday = office.bank.output()
+    office.wait(days=1)
+    apply(office, wednesday.replace(b"L20270203", b"L20270204", 1))
+    assert report(office, *WEDNESDAY)["exceptions"] == []
+    apply(office, wednesday)
+
+    said = report(office, *WEDNESDAY)
+    assert [one["sha256"] for one in (*said["returns"], *said["exceptions"])] == [
+        sha256(wednesday).hexdigest()
+    ] * 2
+    assert report(office, *THURSDAY)["returns"] == []
+
+
+def test_a_duplicate_cites_both_lines_and_the_contra(office):
+    office.pay(payment("A"))
+    office.bank.plant.duplicate_contra(paid(office, "A"))
+    close_day(office)
+
+    (one,) = report(office)["exceptions"]
+    assert [(part["file"][:4], part["line"]) for part in one["evidence"]] == [
+        ("bank", 4),
+        ("bank", 3),
+        ("INPU", 4),
+    ]
+
+
+def test_an_exception_of_another_profile_leaves_a_shared_account_unproven(office):
+    other = office.settings["profiles"]["other"] = profile("07002", "second")
+    other["short_name"] = "OTHER"
+    second = office.add_bank("07002", "second")
+    for name in ("main", "other"):
+        office("import", office.csv(payment(name)), "--profile", name)
+    office("run")
+    second.process()
+    office.exchange()
+    office.bank.plant.contra_without_reference(paid(office, "MAIN"))
+    office.bank.book(OWN_ACCOUNT, -1999, "ACB DEBIT")
+    close_day(office)
+
+    assert report(office, *WEDNESDAY, "--profile", "main")["verdict"]["state"] == "exceptions"
+    assert "exceptions of another profile" in unproven(report(office, *WEDNESDAY, "--profile", "other"))
 
 
 def test_a_provisional_match_is_labelled(office):

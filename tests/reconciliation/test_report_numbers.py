@@ -85,6 +85,15 @@ def test_an_old_file_adopted_later_leaves_our_first_number_explained(office):
     assert [(row["submitted_cents"], row["accepted_cents"]) for row in said["bridge"]] == [(3998, 3998)]
 
 
+def test_a_file_that_is_missing_between_adopted_ones_is_a_gap_until_it_is_adopted(office):
+    for numbers, gaps in [((348, 350), [350, 350]), ((349,), [])]:
+        for number in numbers:
+            sent, reply = sent_by_another(office, number, f"2027-01-{number - 330}")
+            office("adopt", sent)
+            apply(office, reply)
+        assert [one[2] for one in breaks(report(office, "2027-01-01")) if one[3] is None] == gaps
+
+
 def test_our_first_file_follows_an_adopted_one(office):
     sent, reply = sent_by_another(office, 348, "2027-02-02")
     office("adopt", sent)

@@ -7,7 +7,7 @@ statement. Each of the three is summed by itself, so a difference that nothing e
 from collections import Counter, defaultdict
 from typing import Any
 
-from sqlalchemy import ColumnElement, Select, Table, case, func, select
+from sqlalchemy import ColumnElement, Select, Table, case, exists, func, select
 
 from absa_bridge.ledger.attention import IS_OPEN
 from absa_bridge.ledger.columns import total
@@ -170,6 +170,13 @@ def _add_twice(period: Period, sums: Sums) -> None:
     ).where(period.has(contras.c.action_date), period.of_profile(transmissions.c.profile))
     for row in period.conn.execute(summed(rows, "amount_cents")):
         sums[row.mode, row.own_account, row.kind]["twice_cents"] = row.amount_cents
+
+
+def earlier_returns_awaited(period: Period) -> int:
+    """No exception ever tells of these, so they are carried forward."""
+    shown = exists().where(pairs.c.return_pk == returns.c.pk)
+    query = select(total(returns.c.amount_cents)).where(returns.c.date < period.first, IS_RETURNED, ~shown)
+    return period.conn.execute(query.where(period.of_profile(returns.c.profile))).scalar_one()
 
 
 def daily(period: Period) -> Section:

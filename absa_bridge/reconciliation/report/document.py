@@ -8,7 +8,7 @@ from sqlalchemy import select
 from absa_bridge.ledger.attention import Item
 from absa_bridge.ledger.columns import total
 from absa_bridge.ledger.tables import meta, tallies
-from absa_bridge.money import plural
+from absa_bridge.money import plural, rand
 from absa_bridge.reconciliation.report import accounts, bridging, listings
 from absa_bridge.reconciliation.report.numbering import numbering
 from absa_bridge.reconciliation.report.period import Period, Row
@@ -71,5 +71,7 @@ class Report:
         unsent = select(total(tallies.c.payments)).where(tallies.c.status.in_(["pending", "held"]))
         if count := self.period.conn.scalar(unsent.where(self.period.of_profile(tallies.c.profile))):
             yield f"Waiting to be sent, or held: {plural(count, 'payment')}."
+        if cents := bridging.earlier_returns_awaited(self.period):
+            yield f"{rand(cents)} was returned before this period, and no statement shows that yet."
         if self.extras:
             yield "The verdict covers only what went through Absa's files."

@@ -93,7 +93,12 @@ def open_exceptions(period: Period, today: dt.date) -> Section:
 def resolved_exceptions(period: Period) -> Section:
     query = _exceptions(period).add_columns(items.c.closed_at, items.c.resolved_by, items.c.resolution)
     query = query.where(items.c.resolved_by.is_not(None))
-    query = query.where(period.has(items.c.date) | period.has_moment(items.c.closed_at))
+    # One that is dated outside the period still explains a line on the period's statements.
+    of_lines = select(func.coalesce(returns.c.item, lines.c.item)).select_from(LINES)
+    of_lines = of_lines.where(period.has(statements.c.date), IS_OURS)
+    query = query.where(
+        period.has(items.c.date) | period.has_moment(items.c.closed_at) | items.c.id.in_(of_lines)
+    )
     rows = []
     for row in _listed(period, query.order_by(items.c.date, items.c.id)):
         row["resolved_at"] = row.pop("closed_at").isoformat(timespec="seconds")

@@ -130,7 +130,7 @@ class _Proof:
             if new is not None and new != old and found == (new + 1 if what == "sequence" else _after(new)):
                 reason = json.loads(change.action).get("reason")
                 return f"Set to {new} by {change.actor} on {change.at.date()}: {reason}"
-        if row.adopted:
+        if row.adopted and before is None:
             return "An adopted file. What the other system sent before it is not in this ledger."
         return None
 

@@ -15,6 +15,7 @@ from absa_bridge.reconciliation.report.document import Report
 from absa_bridge.reconciliation.sections import Section
 
 MOST_ROWS = 200
+_MOST_COLUMNS = 10
 
 # What fits across A4. The other formats have every column.
 _COLUMNS = {
@@ -24,7 +25,8 @@ _COLUMNS = {
     "statements": "date own_account number opening_cents closing_cents file",
     "attention": "kind text",
     "actions": "at actor text reason",
-    "sets": "date kind generation payments amount_cents state match file reply_file statement_file",
+    "sets": "date kind transmission generation payments amount_cents state match file reply_file "
+    "statement_file",
 }
 
 
@@ -64,6 +66,9 @@ def _listing(section: Section) -> Listing:
     columns = dict(section.columns)
     if section.key in _COLUMNS:
         columns = {name: columns[name] for name in _COLUMNS[section.key].split()}
+    elif len(columns) > _MOST_COLUMNS:
+        unused = {name for name in columns if name.endswith("_cents") and not any(row[name] for row in rows)}
+        columns = {name: heading for name, heading in columns.items() if name not in unused}
     # A file's column shows its hash and line as well.
     for name in [name for name in columns if name.endswith("file")]:
         for part in ("sha256", "line"):

@@ -62,6 +62,9 @@ def _unproven(tables: Tables) -> Iterator[str]:
     for name, saying in _UNPROVEN.items():
         if cents := size(tables["bridge"], name):
             yield f"{rand(cents)} {saying}"
+    listed = tables["exceptions"] or tables["resolved"] or size(tables["bridge"], "later_exceptions_cents")
+    if not listed and (cents := size(tables["bridge"], "exceptions_cents")):
+        yield f"{rand(cents)} of the difference belongs to exceptions of another profile or period."
     if gaps := sum(row["explanation"] is None for row in tables["number_breaks"]):
         yield f"The numbers have {plural(gaps, 'gap')} that nothing explains."
     if kinds := sorted({row["kind"] for row in tables["attention"]}.intersection(_DOUBTFUL_KINDS)):
