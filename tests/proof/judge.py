@@ -42,8 +42,12 @@ class Offer:
     """When the bank read it, it had paid some of its payments already."""
 
     @property
+    def accepted(self):
+        return bool(self.verdict) and self.verdict.accepted
+
+    @property
     def wholly_accepted(self):
-        return bool(self.verdict) and self.verdict.accepted and all(s.accepted for s in self.verdict.sets)
+        return self.accepted and all(judged.accepted for judged in self.verdict.sets)
 
 
 class Judge:
@@ -130,6 +134,26 @@ class Judge:
     def used_up(self):
         """The payments that must not go again. Only `retry` lets one that came back go once more."""
         return {id for id, times in self.executed().items() if times > self.retried[id]}
+
+    def accepted_numbers(self):
+        """By reference, each accepted file's number, and its accepted sets' generations and sequences."""
+        return {
+            offer.reference: (
+                offer.verdict.transmission,
+                [
+                    (
+                        one.header.user_code,
+                        one.header.generation,
+                        one.header.first_sequence,
+                        one.last_sequence,
+                    )
+                    for one in offer.verdict.sets
+                    if one.accepted
+                ],
+            )
+            for offer in self.answered
+            if offer.accepted
+        }
 
     def allow_retry(self, id):
         assert id not in self.standing(), f"{id} is called rejected, but the bank paid it"

@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 
-from tests.proof.machine import explore, tell_every_guess
+from tests.proof.machine.exploring import explore, tell_every_guess
 
 SOAK = os.environ.get("ABSA_BRIDGE_SOAK") == "1"
 

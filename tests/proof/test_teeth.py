@@ -3,7 +3,7 @@
 import pytest
 
 from tests.proof import sabotage, scenes
-from tests.proof.machine import explore, tell_every_guess
+from tests.proof.machine.exploring import explore, tell_every_guess
 from tests.proof.races import race
 from tests.proof.world import World
 

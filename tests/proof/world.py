@@ -13,10 +13,19 @@ from absa_bridge.audit.verify import verify
 from absa_bridge.exchange.numbers import numbers_of
 from absa_bridge.exchange.turns import operators_turn
 from absa_bridge.intake.importing import import_file, read_options
-from absa_bridge.ledger.tables import payments, transmissions
+from absa_bridge.ledger.tables import payments, sets, transmissions
 from tests.proof.judge import Judge
 
 PAID = ("accepted", "settled")
+
+_PAYMENTS = select(payments).order_by(payments.c.pk)
+_FLIGHTS = select(transmissions).where(transmissions.c.ended_at.is_(None))
+_ACCEPTED_FILES = select(transmissions).filter_by(state="accepted")
+_ACCEPTED_SETS = (
+    select(sets.c["transmission_pk", "user_code", "generation", "first_sequence", "last_sequence"])
+    .where(sets.c.state == "accepted")
+    .order_by(sets.c.pk)
+)
 
 
 class World:
@@ -63,14 +72,14 @@ class World:
 
     def payments(self):
         with self.bridge.ledger.read() as conn:
-            return {row.id: row for row in conn.execute(select(payments).order_by(payments.c.pk))}
+            return {row.id: row for row in conn.execute(_PAYMENTS)}
 
     def statuses(self):
         return {id: row.status for id, row in self.payments().items()}
 
     def flights(self):
         with self.bridge.ledger.read() as conn:
-            return conn.execute(select(transmissions).where(transmissions.c.ended_at.is_(None))).all()
+            return conn.execute(_FLIGHTS).all()
 
     def attention(self):
         return overview.status(self.bridge)["attention"]
@@ -95,6 +104,14 @@ class World:
             kind: (state.generations.get(code, 0), state.sequences.get(code, {}).get(today, 0))
             for kind, code in codes.items()
         }
+
+    def accepted_numbers(self):
+        """The ledger's, in the form of the judge's."""
+        with self.bridge.ledger.read() as conn:
+            files = {row.pk: (row.reference, (row.number, [])) for row in conn.execute(_ACCEPTED_FILES)}
+            for key, *numbers in conn.execute(_ACCEPTED_SETS):
+                files[key][1][1].append(tuple(numbers))
+        return dict(files.values())
 
     def check_audit(self):
         assert verify(self.bridge).problems == []
