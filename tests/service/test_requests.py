@@ -150,6 +150,7 @@ def test_odd_ids_are_found_and_junk_in_a_url_is_the_callers_fault(office):
             assert api.post(f"/v1/payments/{path}/cancel").json()["reference"] == f"N{number}"
             assert api.get(f"/v1/payments/{path}").json()["status"] == "cancelled"
         assert {api.get(url).status_code for url in junk} == {404, 422}
+        assert "more than once" in api.get("/v1/payments?status=cancelled&status=held").json()["text"]
         assert api.get("/v1/payments?status=pending&cursor=" + "9" * 18).json()["payments"] == []
 
 
