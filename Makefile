@@ -1,4 +1,6 @@
 PYTHON ?= python3
+# How long `soak` goes on for each database.
+MINUTES ?= 4
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c requirements.lock
 
@@ -20,7 +22,7 @@ bench: .venv/.all-installed
 	$(BIN)/python -m benchmarks
 
 soak: .venv/.all-installed
-	ABSA_BRIDGE_SOAK=1 $(BIN)/pytest tests/proof/test_state_machine.py
+	ABSA_BRIDGE_SOAK=$(MINUTES) $(BIN)/pytest tests/proof/test_state_machine.py
 
 # Needs uv. Keeps the pinned versions that still fit pyproject.toml.
 lock:

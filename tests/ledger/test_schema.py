@@ -50,9 +50,25 @@ def test_first_commands_that_race_make_one_ledger(office):
 def test_ledger_and_archive_are_their_owners_alone(sqlite_office):
     sqlite_office.pay(payment("P1"))
     sqlite_office.bridge()
-    paths = [*sqlite_office.folder.glob("ledger.db*"), *sqlite_office.folder.glob("archive/**/*")]
+    patterns = ("ledger.db*", "archive", "archive/**/*")
+    paths = [path for pattern in patterns for path in sqlite_office.folder.glob(pattern)]
     assert len(paths) > 8
     assert [path for path in paths if stat.S_IMODE(path.stat().st_mode) & 0o077] == []
+
+
+def test_doctor_warns_of_a_ledger_archive_or_key_that_others_can_read(sqlite_office, openssh):
+    sqlite_office.profile["transport"] = {
+        "kind": "sftp",
+        **{name: getattr(openssh, name) for name in ("host", "port", "user")},
+        **{name: str(getattr(openssh, name)) for name in ("key_file", "known_hosts")},
+        **{name: str(getattr(sqlite_office, name)) for name in ("outbox", "inbox")},
+    }
+    assert "others can read" not in sqlite_office("doctor", exit=0).output
+    paths = [sqlite_office.folder / "ledger.db", sqlite_office.folder / "archive", openssh.key_file]
+    for path in paths:
+        path.chmod(path.stat().st_mode | stat.S_IRGRP)
+    said = sqlite_office("doctor", exit=0).output
+    assert [path for path in paths if f"others can read {path}" not in said] == []
 
 
 def test_file_that_is_no_ledger_gets_a_clear_error(sqlite_office):

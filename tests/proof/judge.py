@@ -113,7 +113,9 @@ class Judge:
     def deliver(self, content, name):
         # The client reads the oldest first, and the file system's clock is too coarse to keep the order.
         self.deliveries += 1
-        os.utime(self.bank.deliver(content, name), (self.deliveries, self.deliveries))
+        hidden = self.bank.deliver(content, f".{name}")
+        os.utime(hidden, (self.deliveries, self.deliveries))
+        hidden.rename(hidden.with_name(hidden.name.removeprefix(".")))
 
     def serve(self):
         """The bank on a good day. Returns whether it had anything to answer."""

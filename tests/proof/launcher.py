@@ -3,15 +3,17 @@
 The processes are forked from one that has done the imports, which would otherwise take most of the time.
 """
 
+import gc
 import multiprocessing
 import os
 import resource
 import threading
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, redirect_stderr, redirect_stdout
+from io import StringIO
 from typing import NamedTuple
 from unittest.mock import patch
 
-from typer.testing import CliRunner
+from typer.main import get_command
 
 from absa_bridge import watcher
 from absa_bridge.commands.app import app
@@ -21,6 +23,7 @@ from tests.proof.steps import Point, watching_steps
 PATIENCE_SECONDS = 120
 TURN_TAKEN, TURN_REFUSED = Point("after", "taking the turn"), Point("after", "being refused the turn")
 
+_COMMAND = get_command(app)
 _FORKS = multiprocessing.get_context("forkserver")
 _FORKS.set_forkserver_preload(
     [
@@ -29,7 +32,7 @@ _FORKS.set_forkserver_preload(
         "psycopg",
         "sqlalchemy.dialects.postgresql",
         "sqlalchemy.dialects.sqlite",
-        "holidays.countries",
+        "holidays.countries.south_africa",
         "absa_bridge.intake.importing",
         "absa_bridge.settings.load",
     ]
@@ -161,10 +164,18 @@ class _Leash:
 
 
 def _main(line, arguments, environment, sabotage):
+    # A collection would touch, and so copy, all the memory that the fork shares.
+    gc.disable()
     os.environ.update(environment)
     watcher.TICK_SECONDS = 0.02
     leash = _Leash(line)
     with sabotage(), leash.on_ledger(), watching_steps(leash.on_point):
         leash.wait_at(Point("before", "anything"))
-        result = CliRunner().invoke(app, arguments)
-    line.send(Ended(result.exit_code, result.stderr))
+        ended = _invoke(arguments)
+    line.send(ended)
+
+
+def _invoke(arguments):
+    with redirect_stdout(StringIO()), redirect_stderr(StringIO()) as errors:
+        status = _COMMAND.main(arguments, "absa-bridge", standalone_mode=False)
+    return Ended(status or 0, errors.getvalue())

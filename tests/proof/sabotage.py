@@ -28,6 +28,16 @@ def rollback_of_accepted_sets():
     return patch.object(Ending, "put_back", too_much)
 
 
+def no_record_of_accepted_files():
+    """An accepted file whose sets were all rejected is put down as rejected, though it used up a number."""
+    close = Ending.close
+
+    def by_its_sets(ending, state, note):
+        close(ending, "rejected" if state == "accepted" and not ending.accepted else state, note)
+
+    return patch.object(Ending, "close", by_its_sets)
+
+
 def no_lock():
     @contextmanager
     def always_free(ledger, name, **options):

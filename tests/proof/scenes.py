@@ -1,5 +1,6 @@
 """Moments at which a command has durable work to do, and how each story must end whatever befalls it."""
 
+from itertools import product
 from typing import NamedTuple
 
 from tests.proof.steps import dying_after
@@ -74,3 +75,14 @@ def carry_on(world, *, bank_first=False, after_closing=False):
         world.judge.serve()
         world.next_morning()
     world.exchange()
+
+
+def carry_on_in_every_way(world, scene, *, vary=True):
+    """Before and after closing time, and with the bank coming in between if it has a file."""
+    aftermath = world.snapshot() if vary else None
+    ways = product({False, vary and bool(world.judge.waiting())}, {False, vary})
+    for count, (bank_first, after_closing) in enumerate(ways):
+        if count:
+            world.rewind(aftermath)
+        carry_on(world, bank_first=bank_first, after_closing=after_closing)
+        world.check_ended(scene.ending)

@@ -1,6 +1,7 @@
 """The disk fills at each point of a run. The kernel itself refuses the writes, through RLIMIT_FSIZE."""
 
 import subprocess
+from functools import partial
 
 from sqlalchemy import text
 
@@ -11,7 +12,8 @@ from tests.proof.world import World
 from tests.support.office import Office, wait_until
 from tests.support.servers import PostgresServer, find_program
 
-WRITERS = text("SELECT pid FROM pg_stat_activity WHERE backend_type = 'walwriter' OR backend_xid IS NOT NULL")
+LOG_WRITER = "SELECT pid FROM pg_stat_activity WHERE backend_type = 'walwriter'"
+WRITERS = f"{LOG_WRITER} OR backend_xid IS NOT NULL"
 
 
 def test_a_run_on_a_full_disk_says_so_and_the_next_one_finishes(world):
@@ -54,21 +56,26 @@ def test_a_postgres_server_that_cannot_write_its_log_loses_nothing(tmp_path):
             world.rewind(start)
             with Process(office, "run") as run:
                 run.advance(index)
-                with world.bridge.ledger.read() as conn:
-                    pids = conn.scalars(WRITERS).all()
+                pids = process_ids(world, WRITERS)
                 for pid in pids:
                     limiting = server.spawn([prlimit, "--pid", pid, "--fsize=100"], subprocess.DEVNULL)
                     limiting.wait()
                 status, errors = run.finish()
             assert status == 1
             assert "cannot be used" in errors
-            wait_until(lambda: is_up(world))
+            wait_until(partial(has_restarted, world, pids))
             scenes.carry_on(world, bank_first=True)
             world.check_ended(scene.ending)
 
 
-def is_up(world):
+def process_ids(world, query):
+    with world.bridge.ledger.read() as conn:
+        return set(conn.scalars(text(query)))
+
+
+def has_restarted(world, old_pids):
+    """It may still answer for a moment after one of its processes has failed."""
     try:
-        return bool(world.statuses())
+        return bool(process_ids(world, LOG_WRITER) - old_pids)
     except Unavailable:
         return False

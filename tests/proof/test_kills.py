@@ -3,12 +3,17 @@
 import signal
 
 import pytest
+from sqlalchemy import inspect
 
 from absa_bridge.exchange import steering
+from absa_bridge.ledger.engines import open_database
 from tests.proof import scenes
 from tests.proof.launcher import Process, points_of
 from tests.proof.scenes import carry_on
 from tests.proof.world import World
+from tests.support.office import payment
+
+pytestmark = pytest.mark.timeout(900)
 
 
 def each_kill(world, command):
@@ -31,15 +36,11 @@ def each_kill(world, command):
 @pytest.mark.parametrize("stage", [scenes.sending, scenes.applying, scenes.reconciling])
 def test_a_killed_run_is_finished_by_the_next_with_no_help(world, stage):
     scene = stage(world)
-    for _ in each_kill(world, scene.command):
+    for point in each_kill(world, scene.command):
         world.judge.look()
-        aftermath = world.snapshot()
-        # The bank can only come in between if it has a file, and the hours matter only to an unanswered one.
-        for bank_first in {False, bool(world.judge.waiting())}:
-            for after_closing in {False, stage is not scenes.reconciling}:
-                world.rewind(aftermath)
-                carry_on(world, bank_first=bank_first, after_closing=after_closing)
-                world.check_ended(scene.ending)
+        # A kill before a step leaves what one after the last step left, but for an upload's empty file.
+        is_new = point.when == "after" or point.step.startswith("fill")
+        scenes.carry_on_in_every_way(world, scene, vary=is_new and stage is not scenes.reconciling)
 
 
 def test_a_run_killed_while_voiding_asks_a_person_only_if_it_cannot_know(world):
@@ -83,6 +84,20 @@ def test_a_killed_resend_is_never_finished_without_the_operator(world):
         world.exchange()
         assert world.statuses() == scene.ending
         assert world.judge.executed() == dict.fromkeys(["A1", "B1", "C1", "D1"], 1)
+
+
+def test_a_killed_migration_leaves_nothing_half_done(office, database):
+    with Process(office, "status") as first:
+        first.advance_to("before commit the ledger")
+        assert first.writing
+        assert first.kill() == -signal.SIGKILL
+    engine = open_database(database.replace("sqlite:///", f"sqlite:///{office.folder}/")).engine
+    tables = inspect(engine).get_table_names()
+    engine.dispose()
+
+    assert tables == []
+    office.pay(payment("P1"))
+    assert office.paid() == ["P1"]
 
 
 def test_the_points_that_are_found_include_every_kind_of_step(sqlite_office):

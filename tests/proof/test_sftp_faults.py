@@ -54,9 +54,4 @@ def test_the_next_run_finishes_what_a_failed_line_left(server, world, fault):
     scene = scenes.applying(world)
     strike(world, server, fault)
     world.judge.look()
-    aftermath = world.snapshot()
-    for bank_first in {False, bool(world.judge.waiting())}:
-        for after_closing in (False, True):
-            world.rewind(aftermath)
-            scenes.carry_on(world, bank_first=bank_first, after_closing=after_closing)
-            world.check_ended(scene.ending)
+    scenes.carry_on_in_every_way(world, scene)

@@ -1,9 +1,13 @@
 """The checks fail when the product is broken. A proof that cannot fail would prove nothing."""
 
+from collections import Counter
+
 import pytest
 
 from tests.proof import sabotage, scenes
+from tests.proof.machine.checks import Payments
 from tests.proof.machine.exploring import explore, tell_every_guess
+from tests.proof.machine.story import DAYS, GOOD
 from tests.proof.races import race
 from tests.proof.world import World
 
@@ -18,13 +22,36 @@ def sqlite_world(sqlite_office):
     [
         (sabotage.no_rollback, "waits for no file"),
         (sabotage.rollback_of_accepted_sets, "offered again|paid, and pending again"),
-        (sabotage.no_check_of_ids, "an id was queued twice"),
-        (sabotage.no_check_of_look_alikes, "offered twice|offered again"),
+        (sabotage.no_record_of_accepted_files, "numbers have a gap"),
     ],
 )
 def test_the_state_machine_catches(sqlite_world, broken, complaint):
     with broken(), pytest.raises(AssertionError, match=complaint):
         explore(sqlite_world, examples=200, steps=15, seed_with=0)
+
+
+@pytest.mark.parametrize(
+    ("broken", "complaint"),
+    [
+        (sabotage.no_check_of_ids, "an id was queued twice"),
+        (sabotage.no_check_of_look_alikes, "offered again"),
+    ],
+)
+def test_its_rule_of_importing_again_catches(sqlite_world, broken, complaint):
+    """In a fixed order, because chance takes hundreds of steps to come to it."""
+
+    def story():
+        machine = Payments(sqlite_world, Counter())
+        machine.start(DAYS[0], 0, 0, [("eft", 0, [GOOD])])
+        machine.send_and_be_answered(None, "delivered")
+        machine.import_again(0)
+        machine.teardown()
+
+    start = sqlite_world.snapshot()
+    story()
+    sqlite_world.rewind(start)
+    with broken(), pytest.raises(AssertionError, match=complaint):
+        story()
 
 
 def test_the_guesses_catch_numbers_that_are_raised_over_pending_payments(sqlite_world):

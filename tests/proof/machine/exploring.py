@@ -28,8 +28,8 @@ def tell_every_guess(world):
     return seen
 
 
-def explore(world, *, examples, steps, seed_with=None, shrink=False):
-    """Returns how often each thing of note came about. Without a seed, the stories are new each time."""
+def explore(world, *, examples, steps, seed_with, shrink=False):
+    """Returns how often each thing of note came about."""
     start, seen = world.snapshot(), Counter()
 
     def machine():
@@ -47,7 +47,7 @@ def explore(world, *, examples, steps, seed_with=None, shrink=False):
         suppress_health_check=list(HealthCheck),
     )
     try:
-        run_state_machine_as_test(machine if seed_with is None else seed(seed_with)(machine), settings=limits)
+        run_state_machine_as_test(seed(seed_with)(machine), settings=limits)
     finally:
         world.rewind(start)
     return seen

@@ -1,12 +1,16 @@
 """What operators do, with or without asking the bank."""
 
+from contextlib import suppress
+
 from hypothesis import strategies as st
 from hypothesis.stateful import precondition, rule
 
-from absa_bridge.exchange import steering
+from absa_bridge.errors import Refused
+from absa_bridge.exchange import recovery, steering
 from tests.proof.machine.bank import WithBank
 from tests.proof.machine.story import GOOD, index, one_of, pick, requests
 from tests.proof.operators import WHY
+from tests.proof.steps import dying_after
 
 REACTIONS = ["release_without_asking", "raise_the_numbers_without_asking"]
 
@@ -87,8 +91,8 @@ class WithPeople(WithBank):
         self.backup = self.world.copy_ledger()
 
     @precondition(lambda self: len(self.judge.offers) > 2 + 6 * self.times["restore"])
-    @rule(cron_first=st.booleans())
-    def restore_and_recover(self, cron_first):
+    @rule(cron_first=st.booleans(), points=st.none() | one_of(range(1, 24)))
+    def restore_and_recover(self, cron_first, points):
         self.times["restore"] += 1
         self.world.restore_ledger(self.backup)
         self.judge.mislead(self.rows)
@@ -96,6 +100,10 @@ class WithPeople(WithBank):
         if cron_first:
             self.world.exchange()
         self.judge.unanswered.clear()
+        if points:
+            with dying_after(points) as passed, suppress(Refused):
+                recovery.recover(self.world.bridge, "main", WHY)
+            self.seen["died while recovering"] += len(passed) > points
         self.operators.recover()
         # As `recover` says: what was imported or cancelled since the backup is done again.
         known = self.world.statuses()

@@ -18,6 +18,8 @@ def tally(story):
         seen["set rejected"] += verdict.accepted and not offer.wholly_accepted
         seen["paid payments stopped by the bank's numbers"] += offer.repeats
         seen["transmission 9999 passed"] += verdict.accepted and verdict.transmission == 9999
+        accepted = [one for one in verdict.sets if verdict.accepted and one.accepted]
+        seen["generation 9999 passed"] += any(one.header.generation == 9999 for one in accepted)
         seen["day's sequences used up"] += any(one.last_sequence == 999_999 for one in verdict.sets)
     with story.world.bridge.ledger.read() as conn:
         for kind, data in conn.execute(select(events.c.kind, events.c.data)):
