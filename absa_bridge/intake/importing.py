@@ -83,6 +83,7 @@ def import_file(
                 on_progress(0.5 + share / 2)
             file.problems.check()
             queued = result.queued = queue.finish(f"Imported from {name}")
+            result.warnings += _warn_of_old_dates(queued, tx.now.date(), bridge.settings.guards.stale_days)
             if last_row_may_be_cut:
                 queue.hold_new(
                     last.id, f"{name} ends without a line break, so its last row may be cut short."
@@ -173,6 +174,19 @@ def _check_totals(path: Path, result: Imported, expected: Expected) -> None:
         faults.append(f"{path} adds up to {rand(cents)}, but --expect-total is {rand(expected.cents)}.")
     if faults:
         raise InvalidInput(" ".join(faults) + " Nothing was stored.")
+
+
+def _warn_of_old_dates(queued: Queued, today: dt.date, days: int) -> list[str]:
+    """A mistyped year pays at once, and the guard against stale payments counts only from receipt."""
+    since = today - dt.timedelta(days=days)
+    old = [(one.terms.date, one.size) for one in queued.requests if one.terms.date and one.terms.date < since]
+    if not days or not old:
+        return []
+    count = plural(sum(size for _, size in old), "payment")
+    return [
+        f"The date of {count} is more than {plural(days, 'day')} ago, as early as {min(old)[0]}. "
+        "That is due now. If it is mistyped, `absa-bridge cancel` before the next run."
+    ]
 
 
 def _spool(batch: Batch, spool: BinaryIO) -> None:

@@ -220,7 +220,10 @@ class Queue:
         if differences and not any(
             not _differences(terms, row, old) for old in self._before_corrections(known)
         ):
-            text = f"is taken by a payment with another {', '.join(differences)}. Use a new id."
+            text = (
+                f"is taken by a payment with another {', '.join(differences)}. "
+                "If this is that payment, leave it out. If it is another, give it a new id."
+            )
             self.complain(row.row, "id", row.id, text)
             return
         self.queued.skipped += 1
