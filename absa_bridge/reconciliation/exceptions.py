@@ -48,8 +48,11 @@ def exception(
     sources: Iterable[Mapping[str, Any]],
 ) -> Item:
     id = attention.item_id(kind, *cause)
-    text = f"{text} Once it is explained: `absa-bridge resolve {id} --reason TEXT`."
-    return Item(id, kind, text, profile, abs(cents), date, list(sources))
+    return Item(id, kind, text + way_out(id), profile, abs(cents), date, list(sources))
+
+
+def way_out(id: str) -> str:
+    return f" Once it is explained: `absa-bridge resolve {id} --reason TEXT`."
 
 
 def replace_item(tx: Transaction, old: str | None, new: Item | None) -> str | None:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, bindparam, case, select, update
+from sqlalchemy import ColumnElement, bindparam, select, update
 
 from absa_bridge.formats.codes import OWN_FUNDS, STOPPED_ACCOUNT_CODES, unpaid_meaning
 from absa_bridge.intake.guards import stop_account
@@ -256,17 +256,14 @@ def _unfunded_item(tx: Transaction, profile: str, file_pk: int) -> Item:
     return Item(id, "own_funds", text, profile, date=file.date, evidence=[source])
 
 
-_WORTH = case(
-    (returns.c.outcome == "differs", returns.c.amount_cents - payments.c.amount_cents),
-    else_=returns.c.amount_cents,
-)
 _TROUBLED = (
     select(
         returns,
         *SOURCE,
         payments.c.id,
         payments.c.amount_cents.label("sent_cents"),
-        _WORTH.label("worth"),
+        # All of it even where it differs by a cent: that much came back, and no payment was rejected.
+        returns.c.amount_cents.label("worth"),
         (returns.c.digest % 2**31 + returns.c.sequence).label("mark"),
     )
     .join(files, files.c.pk == returns.c.file_pk)

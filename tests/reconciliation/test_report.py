@@ -120,11 +120,14 @@ def test_a_period_is_not_reconciled_beyond_its_statements(office):
     said = report(office, *period)
     assert said["exceptions"] == [], "the gap is dated Friday"
     assert "not yet 2027-02-04" in unproven(said)
+    office("resolve", office.attention()[0]["id"], *WHY)
+    assert "not yet 2027-02-04" in unproven(report(office, *period))
 
     apply(office, thursday)
     assert report(office, *period)["verdict"]["text"] == "Reconciled"
     office.at("2027-02-08T09:00")
-    assert report(office, WEDNESDAY[0], "2027-02-07")["verdict"]["text"] == "Reconciled"
+    weekend = report(office, WEDNESDAY[0], "2027-02-07")
+    assert weekend["verdict"]["text"] == "Reconciled, with 1 exception resolved by an operator"
 
 
 def test_a_day_for_which_the_bank_issued_no_statement_is_covered_by_the_next(office):
@@ -157,7 +160,9 @@ def test_exceptions_are_the_open_ones_dated_up_to_the_last_day(office):
     said = report(office, *THURSDAY)
     assert said["verdict"]["text"] == "Reconciled, with 1 exception resolved by an operator"
     assert [(one["id"], one["resolution"]) for one in said["resolved"]] == [(item["id"], "the old system's")]
-    assert "the old system&#39;s" in write_report(office, "html", *THURSDAY).read_text()
+    html = write_report(office, "html", *THURSDAY).read_text()
+    assert "the old system&#39;s" in html
+    assert "absa-bridge resolve" not in html
 
 
 def test_a_line_whose_exception_is_dated_later_is_not_reconciled(office):
@@ -168,6 +173,8 @@ def test_a_line_whose_exception_is_dated_later_is_not_reconciled(office):
     close_day(office)
 
     assert "R20.99 on the statements belongs to open exceptions" in unproven(report(office, *WEDNESDAY))
+    said = report(office)
+    assert (said["verdict"]["text"], figures(said, "difference")) == ("1 exception worth R20.99", [-2099])
 
 
 def test_a_resolved_exception_is_in_the_report_of_each_day_that_it_explains(office):

@@ -6,8 +6,7 @@ from itertools import groupby, pairwise
 
 from sqlalchemy import ColumnElement, case, select
 
-from absa_bridge.ledger.attention import IS_OPEN
-from absa_bridge.ledger.tables import files, items
+from absa_bridge.ledger.tables import files
 from absa_bridge.money import mask
 from absa_bridge.reconciliation.continuity import in_order
 from absa_bridge.reconciliation.report.bridging import ACCOUNT, IS_OURS, OF_STATEMENT, summed
@@ -97,8 +96,8 @@ def lacking_statements(period: Period, today: dt.date, bridged: Iterable[Row]) -
 
 
 def _next_one_follows(period: Period, mode: str, account: str) -> bool:
-    """Then the bank issued none in between."""
-    gap = select(items.c.id).where(items.c.id == statements.c.item, IS_OPEN).exists()
+    """Then the bank issued none in between. Resolving a gap does not show what was in it."""
+    gap = statements.c.item.is_not(None)
     later = select(gap).select_from(statements).filter_by(account=account, mode=mode, counted=True)
     later = later.where(statements.c.date > period.last).order_by(statements.c.date, gap.desc())
     return period.conn.scalar(later.limit(1)) is False

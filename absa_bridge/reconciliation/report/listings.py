@@ -11,7 +11,7 @@ from absa_bridge.formats.codes import unpaid_meaning
 from absa_bridge.ledger.attention import IS_OPEN, Item
 from absa_bridge.ledger.columns import total
 from absa_bridge.ledger.tables import contras, events, files, items, members, payments, sets, transmissions
-from absa_bridge.reconciliation.exceptions import KINDS
+from absa_bridge.reconciliation.exceptions import KINDS, way_out
 from absa_bridge.reconciliation.report.accounts import shows_account
 from absa_bridge.reconciliation.report.bridging import (
     IS_OURS,
@@ -102,6 +102,7 @@ def resolved_exceptions(period: Period) -> Section:
     rows = []
     for row in _listed(period, query.order_by(items.c.date, items.c.id)):
         row["resolved_at"] = row.pop("closed_at").isoformat(timespec="seconds")
+        row["text"] = row["text"].removesuffix(way_out(row["id"]))
         rows.append(_with_evidence(row))
     how = {"resolved_at": "When", "resolved_by": "Who", "resolution": "Why"}
     return Section("resolved", "Resolved exceptions", _EXCEPTION | how | source_headings("Evidence"), rows)
