@@ -27,7 +27,7 @@ def _celery(ctx: typer.Context) -> "Celery":
     for handler in logging.getLogger("absa_bridge").handlers:
         handler.setFormatter(logging.Formatter(LOG_FORMAT, "%Y-%m-%d %H:%M:%S"))
     if not os.environ.get(DEBUG_VARIABLE):
-        for name in ("celery.beat", "celery.worker.consumer.consumer"):
+        for name in ("celery.beat", "celery.worker.consumer.consumer", "celery.worker.request"):
             logging.getLogger(name).addFilter(_first_line_only)
     return make_app(read_settings(ctx))
 

@@ -57,6 +57,8 @@ def currency(value: object) -> str:
 
 def reference(value: object) -> str:
     found = exact_text(value, "a reference that the beneficiary will recognise")
+    # Pasted text brings spaces that look like ours, and that banks refuse.
+    found = re.sub("[\u00a0\u2007\u202f]", " ", found)
     if _UNSENDABLE.search(found):
         raise BadValue("has a line break, a tab or another character that cannot be printed. Remove it.")
     if len(found) > REFERENCE_LENGTH:

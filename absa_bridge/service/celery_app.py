@@ -25,8 +25,18 @@ from absa_bridge.settings.model import Settings
 
 # Tasks pile up while no worker runs. Old ones are dropped, with room for hosts' clocks to differ.
 SHORTEST_EXPIRY = timedelta(minutes=10)
-# Without these, kombu waits for ever on a Redis that has gone silent.
-REDIS_TIMEOUTS = {"socket_timeout": 30, "socket_connect_timeout": 10, "socket_keepalive": True}
+REDIS_SETTINGS = {
+    # Without these, kombu waits for ever on a Redis that has gone silent.
+    "broker_transport_options": {
+        "socket_timeout": 30,
+        "socket_connect_timeout": 10,
+        "socket_keepalive": True,
+    },
+    # An acknowledgement that fails in an outage keeps its place under a prefetch limit, and a worker with no
+    # place left never reads from Redis again. So free processes are the only limit.
+    "worker_prefetch_multiplier": 0,
+    "worker_disable_prefetch": True,
+}
 
 
 def make_app(settings: Settings) -> Celery:
@@ -47,12 +57,13 @@ def make_app(settings: Settings) -> Celery:
         worker_cancel_long_running_tasks_on_connection_loss=False,
         broker_connection_retry_on_startup=True,
         broker_connection_max_retries=None,
-        broker_transport_options=REDIS_TIMEOUTS if url.startswith(("redis:", "rediss:")) else {},
         result_expires=None,
         beat_schedule={},
         # In memory, so that beat leaves no file. The ledger has the times that matter.
         beat_scheduler="celery.beat:Scheduler",
     )
+    if url.startswith(("redis:", "rediss:")):
+        app.conf.update(REDIS_SETTINGS)
     _require_transport(app)
     _Tasks(app, settings).register()
     return app

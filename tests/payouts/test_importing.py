@@ -109,3 +109,8 @@ def test_without_a_bank_in_the_settings_nothing_is_queued(sqlite_desk):
     assert "base_url" in sqlite_desk.queue("A", exit=1).stderr
     assert "base_url" in sqlite_desk.run(exit=1).stderr
     assert sqlite_desk.payouts() == {}
+
+
+def test_a_no_break_space_in_a_reference_is_a_space(sqlite_desk):
+    sqlite_desk.queue(payout("A", reference="Invoice\u00a017"))
+    assert sqlite_desk.payouts()["A"]["reference"] == "Invoice 17"

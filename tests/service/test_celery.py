@@ -160,3 +160,20 @@ def test_beat_and_a_worker_outlive_a_broker_that_restarts_empty(cluster):
         broker.start()
         wait_until(lambda: sorted(scheme.sponsor_paid()) == ["D1", "D2"])
         assert "Traceback" not in beat.output() + worker.output()
+
+
+def test_a_worker_whose_task_ends_while_the_broker_is_down_goes_on(cluster):
+    scheme = cluster.scheme
+    with RedisServer() as broker:
+        scheme.office.settings["celery"]["broker_url"] = broker.url
+        scheme.sponsor.pay.faults.append(Late(2))
+        scheme.envelope("E1", "D1", program="PENSION")
+        cluster.start("beat")
+        worker = cluster.worker()
+        wait_until(lambda: scheme.sponsor.pay.requests)
+        broker.stop()
+        worker.wait_for("Couldn't ack")
+        scheme.envelope("E2", "D2", program="PENSION")
+        broker.start()
+        wait_until(lambda: scheme.sponsor_paid() == ["D1", "D2"])
+        assert "Traceback" not in worker.output()
