@@ -1,5 +1,6 @@
 """The archive: the bytes of every file sent or received, readable by their owner only."""
 
+import errno
 import hashlib
 import os
 import tempfile
@@ -13,6 +14,7 @@ from absa_bridge.errors import Unavailable
 
 SCRATCH = ".scratch"
 ABANDONED_AFTER_SECONDS = 24 * 3600
+FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 class Damaged(Unavailable):
@@ -42,6 +44,11 @@ class Archive:
         os.close(descriptor)
         try:
             yield Path(name)
+        except OSError as error:
+            # A failed write names no file, and the operator must know which disk to clear.
+            if error.errno not in FULL or error.filename:
+                raise
+            raise Unavailable(f"The archive {self.root} cannot be written to: {error.strerror}.") from error
         finally:
             Path(name).unlink(missing_ok=True)
 

@@ -30,6 +30,7 @@ def test_a_run_on_a_full_disk_says_so_and_the_next_one_finishes(world):
         print(f"Full {point}: {errors}")
         assert (status, bool(errors)) in [(0, False), (1, True)]
         assert "Unexpected" not in errors
+        assert not errors or str(world.office.folder) in errors, "it does not say what is full"
         complaints.append(errors)
         scenes.carry_on(world, bank_first=True)
         world.check_ended(scene.ending)

@@ -23,8 +23,9 @@ def each_kill(world, command):
     print(f"{len(points)} kills:", *points, sep="\n  ")
     for index, point in enumerate(points):
         world.rewind(start)
-        # With no connection of ours open, SQLite has to recover its log as it would after any crash.
-        world.bridge.close()
+        if world.office.settings["database"].startswith("sqlite"):
+            # With no connection of ours open, SQLite has to recover its log as it would after any crash.
+            world.bridge.close()
         with Process(world.office, *command) as process:
             assert process.advance(index) == point
             assert process.kill() == -signal.SIGKILL

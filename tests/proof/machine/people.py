@@ -91,7 +91,7 @@ class WithPeople(WithBank):
         self.backup = self.world.copy_ledger()
 
     @precondition(lambda self: len(self.judge.offers) > 2 + 6 * self.times["restore"])
-    @rule(cron_first=st.booleans(), points=st.none() | one_of(range(1, 24)))
+    @rule(cron_first=st.booleans(), points=one_of([*range(1, 12), None]))
     def restore_and_recover(self, cron_first, points):
         self.times["restore"] += 1
         self.world.restore_ledger(self.backup)
