@@ -9,7 +9,7 @@ from absa_bridge.envelopes.connector import Declined
 from absa_bridge.errors import describe
 from absa_bridge.ledger.archive import Archive
 
-FOLDER = ".envelopes"
+FOLDER = "envelope-notes"
 
 
 class Note(NamedTuple):

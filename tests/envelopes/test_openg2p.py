@@ -229,7 +229,7 @@ def test_a_process_that_lost_its_lock_neither_repeats_nor_takes_back_the_call_of
 def test_no_call_is_made_that_the_archive_cannot_note(sqlite_scheme):
     scheme = sqlite_scheme
     scheme.envelope("E1", "D1", program="PENSION")
-    obstacle = scheme.office.folder / "archive" / ".envelopes"
+    obstacle = scheme.office.folder / "archive" / "envelope-notes"
     obstacle.touch()
     scheme.run_hourly()
     assert progress(scheme.show("E1")["block"]) == ("FUNDS_BLOCK_FAILURE", 1, "archive")
