@@ -10,9 +10,11 @@ from sqlalchemy import MetaData, select
 
 from absa_bridge import jobs, overview
 from absa_bridge.audit.verify import verify
+from absa_bridge.exchange.manifests import is_behind_archive
 from absa_bridge.exchange.numbers import numbers_of
 from absa_bridge.exchange.turns import operators_turn
 from absa_bridge.intake.importing import import_file, read_options
+from absa_bridge.ledger.profiles import profile_row
 from absa_bridge.ledger.tables import payments, sets, transmissions
 from tests.proof.judge import Judge
 
@@ -80,6 +82,14 @@ class World:
     def flights(self):
         with self.bridge.ledger.read() as conn:
             return conn.execute(_FLIGHTS).all()
+
+    def is_halted(self):
+        with self.bridge.ledger.read() as conn:
+            return bool(profile_row(conn, "main").halted)
+
+    def is_behind_archive(self):
+        with self.bridge.ledger.read() as conn:
+            return is_behind_archive(self.bridge, conn, "main")
 
     def attention(self):
         return overview.status(self.bridge)["attention"]

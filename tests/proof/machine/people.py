@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 
+import pytest
 from hypothesis import strategies as st
 from hypothesis.stateful import precondition, rule
 
@@ -44,6 +45,11 @@ class WithPeople(WithBank):
             return
         if self.judge.waiting() and first != "still waiting":
             self.bank_takes_a_file(0, first)
+        if guess == "resend" and self.world.is_halted():
+            with pytest.raises(Refused, match="halted"):
+                self.operators.resend()
+            assert self.judge.look() == []
+            guess = "give_up"
         mistaken = getattr(self.operators, guess)()
         self.seen[f"{guess}, {'mistaken' if mistaken else 'rightly'}"] += 1
         if second:

@@ -109,6 +109,10 @@ class Story(RuleBasedStateMachine):
         for flight in self.world.flights():
             if flight.state != "sent":
                 self.seen[f"died with a file {flight.state}"] += 1
+        if self.world.is_behind_archive():
+            # A REPLY is archived and not recorded. `numbers set` is refused until cron has mended that.
+            self.run()
+            assert not self.world.is_behind_archive(), "a mere crash calls for `recover`"
         if next_run:
             self.wait(next_run)
 
