@@ -13,7 +13,7 @@ from absa_bridge.ledger.archive import Archive
 from absa_bridge.ledger.files import Record
 from absa_bridge.ledger.sets import runs_of_contra, sets_of
 from absa_bridge.ledger.spans import pieces
-from absa_bridge.ledger.tables import contras, files, payments, transmissions
+from absa_bridge.ledger.tables import contras, files, members, payments, requests, sets, transmissions
 
 _COLUMNS = ("id", "contra_pk", "amount_cents", "sequence", "branch_code", "account_number", "account_type")
 _PAYMENTS = (
@@ -22,6 +22,14 @@ _PAYMENTS = (
     .order_by(payments.c.pk)
 )
 _CONTRAS = select(contras).where(contras.c.set_pk == bindparam("key")).order_by(contras.c.sequence)
+_OTHER_KIND = (
+    select(requests.c.name)
+    .select_from(sets.join(contras).join(members))
+    .join(payments, payments.c.pk == members.c.first_payment)
+    .join(requests, requests.c.pk == payments.c.request_pk)
+    .where(requests.c.kind != sets.c.kind)
+    .distinct()
+)
 
 
 def check_inputs(conn: Connection, archive: Archive, damaged: set[str]) -> Iterator[str]:
@@ -36,6 +44,8 @@ def check_inputs(conn: Connection, archive: Archive, damaged: set[str]) -> Itera
     claimed = conn.scalar(select(func.count()).where(payments.c.contra_pk.is_not(None)))
     if not damaged and claimed != placed:
         yield f"The ledger says that {claimed} payments were sent, and the INPUT files account for {placed}."
+    for name in conn.scalars(_OTHER_KIND):
+        yield f"Request {name} was sent as another kind of payment than the ledger says."
 
 
 class _Comparison:
@@ -62,8 +72,7 @@ class _Comparison:
                     sent.date,
                 ):
                     yield f"Transmission {sent.number} disagrees with the header of {name}."
-                records = (record for record in reader if not isinstance(record, SetEnd))
-                for record, expected in zip_longest(records, self._in_ledger()):
+                for record, expected in zip_longest(reader, self._in_ledger()):
                     if record is None or expected is None or not isinstance(record, expected[0]):
                         yield f"Transmission {sent.number} has other sets or payments than {name}."
                         return
@@ -72,7 +81,7 @@ class _Comparison:
             except FormatError as error:
                 yield f"{name} cannot be read: {error}"
 
-    def _in_ledger(self) -> Iterator[tuple[type[SetStart | Entry | Contra], Record, int]]:
+    def _in_ledger(self) -> Iterator[tuple[type[SetStart | Entry | Contra | SetEnd], Record, int]]:
         """What the file should hold, in its order: the type of record, its row, and its contra's key."""
         for user_set in sets_of(self.conn, self.transmission.pk):
             yield SetStart, user_set, 0
@@ -83,14 +92,20 @@ class _Comparison:
                         for payment in self.conn.execute(_PAYMENTS, {"first": first, "last": last}).all():
                             yield Entry, payment, key
                 yield Contra, contra, key
+            yield SetEnd, user_set, 0
 
-    def _differing(self, record: SetStart | Entry | Contra, row: Record, contra_pk: int) -> str | None:
+    def _differing(
+        self, record: SetStart | Entry | Contra | SetEnd, row: Record, contra_pk: int
+    ) -> str | None:
         if isinstance(record, Entry):
             return None if self._is_same_payment(record, row, contra_pk) else f"Payment {row[0]}"
         if isinstance(record, SetStart):
             what, names = "A set", ["kind", "user_code", "generation", "first_sequence"]
+        elif isinstance(record, SetEnd):
+            what, names = "A set", ["last_sequence"]
         else:
-            what, names = "A contra", ["sequence", "amount_cents", "own_account", "action_date", "reference"]
+            what = "A contra"
+            names = ["sequence", "amount_cents", "own_branch", "own_account", "action_date", "reference"]
         return what if any(getattr(record, name) != getattr(row, name) for name in names) else None
 
     def _is_same_payment(self, entry: Entry, row: Record, contra_pk: int) -> bool:

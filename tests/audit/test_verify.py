@@ -40,6 +40,9 @@ def test_database_refuses_to_change_the_trail(office, paid, statement):
         ("UPDATE payments SET status = 'pending' WHERE id = 'P1'", "accepted by the audit trail"),
         ("DELETE FROM payments WHERE id = 'P2'", "another count or total"),
         ("UPDATE contras SET amount_cents = 1", "A contra disagrees"),
+        ("UPDATE contras SET own_branch = '250655'", "A contra disagrees"),
+        ("UPDATE sets SET last_sequence = 9", "A set disagrees with line 6"),
+        ("UPDATE requests SET kind = 'debit_order'", "sent as another kind"),
         ("UPDATE files SET sha256 = 'x' WHERE type = 'reply'", "disagree about the archive"),
     ],
 )
