@@ -1,6 +1,7 @@
 """Archives a bank file and applies it: whole or not at all, and only once."""
 
 import shutil
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,7 +19,7 @@ from absa_bridge.ledger import attention
 from absa_bridge.ledger.archive import Damaged, sha256_of
 from absa_bridge.ledger.attention import Item
 from absa_bridge.ledger.files import Record, file_by_fingerprint, file_by_key, record_file, set_outcome
-from absa_bridge.ledger.profiles import halt
+from absa_bridge.ledger.profiles import halt, in_flight
 from absa_bridge.ledger.tables import files
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.money import printable
@@ -108,6 +109,22 @@ def left_unapplied(bridge: Bridge, profile: str) -> list[Record]:
         return list(conn.execute(waiting.where(or_(files.c.profile == profile, files.c.profile.is_(None)))))
 
 
+def early_replies(bridge: Bridge, profile: str) -> list[Record]:
+    """Those that fitted nothing when they came, and answer the file that has been adopted since."""
+    with bridge.ledger.read() as conn:
+        flight = in_flight(conn, profile)
+        if flight is None or not flight.adopted:
+            return []
+        strays = select(files).filter_by(profile=profile, type="reply", state="stray").order_by(files.c.pk)
+        early = []
+        for file in conn.execute(strays).all():
+            with suppress(Damaged), bridge.archive.checked(file.path, file.sha256).open("rb") as stream:
+                answered = find_transmission(conn, profile, read_reply(stream))
+                if answered and answered.pk == flight.pk:
+                    early.append(file)
+        return early
+
+
 def apply_file(bridge: Bridge, file: Record, profile: str | None) -> Applied:
     """Call it in the profile's turn."""
     try:
@@ -167,9 +184,12 @@ def _record_outcome(tx: Transaction, file: Record, profile: str | None, outcome:
     if outcome.state == "applied":
         attention.close_item(tx, id)
     else:
+        advice = f"Try it again with `absa-bridge files apply {file.pk}`, or"
+        if outcome.state == "faulty":
+            advice = "Ask the bank for a good copy and `absa-bridge apply` that. Then"
         text = (
-            f"The bank file {file.name} was not applied. {outcome.note} Try it again with "
-            f"`absa-bridge files apply {file.pk}`, or use `absa-bridge resolve {id} --reason TEXT`."
+            f"The bank file {file.name} was not applied. {outcome.note} {advice} "
+            f"use `absa-bridge resolve {id} --reason TEXT`."
         )
         attention.open_item(tx, Item(id, "bank_file", text, profile))
     return outcome

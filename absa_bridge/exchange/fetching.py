@@ -6,7 +6,15 @@ from contextlib import suppress
 from sqlalchemy import delete, insert, select
 
 from absa_bridge.bridge import Bridge
-from absa_bridge.exchange.applying import MAX_BYTES, apply_file, left_unapplied, owner_of, receive, survey_of
+from absa_bridge.exchange.applying import (
+    MAX_BYTES,
+    apply_file,
+    early_replies,
+    left_unapplied,
+    owner_of,
+    receive,
+    survey_of,
+)
 from absa_bridge.ledger.files import Record
 from absa_bridge.ledger.tables import arriving
 from absa_bridge.money import printable
@@ -19,7 +27,7 @@ log = logging.getLogger(__name__)
 
 def fetch(bridge: Bridge, name: str, inbox: Folder) -> None:
     """Call it in the profile's turn."""
-    received = {file.pk: file for file in left_unapplied(bridge, name)}
+    received = {file.pk: file for file in left_unapplied(bridge, name) + early_replies(bridge, name)}
     taken: list[FileInfo] = []
     unfinished: dict[str, int] = {}
     failures: list[FolderError] = []

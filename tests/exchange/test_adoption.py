@@ -89,3 +89,14 @@ def test_faulty_input_is_named_with_its_line_and_nothing_is_stored(office, other
         sent.write_bytes(broken)
         assert f"{sent} line {line}" in office("adopt", sent, exit=1).stderr
     assert office.statuses() == {}
+
+
+def test_reply_that_came_before_its_file_was_adopted_is_applied_by_the_next_run(office, other_system):
+    sent, reply = other_system(payment("X1"))
+    reply.rename(office.inbox / "REPLY")
+    office("run", exit=3)
+    office("adopt", sent, exit=0)
+    office("run", exit=3)
+    assert list(office.statuses().values()) == ["accepted"]
+    assert office.numbers() == (1, 1, 2)
+    assert office.attention_kinds() == ["halt"]
