@@ -1,6 +1,7 @@
 """Brings a ledger that was restored from a backup level with the archive. It sends nothing."""
 
 import logging
+from datetime import datetime
 from pathlib import Path
 
 from sqlalchemy import select
@@ -9,21 +10,25 @@ from absa_bridge.bridge import Bridge
 from absa_bridge.errors import Refused
 from absa_bridge.exchange.adoption import adopt_copy
 from absa_bridge.exchange.applying import apply_copy, apply_file, left_unapplied, survey_of
-from absa_bridge.exchange.manifests import manifest_path, unknown_manifests
+from absa_bridge.exchange.manifests import is_behind_archive, manifest_path, unknown_manifests
 from absa_bridge.exchange.replies import find_transmission
 from absa_bridge.exchange.sending import step
 from absa_bridge.exchange.turns import operators_turn
 from absa_bridge.formats.common import FormatError
 from absa_bridge.formats.reply import Reply, read_reply
+from absa_bridge.intake.guards import Screen
 from absa_bridge.ledger.files import file_by_key
 from absa_bridge.ledger.profiles import halt, in_flight
-from absa_bridge.ledger.tables import files
+from absa_bridge.ledger.queries import has_any
+from absa_bridge.ledger.spans import request_span
+from absa_bridge.ledger.tables import files, requests
 from absa_bridge.money import plural
 
 RESTORED = (
     "The ledger was restored from a backup, and knows nothing of later imports, holds or cancellations. "
     "Do those again."
 )
+FORGOTTEN = "The ledger was restored from a backup, and has forgotten any later hold or cancellation."
 
 log = logging.getLogger(__name__)
 
@@ -45,6 +50,24 @@ def recover(bridge: Bridge, name: str, reason: str) -> None:
             )
             recovery.apply_replies(manifest.reference)
         recovery.apply_the_rest()
+
+
+def recover_unasked(bridge: Bridge, name: str, reason: str) -> None:
+    """For an operator who sets the numbers of a restored ledger, and so will not look before it sends."""
+    with operators_turn(bridge, name), bridge.ledger.write() as tx:
+        if in_flight(tx.conn, name) or not is_behind_archive(bridge, tx.conn, name):
+            return
+        built = [datetime.fromisoformat(one.built_at) for one in unknown_manifests(bridge, tx.conn, name)]
+        # What came after the last of the lost files is not from the backup.
+        from_backup = select(requests).where(
+            requests.c.profile == name,
+            has_any("pending"),
+            requests.c.received_at < max(built, default=tx.now),
+        )
+        spans = [request_span(request.pk, request.size) for request in tx.execute(from_backup)]
+        Screen(tx, bridge.settings.guards, name).hold(spans, FORGOTTEN)
+    recover(bridge, name, reason)
+    log.warning("%s: %s Unsent payments from the backup are held.", name, RESTORED)
 
 
 class _Recovery:

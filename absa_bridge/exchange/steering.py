@@ -2,16 +2,17 @@
 
 import logging
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from sqlalchemy import Connection, select
 
 from absa_bridge.bridge import Bridge
-from absa_bridge.errors import InvalidInput, Refused
+from absa_bridge.errors import BridgeError, InvalidInput, Refused
 from absa_bridge.exchange.doubts import hold_doubtful
 from absa_bridge.exchange.endings import Ending
 from absa_bridge.exchange.manifests import is_behind_archive
 from absa_bridge.exchange.numbers import numbers_of, read_counter, write_counter, write_transmission
+from absa_bridge.exchange.recovery import recover_unasked
 from absa_bridge.exchange.sending import claim, temporary_name, too_late, upload_name
 from absa_bridge.exchange.submission import record_step
 from absa_bridge.exchange.transport import open_folders
@@ -46,6 +47,9 @@ def set_numbers(
     profile = bridge.settings.profiles[name]
     if kind is not None and kind not in profile.services:
         raise InvalidInput(f"Profile {name} has no {kind} service.")
+    if transmission is not None or kind is not None:
+        # With the bank's numbers, nothing else would stop a restored ledger from paying again.
+        recover_unasked(bridge, name, reason)
     with _alone(bridge, name) as tx:
         if flight := in_flight(tx.conn, name):
             raise Refused(
@@ -104,7 +108,19 @@ def give_up(bridge: Bridge, name: str, reason: str, reference: str | None = None
         why = f"An operator gave transmission {flight.number} up as lost: {reason}."
         Ending(tx, flight).fall("lost", why)
         tx.record_action("in-flight lost", reason, f"Transmission {flight.number} lost", profile=name)
-        return flight
+    _warn_if_uncollected(bridge, flight)
+    return flight
+
+
+def _warn_if_uncollected(bridge: Bridge, flight: Record) -> None:
+    """A bank that has no file may only be slow to collect it."""
+    if flight.adopted:
+        return
+    # Giving a file up must work while the bank's server is down.
+    with suppress(BridgeError), open_folders(bridge.settings.profiles[flight.profile].transport) as folders:
+        for info in folders.outbox.list():
+            if info.name.startswith("INPUT.") and flight.reference in info.name:
+                log.warning("%s is still in the outbox, and the bank may yet pay it. Remove it.", info.name)
 
 
 def resend(bridge: Bridge, name: str, reason: str, reference: str | None = None) -> Record:

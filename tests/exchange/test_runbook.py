@@ -186,7 +186,7 @@ def test_ledger_restored_from_a_backup(office, restore, cron_ran_first):
     go_back()
     if cron_ran_first:
         office.exchange()
-    assert "recover" in office("numbers", "set", "--transmission", 4, *WHY, exit=1).stderr
+    assert "recover" in office("numbers", "set", *WHY, exit=1).stderr
     follow(office, RESTORED, 1)
     follow(office, RESTORED, 1)
     follow(office, RESTORED, 2, PAYMENTS=since)
@@ -194,6 +194,36 @@ def test_ledger_restored_from_a_backup(office, restore, cron_ran_first):
     office.wait(days=1)
     office.exchange()
     ends_well(office, "OLD", "P1", "P2", "OLD", "BAD", "LATER", "P3")
+
+
+@pytest.mark.parametrize("cron_ran_first", [False, True])
+def test_setting_the_numbers_of_a_restored_ledger_recovers_it_first(office, restore, cron_ran_first):
+    office.queue(payment("P1"), payment("CANCELLED", date="2027-02-04"))
+    go_back = restore()
+    office.wait(minutes=1)
+    office("cancel", "CANCELLED", *WHY)
+    office.pay(payment("P2"))
+
+    go_back()
+    office.wait(days=1)
+    if cron_ran_first:
+        office.exchange()
+    office.queue(payment("P2"), payment("NEW"))
+    assert "restored" in office("numbers", "set", "--transmission", 1, *WHY, exit=0).stderr
+    office.exchange()
+    assert office.paid() == ["P1", "P2", "NEW"]
+    assert office.statuses() == {"P1": "accepted", "CANCELLED": "held", "P2": "accepted", "NEW": "accepted"}
+    office("cancel", "CANCELLED", *WHY)
+    ends_well(office, "P1", "P2", "NEW")
+
+
+def test_giving_up_a_file_that_the_bank_has_not_collected_warns(office):
+    send(office, payment("P1"))
+    (sent,) = office.outbox.iterdir()
+    assert f"{sent.name} is still in the outbox" in office("in-flight", "lost", *WHY, exit=0).stderr
+    office("run")
+    shutil.rmtree(office.outbox)
+    assert office("in-flight", "lost", *WHY, exit=0).stderr == ""
 
 
 def test_recovery_stops_at_a_file_that_has_no_reply(office, restore):
