@@ -4,13 +4,13 @@ from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from datetime import date
 
-from sqlalchemy import Connection, insert, select, update
+from sqlalchemy import Connection, func, insert, select, update
 
-from absa_bridge.exchange.sequencer import Chain, is_later
+from absa_bridge.exchange.sequencer import Chain, is_later, next_number
 from absa_bridge.ledger.files import Record
 from absa_bridge.ledger.profiles import profile_row
 from absa_bridge.ledger.queries import Json
-from absa_bridge.ledger.tables import counters, profiles
+from absa_bridge.ledger.tables import counters, events, profiles
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.settings.profiles import Profile
 
@@ -54,13 +54,22 @@ def numbers_of(conn: Connection, name: str, profile: Profile) -> Json:
     return {"transmission": profile_row(conn, name).transmission, "services": services}
 
 
+def _follows(conn: Connection, transmission: Record, last: Record) -> bool:
+    if last.transmission and last.transmission_date is None:
+        set_at = conn.scalar(select(func.max(events.c.at)).filter_by(kind="numbers.set", profile=last.name))
+        if set_at and transmission.date < set_at.date():
+            # An operator has given the bank's number since, so this is old unless they were one behind.
+            return bool(transmission.number == next_number(last.transmission))
+    return is_later(transmission.number, transmission.date, last.transmission, last.transmission_date)
+
+
 def advance(tx: Transaction, transmission: Record, accepted_sets: Iterable[Record]) -> None:
     """Moves the numbers for an accepted transmission. An old file moves none back."""
     name, day = transmission.profile, transmission.date
     last = profile_row(tx.conn, name)
     # Our own file in flight was numbered from these very numbers, whatever the clock has done since.
     ours = transmission.ended_at is None and not transmission.adopted
-    later = ours or is_later(transmission.number, day, last.transmission, last.transmission_date)
+    later = ours or _follows(tx.conn, transmission, last)
     if later:
         write_transmission(tx, name, transmission.number, day)
     current = later or transmission.number == last.transmission

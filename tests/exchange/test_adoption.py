@@ -100,3 +100,16 @@ def test_reply_that_came_before_its_file_was_adopted_is_applied_by_the_next_run(
     assert list(office.statuses().values()) == ["accepted"]
     assert office.numbers() == (1, 1, 2)
     assert office.attention_kinds() == ["halt"]
+
+
+@pytest.mark.parametrize(("given", "after"), [(9000, 9000), (20, 20), (347, 348)])
+def test_file_from_before_an_operator_set_the_numbers_moves_them_only_if_it_is_next(
+    office, other_system, given, after
+):
+    office.bank.set_transmission(347)
+    files = other_system(payment("X1"), after=347)
+    office.wait(days=1)
+    office("numbers", "set", "--transmission", given, "--service", "eft", "--generation", 9000, *WHY)
+    take_over(office, *files)
+    assert list(office.statuses().values()) == ["accepted"]
+    assert office.numbers()[:2] == (after, 9000 if given == after else 1)
