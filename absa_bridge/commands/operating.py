@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 
-Ids = Annotated[list[str] | None, typer.Argument(metavar="[ID]...", show_default=False)]
+Ids = Annotated[list[str] | None, typer.Argument(metavar="ID", show_default=False)]
 Request = Annotated[
     str | None, typer.Option(metavar="NAME", help="Those of this request that it can act on.")
 ]
@@ -116,7 +116,7 @@ def retry(
 
 @app.command()
 def resolve(
-    ctx: typer.Context, items: Annotated[list[str], typer.Argument(metavar="ITEM...")], reason: common.Reason
+    ctx: typer.Context, items: Annotated[list[str], typer.Argument(metavar="ITEM")], reason: common.Reason
 ) -> None:
     """Close attention items and exceptions. They stay in the report, with the reason."""
     from absa_bridge.ledger import attention

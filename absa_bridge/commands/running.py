@@ -102,7 +102,7 @@ def watch(ctx: typer.Context, profile: OnlyProfile = None) -> None:
 @app.command()
 def apply(
     ctx: typer.Context,
-    files: Annotated[list[Path], typer.Argument(metavar="FILE...")],
+    files: Annotated[list[Path], typer.Argument(metavar="FILE")],
     profile: common.Profile = None,
 ) -> None:
     """Apply bank files from a path. They stay in place, and nothing is sent."""
