@@ -1,7 +1,7 @@
 """Cancels an envelope, or some of its disbursements, and says exactly what could not be stopped."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from sqlalchemy import ColumnElement, select, update
 
@@ -20,7 +20,7 @@ from absa_bridge.envelopes.records import (
     rows_where,
     sum_where,
 )
-from absa_bridge.envelopes.restoring import catch_up
+from absa_bridge.envelopes.restoring import catch_up, doubt_forgotten
 from absa_bridge.envelopes.tables import IN_DOUBT, WAITING, disbursements
 from absa_bridge.envelopes.tables import steps as step_table
 from absa_bridge.envelopes.wording import money, some
@@ -42,6 +42,7 @@ class Cancelled:
     stopped: Sum = field(default_factory=Sum)
     not_stopped: dict[str, Sum] = field(default_factory=dict)
     """By status. The undecided are never sent again if the bank turns out not to have paid them."""
+    caught_up: bool = True
 
     def lines(self) -> list[str]:
         count, cents = self.stopped
@@ -51,6 +52,11 @@ class Cancelled:
             if status in UNDECIDED:
                 line += " Any that the bank does not pay will not be sent again."
             lines.append(line)
+        if not self.caught_up:
+            lines.append(
+                "Calls that a restore forgot are still to be asked about, and may have paid some that were "
+                "stopped. Pay none of them in another way until no outcome is unknown."
+            )
         return lines
 
 
@@ -60,10 +66,14 @@ def cancel(
     """The whole envelope, unless `ids` name disbursements. Repeating it changes nothing."""
     with bridge.ledger.read() as conn:
         key = find_envelope(conn, envelope_id).pk
-    catch_up(bridge, key)
+    caught_up = catch_up(bridge, key)
     with bridge.ledger.write(actor) as tx:
         envelope = find_envelope(tx.conn, envelope_id)
-        return _cancel_named(tx, envelope, ids, reason) if ids else _cancel_whole(tx, envelope, reason)
+        if not (ids or envelope.completed_at):
+            # It never will be now, and a restore may have hidden that some of it was paid.
+            caught_up = doubt_forgotten(bridge, tx, envelope)
+        result = _cancel_named(tx, envelope, ids, reason) if ids else _cancel_whole(tx, envelope, reason)
+    return replace(result, caught_up=caught_up)
 
 
 def _cancel_whole(tx: Transaction, envelope: Record, reason: str) -> Cancelled:

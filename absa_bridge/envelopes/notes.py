@@ -40,7 +40,11 @@ class Notes:
         try:
             return Note(**json.loads(path.read_bytes()))
         except (ValueError, TypeError):
-            raise Declined("archive", f"{path} is damaged. Restore it from a backup.") from None
+            text = (
+                f"{path} is damaged. Restore it from a backup. If there is none, ask the bank what it paid, "
+                "remove the file, and cancel those disbursements before the next run."
+            )
+            raise Declined("archive", text) from None
 
     def write(self, name: str, note: Note) -> None:
         try:

@@ -10,6 +10,7 @@ from absa_bridge.envelopes.items import release_unused, report_unpayable
 from absa_bridge.envelopes.notes import Note, Notes
 from absa_bridge.envelopes.records import change_envelope, change_where, envelope_by_key, rows_where
 from absa_bridge.envelopes.tables import IN_DOUBT, calls, disbursements
+from absa_bridge.envelopes.tables import steps as step_table
 from absa_bridge.ledger.columns import among
 from absa_bridge.ledger.files import Record
 from absa_bridge.ledger.transaction import Transaction
@@ -26,19 +27,26 @@ def catch_up(bridge: Bridge, envelope_pk: int) -> bool:
             report_unpayable(tx, envelope)
             release_unused(tx, envelope)
         # Until it is complete, it may lack disbursements that a note names.
-        return not envelope.completed_at or _doubt_forgotten(tx, envelope, Notes(bridge.archive, envelope.id))
+        return not (envelope.completed_at or envelope.cancelled_at) or doubt_forgotten(bridge, tx, envelope)
 
 
-def _doubt_forgotten(tx: Transaction, envelope: Record, notes: Notes) -> bool:
+def doubt_forgotten(bridge: Bridge, tx: Transaction, envelope: Record) -> bool:
     """Makes the calls that only the archive knows of unknown, the oldest first.
 
-    One that repeats a call in doubt waits for that one's answer, which says nothing about it.
+    One that repeats a call in doubt waits for that one's answer, which says nothing about it. So does one
+    whose batch has an open question, because the answer is given for the whole batch.
     """
+    notes = Notes(bridge.archive, envelope.id)
+    questions = select(step_table.c.batch).filter_by(envelope_pk=envelope.pk, unknown=True)
     known = tx.execute(select(calls.c.name).where(calls.c.envelope_pk == envelope.pk)).scalars().all()
+    forgotten = sorted(notes.names().difference(known))
+    asked = set(tx.execute(questions).scalars()) if forgotten else set()
     caught_up = True
-    for name in sorted(notes.names().difference(known)):
+    for name in forgotten:
         note = notes.read(name)
-        doubted = (_doubt_payments if note.ids else _doubt_block)(tx, envelope.pk, note)
+        doubted = (
+            _doubt_payments(tx, envelope.pk, note, asked) if note.ids else _doubt_block(tx, envelope.pk, note)
+        )
         if doubted is None:
             caught_up = False
             continue
@@ -64,11 +72,11 @@ def _doubt_block(tx: Transaction, envelope_pk: int, note: Note) -> list[Record] 
     return [] if change_envelope(tx, envelope_pk, **note.block).block_reference else [step]
 
 
-def _doubt_payments(tx: Transaction, envelope_pk: int, note: Note) -> list[Record] | None:
+def _doubt_payments(tx: Transaction, envelope_pk: int, note: Note, asked: set[int]) -> list[Record] | None:
     ours = among(tx.conn, disbursements.c.id, note.ids) & (disbursements.c.envelope_pk == envelope_pk)
     unpaid = ours & (disbursements.c.state != "disbursed")
     rows = rows_where(tx.conn, unpaid)
-    if any(row.state in IN_DOUBT for row in rows):
+    if any(row.state in IN_DOUBT or row.batch in asked for row in rows):
         return None
     change_where(tx, unpaid & (disbursements.c.state == "cancelled"), withdrawn=disbursements.c.note)
     change_where(tx, unpaid, state="unknown", note=None)

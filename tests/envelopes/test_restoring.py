@@ -147,3 +147,41 @@ def test_a_forgotten_block_is_asked_about_until_one_is_known_to_stand(sqlite_sch
     scheme.operate("outcome", "E1", "blocked", "--reference", "BLOCK-1")
     office("run", exit=0)
     assert (list(scheme.sponsor.blocks), scheme.sponsor_paid()) == (["BLOCK-1"], ["D1"])
+
+
+def test_a_forgotten_call_never_joins_a_question_that_has_been_asked(sqlite_scheme):
+    scheme, office = sqlite_scheme, sqlite_scheme.office
+    backup = office.folder / "backup.db"
+    scheme.programs["PENSION"]["batch_size"] = 1
+    scheme.sponsor.pay.faults.append(Drop(acted=False))
+    scheme.envelope("E1", "D1", "D2", "D3", program="PENSION")
+    office("run")
+    office("backup", backup)
+    scheme.operate("cancel", "E1", "--disbursement", "D1")
+    scheme.operate("outcome", "E1", "not-paid")
+    office("run")
+
+    restore(office, backup)
+    assert "paid the 1 disbursement " in office.attention()[0]["text"]
+    assert "still to be asked about" in scheme.operate("cancel", "E1", "--disbursement", "D1").stdout
+    answer = scheme.operate("outcome", "E1", "not-paid", "--batch", "1")
+    office("run")
+    assert scheme.sponsor_paid() == ["D2", "D3"]
+    assert "paid the 2 disbursements " in answer.stdout
+    scheme.follow_advice(" paid ")
+    assert scheme.statuses("E1") == {"D1": "cancelled", "D2": "disbursed", "D3": "disbursed"}
+
+
+def test_cancelling_an_envelope_that_a_restore_left_incomplete_does_not_call_the_paid_stopped(sqlite_scheme):
+    scheme, office = sqlite_scheme, sqlite_scheme.office
+    backup = office.folder / "backup.db"
+    scheme.create("E1", 2, "200", program="PENSION")
+    scheme.add("E1", "D1")
+    office("backup", backup)
+    scheme.add("E1", "D2")
+    office("run")
+
+    restore(office, backup)
+    assert "Could not stop 1 (R100.00) with the status unknown" in scheme.operate("cancel", "E1").stdout
+    scheme.operate("outcome", "E1", "paid")
+    assert scheme.statuses("E1") == {"D1": "disbursed"}
