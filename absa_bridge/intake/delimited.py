@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain, islice, repeat
 from typing import TextIO
@@ -16,7 +17,9 @@ from absa_bridge.intake.reading import Chunk, Reading
 _SEPARATORS = ",;\t|"
 _LINES_TO_HEADER = 1000
 _HEAD_OF_AMOUNT = re.compile(r"(?i)(?:R|ZAR)?[0-9\s]+")
-_TAIL_OF_AMOUNT = re.compile(r"[0-9]{1,2}|[0-9]{3}(?P<cents>\.[0-9]{2})?")
+_TAIL_OF_AMOUNT = re.compile(r"[0-9]{1,2}|[0-9]{3}(?:\.[0-9]{2})?")
+_SHORT_NUMBER = re.compile(r"[0-9]{1,4}(?:\.[0-9]{1,2})?")
+_THOUSANDS = re.compile(r"[^0-9]*(?:[0-9]{1,3},[0-9]{3}|[0-9\s]+,[0-9]00)(?:\.[0-9]{2})?")
 _BAD_QUOTE = (
     "has a quote that is not closed, or text after a closing quote. "
     'Put quotes around the whole value, and write a quote inside it as "".'
@@ -139,6 +142,15 @@ class _Records:
         return False
 
 
+@dataclass
+class _Neighbours:
+    """Short numbers that follow the amount, in a file whose rows may all have the header's width."""
+
+    suspects: list[tuple[int, str]] = field(default_factory=list)
+    commas: set[str] = field(default_factory=set)
+    """What the comma before each could be. A writer keeps to one, so several mean a column of numbers."""
+
+
 class _Shapes:
     """Finds rows in which an unquoted separator has moved values into the next column.
 
@@ -152,9 +164,11 @@ class _Shapes:
         self._problems = grid.reading.problems
         self._amount = grid.money if separator == "," else None
         self._ends_in_free_text = grid.ends_in_free_text
+        self._shows_a_shift = grid.shows_a_shift
         self._lengths: set[int] = set()
         self._padded: list[tuple[int, int]] = []
         self._maybe_split: list[tuple[int, str]] = []
+        self._whole, self._with_cents = _Neighbours(), _Neighbours()
 
     def fitted(self, rows: Iterator[NumberedRow]) -> Iterator[NumberedRow]:
         """The rows that are neither empty nor refused, at the header's width."""
@@ -180,9 +194,12 @@ class _Shapes:
         if len(self._lengths) > 1:
             for number, length in self._padded:
                 self._too_long(number, length)
-        if self._lengths - {self._width}:
-            for number, amount in self._maybe_split:
-                self._split(number, amount)
+        suspects = self._maybe_split
+        if self._lengths <= {self._width}:
+            alike = (each for each in (self._whole, self._with_cents) if len(each.commas) == 1)
+            suspects = sorted(suspect for each in alike for suspect in each.suspects)
+        for number, amount in suspects:
+            self._split(number, amount)
 
     def _may_be_uneven(self, number: int, cells: list[str]) -> bool:
         if is_empty(cells):
@@ -196,14 +213,24 @@ class _Shapes:
         return True
 
     def _look_for_split(self, number: int, amount: str, following: str, last: str) -> None:
-        tail = _TAIL_OF_AMOUNT.fullmatch(following.strip())
-        if not tail or not _HEAD_OF_AMOUNT.fullmatch(amount):
+        if not _SHORT_NUMBER.fullmatch(tail := following.strip()):
             return
+        has_cents = "." in tail
+        neighbours = self._with_cents if has_cents else self._whole
+        if not (_HEAD_OF_AMOUNT.fullmatch(amount) and _TAIL_OF_AMOUNT.fullmatch(tail)):
+            neighbours.commas.add("separator")
+            return
+        suspect = (number, f"{amount},{following}")
+        if len(self._maybe_split) <= LISTED_ROWS:
+            self._maybe_split.append(suspect)
+        if len(tail) > 2 and not _THOUSANDS.fullmatch(f"{amount.strip()},{tail}"):
+            neighbours.commas.add("separator")
+            return
+        neighbours.commas.add("thousands" if len(tail) > 2 else "decimal")
         # A single digit is more likely an account's type.
-        if tail["cents"] or (self._ends_in_free_text and len(tail[0]) > 1 and last.strip()):
-            self._split(number, f"{amount},{following}")
-        elif len(self._maybe_split) <= LISTED_ROWS:
-            self._maybe_split.append((number, f"{amount},{following}"))
+        may_pass = has_cents or (self._ends_in_free_text and len(tail) > 1 and last.strip())
+        if may_pass and not self._shows_a_shift and len(neighbours.suspects) <= LISTED_ROWS:
+            neighbours.suspects.append(suspect)
 
     def _too_long(self, number: int, length: int) -> None:
         text = f'has {length} cells and the header has {self._width}, {SHIFTED}, such as "1,234.56".'

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import islice, pairwise
 from typing import Any, NamedTuple
 
 from absa_bridge.intake import limits
@@ -13,6 +13,8 @@ from absa_bridge.intake.reading import Chunk, Reading
 NumberedRow = tuple[int, list[Any]]
 
 SHIFTED = "so its values may have shifted. Put quotes around a value that has the separator in it"
+# Optional columns that take only values of their own kind.
+_STRICT = ("date", "account_type", "from_account")
 _TOTAL = re.compile(r"(?:(?:grand|sub|groot)[ -]?)?(?:totals?|totaal|sum)(?: amount| due| paid)? ?:?", re.I)
 
 
@@ -70,6 +72,15 @@ class Grid:
     def ends_in_free_text(self) -> bool:
         """Whether a value that was pushed into the last column would pass there."""
         return self.reading.column_named(self.header.cells[-1]) in (None, "request")
+
+    @property
+    def shows_a_shift(self) -> bool:
+        """Whether a column after the amount would refuse the value that was pushed into it."""
+        names = map(self.reading.column_named, self.header.cells[self.money :])
+        return any(
+            name == "kind" or (name in _STRICT and before in self.reading.required)
+            for before, name in pairwise(names)
+        )
 
     def fit(self, number: int, cells: list[Any]) -> list[Any]:
         """The row with as many cells as the header."""

@@ -1,4 +1,5 @@
 import random
+from decimal import Decimal
 
 import pytest
 
@@ -75,6 +76,10 @@ START = "P3,eft,C Zulu,250655,62000000003"
         f"{HEADER.replace('amount,reference', 'reference,amount')},note\n{START},INV 3,12,50\n",
         f"{HEADER},note\n{START},12,50,INV 3\n{FIRST}\n",
         f"{HEADER},note\n{START},12.50,INV 3,4,\n{FIRST},\n",
+        f"{HEADER},note\n{START},12,50,INV 3\n{START},12,5,INV 4\n",
+        f"{HEADER},note\n{START},1,234.56,1003\n{START},12.50,1004,x\n",
+        f"{HEADER},request,date,note\n{START},12,50,INV 3,,2027-03-01\n",
+        f"{HEADER},note\n{START},12,50,43\n{START},12.50,44\n",
     ],
 )
 def test_an_unquoted_comma_never_pays(tmp_path, content):
@@ -85,6 +90,24 @@ def test_an_unquoted_comma_never_pays(tmp_path, content):
 def test_a_whole_amount_beside_a_short_reference_is_fine_where_nothing_shifted(tmp_path, column, cell):
     (row,), _ = read(saved(tmp_path, f"{HEADER}{column}\n{START},12,50{cell}\n"))
     assert (row.amount_cents, row.reference) == (1200, "50")
+
+
+@pytest.mark.parametrize(
+    ("columns", "ends"),
+    [
+        ("amount,reference,request", ["4500,101,FEB", "4600,200,FEB"]),
+        ("amount,reference,note", ["850,12,rent", "850.50,13,rent"]),
+        ("amount,reference,note", ["370,99,grant", "370,100,grant"]),
+        ("amount,reference,date,request", ["850,12,,FEB", "850,13,2027-02-03,FEB"]),
+        ("reference,amount,request", ["INV 1,850,12", "INV 2,850.50,12"]),
+        ("reference,amount,vat", ["INV 1,800,104.35", "INV 2,4500,586.96"]),
+    ],
+)
+def test_whole_amounts_before_a_column_that_shows_itself_to_be_numbers_are_read(tmp_path, columns, ends):
+    lines = [HEADER.replace("amount,reference", columns), *(f"{START},{end}" for end in ends)]
+    rows, _ = read(saved(tmp_path, "\n".join(lines)))
+    at = columns.split(",").index("amount")
+    assert [row.amount_cents for row in rows] == [Decimal(end.split(",")[at]) * 100 for end in ends]
 
 
 @pytest.mark.parametrize(
