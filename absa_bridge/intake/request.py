@@ -20,6 +20,8 @@ Model = TypeVar("Model", bound=BaseModel)
 
 BODY = "body"
 """The path of a fault that is in no one field."""
+# Enough for a misspelt name in every payment, which makes two. Wording faults is what takes the time.
+MOST_FAULTS = 2 * limits.REQUEST_PAYMENTS
 
 _SHAPE_FAULTS = {
     "missing": "is missing. Add it.",
@@ -127,7 +129,12 @@ def parse_body(model: type[Model], body: bytes, context: object = None) -> Model
     try:
         return model.model_validate(_decoded(body), context=context)
     except ValidationError as error:
-        raise InvalidRequest([_field(fault) for fault in error.errors(include_url=False)]) from None
+        if (count := error.error_count()) <= MOST_FAULTS:
+            raise InvalidRequest([_field(fault) for fault in error.errors(include_url=False)]) from None
+    fault = (
+        f"has {count:,} bad fields, and no more than {MOST_FAULTS:,} are listed. Send a part to see which."
+    )
+    raise InvalidRequest([(BODY, fault)])
 
 
 def _decoded(body: bytes) -> object:

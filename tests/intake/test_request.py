@@ -61,6 +61,7 @@ def test_numbers_are_read_exactly_and_once(number):
         (" " * limits.JSON_VALUE_LENGTH + BODY, "body", "limit"),
         (json.dumps(REQUEST | {"payments": []}), "payments", "at least one"),
         (json.dumps(REQUEST | {"payments": [0] * 50_001}), "payments", "limit of 50,000"),
+        (json.dumps(REQUEST | dict.fromkeys(range(100_001))), "body", "has 100,001 bad fields"),
         (BODY.replace('"id": "R1"', '"id": "R1", "payments": []'), "payments", "more than once"),
         (json.dumps(REQUEST | {"\ud800": 1}), "body", "broken character"),
         (json.dumps(REQUEST | {"a\0\n": 1}), "a\\x00\\n", "not a known field"),
