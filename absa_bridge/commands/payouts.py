@@ -132,7 +132,7 @@ def paid(
 
 @payouts.command("not-paid")
 def not_paid(
-    ctx: typer.Context, ids: Annotated[list[str], typer.Argument(metavar="ID...")], reason: common.Reason
+    ctx: typer.Context, ids: Annotated[list[str], typer.Argument(metavar="ID")], reason: common.Reason
 ) -> None:
     """Record that pending payouts were not paid. They are never sent after that."""
     from absa_bridge.payouts.outcomes import record_not_paid

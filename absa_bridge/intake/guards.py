@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Iterable, Sequence
-from datetime import date, timedelta
+from datetime import timedelta
 from enum import IntEnum
 from functools import cache
 
@@ -141,7 +141,7 @@ class Screen:
         span = request_span(request.pk, request.size)
         days = self.settings.stale_days
         since = self.tx.now.date() - timedelta(days=days)
-        if days and max(request.received_at.date(), request.date or date.min) < since:
+        if days and (request.date or request.received_at.date()) < since:
             why = f"Due for more than {plural(days, 'day')}, and perhaps paid in another way since."
             self._hold_picked(Guard.STALE, span, why, since=since)
         self._always(request.kind, span)

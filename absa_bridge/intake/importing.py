@@ -177,7 +177,7 @@ def _check_totals(path: Path, result: Imported, expected: Expected) -> None:
 
 
 def _warn_of_old_dates(queued: Queued, today: dt.date, days: int) -> list[str]:
-    """A mistyped year pays at once, and the guard against stale payments counts only from receipt."""
+    """The guard holds these only when they are about to go, and by then their sender may have left."""
     since = today - dt.timedelta(days=days)
     old = [(one.terms.date, one.size) for one in queued.requests if one.terms.date and one.terms.date < since]
     if not days or not old:
@@ -185,7 +185,7 @@ def _warn_of_old_dates(queued: Queued, today: dt.date, days: int) -> list[str]:
     count = plural(sum(size for _, size in old), "payment")
     return [
         f"The date of {count} is more than {plural(days, 'day')} ago, as early as {min(old)[0]}. "
-        "That is due now. If it is mistyped, `absa-bridge cancel` before the next run."
+        "The next run holds those for a person to `release` or `cancel`."
     ]
 
 

@@ -60,10 +60,15 @@ def test_cancelled_or_rejected_look_alike_holds_nothing_but_its_retry_is_held(of
     assert office.statuses() == {"P1": "cancelled", "P2": "held", "P3": "accepted"}
 
 
-def test_date_long_past_gets_a_warning(sqlite_office):
+def test_date_long_past_gets_a_warning_and_is_held(sqlite_office):
     assert sqlite_office.queue(payment("LATE", date="2027-01-27")).stderr == ""
     warning = sqlite_office.queue(payment("TYPO", date="2026-02-25")).stderr
     assert "1 payment is more than 7 days ago, as early as 2026-02-25" in warning
+    sqlite_office.exchange()
+    assert sqlite_office.statuses() == {"LATE": "accepted", "TYPO": "held"}
+    sqlite_office("release", "TYPO", *WHY)
+    sqlite_office.exchange()
+    assert sqlite_office.paid() == ["LATE", "TYPO"]
 
 
 def test_payment_due_for_over_seven_days_is_held(office):
