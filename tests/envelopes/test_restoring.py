@@ -6,12 +6,6 @@ from absa_bridge.simulator.http import Drop
 from absa_bridge.simulator.openg2p import bank_account
 
 
-def restore(office, backup):
-    for path in office.folder.glob("ledger.db-*"):
-        path.unlink()
-    backup.replace(office.folder / "ledger.db")
-
-
 @pytest.mark.parametrize("backed_up_after_adding", [True, False])
 def test_a_restored_ledger_takes_over_the_recovered_efts_and_pays_only_the_rest(
     sqlite_scheme, backed_up_after_adding
@@ -29,7 +23,7 @@ def test_a_restored_ledger_takes_over_the_recovered_efts_and_pays_only_the_rest(
     office.bank.send_statement(date(2027, 2, 3))
     office("run")
 
-    restore(office, backup)
+    office.restore(backup)
     office("recover", "--reason", "restored")
     office("numbers", "set", "--reason", "level")
     scheme.envelope("E1", "D1", "D2")
@@ -47,7 +41,7 @@ def test_a_restored_ledger_repeats_no_call_to_the_reference_bank(sqlite_scheme):
     office("backup", backup)
     office("run")
 
-    restore(office, backup)
+    office.restore(backup)
     scheme.mapper.addresses["B-D2"] = bank_account("4047123456", "632005")
     scheme.run_hourly(2)
     assert office.attention_kinds() == ["envelope_unknown"] * 2
@@ -73,7 +67,7 @@ def test_an_answer_about_one_call_never_stands_for_a_later_one_that_was_forgotte
     scheme.operate("outcome", "E1", "not-paid")
     office("run")
 
-    restore(office, backup)
+    office.restore(backup)
     scheme.operate("cancel", "E1", "--disbursement", "D2")
     if not backed_up_while_unknown:
         scheme.operate("outcome", "E1", "blocked", "--reference", "BLOCK-1")
@@ -96,7 +90,7 @@ def test_what_a_forgotten_call_paid_is_not_taken_for_cancelled(sqlite_scheme):
     scheme.operate("outcome", "E1", "not-paid")
     office("run")
 
-    restore(office, backup)
+    office.restore(backup)
     scheme.operate("cancel", "E1")
     assert "forgot when it was restored" in scheme.operate("outcome", "E1", "not-paid").stdout
     scheme.operate("outcome", "E1", "paid")
@@ -115,7 +109,7 @@ def test_a_forgotten_call_that_waits_its_turn_is_not_repeated_from_another_batch
     scheme.programs["PENSION"]["batch_size"] = 2
     office("run")
 
-    restore(office, backup)
+    office.restore(backup)
     scheme.create("E1", 2, "200", program="PENSION")
     scheme.add("E1", "D1")
     scheme.add("E1", "D2")
@@ -139,7 +133,7 @@ def test_a_forgotten_block_is_asked_about_until_one_is_known_to_stand(sqlite_sch
         scheme.operate("outcome", "E1", "not-blocked")
     office("run")
 
-    restore(office, backup)
+    office.restore(backup)
     office("run")
     scheme.operate("outcome", "E1", "not-blocked")
     office("run")
@@ -161,7 +155,7 @@ def test_a_forgotten_call_never_joins_a_question_that_has_been_asked(sqlite_sche
     scheme.operate("outcome", "E1", "not-paid")
     office("run")
 
-    restore(office, backup)
+    office.restore(backup)
     assert "paid the 1 disbursement " in office.attention()[0]["text"]
     assert "still to be asked about" in scheme.operate("cancel", "E1", "--disbursement", "D1").stdout
     answer = scheme.operate("outcome", "E1", "not-paid", "--batch", "1")
@@ -181,7 +175,7 @@ def test_cancelling_an_envelope_that_a_restore_left_incomplete_does_not_call_the
     scheme.add("E1", "D2")
     office("run")
 
-    restore(office, backup)
+    office.restore(backup)
     assert "Could not stop 1 (R100.00) with the status unknown" in scheme.operate("cancel", "E1").stdout
     scheme.operate("outcome", "E1", "paid")
     assert scheme.statuses("E1") == {"D1": "disbursed"}

@@ -2,12 +2,14 @@ import json
 import os
 import signal
 import subprocess
+from contextlib import closing
 
 import pytest
 
 from absa_bridge.intake.limits import JSON_VALUE_LENGTH
 from absa_bridge.service.outcomes import Message, Position
 from absa_bridge.service.receivers import _with_distinct_keys
+from absa_bridge.service.submitting import read_submission, store
 from absa_bridge.simulator.http import Late
 from tests.support.office import Office, payment, wait_until
 from tests.support.servers import PostgresServer
@@ -74,6 +76,30 @@ def test_a_consumer_killed_between_the_two_commits_adds_nothing_twice(sqlite_off
     office.exchange()
     assert office.paid() == ["A1", "B1"]
     assert cluster.read("dead_letter") == []
+
+
+def test_after_a_restore_a_new_group_queues_only_what_the_ledger_lacks(sqlite_office, cluster):
+    office = sqlite_office
+    backup = office.folder / "backup.db"
+    office("backup", backup)
+    messages = [encoded("A", payment("A1", account_name="Zoë")), encoded("B", "B1", "B2"), encoded("C", "C1")]
+    # As the old group's consumer stored them. Starting one would double the test's time.
+    with closing(office.bridge()) as bridge, bridge.ledger.write() as tx:
+        for message in messages:
+            cluster.send(message)
+            store(tx, bridge.settings, read_submission(bridge.settings, message), "kafka")
+    office("hold", "B2", "C1", "--reason", "So that no file has them")
+    office.exchange()
+
+    office.restore(backup)
+    office("recover", "--reason", "restored")
+    assert office.statuses() == {"A1": "accepted", "B1": "accepted"}
+    consumer = consuming(office, cluster)
+    wait_until(lambda: cluster.committed() == 3)
+    consumer.stop()
+    office("numbers", "set", "--reason", "level")
+    office.exchange()
+    assert (office.paid(), office.attention()) == (["A1", "B1", "B2", "C1"], [])
 
 
 def test_bad_messages_go_unchanged_to_the_dead_letter_topic_and_block_nothing(sqlite_office, cluster):

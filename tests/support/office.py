@@ -158,6 +158,12 @@ class Office:
         self.queue(*rows)
         self.exchange()
 
+    def restore(self, backup):
+        """Of an SQLite ledger. The archive stays."""
+        for path in self.folder.glob("ledger.db-*"):
+            path.unlink()
+        backup.replace(self.folder / "ledger.db")
+
     def payment(self, id):
         return self.json("show", id)
 
