@@ -47,8 +47,10 @@ class Load:
         rate = len(answers) / (time.perf_counter() - started)
         errors = sum(status != 201 for status, _ in answers)
         self.created += len(answers) - errors
-        slow = statistics.quantiles([seconds for _, seconds in answers], n=100)[-1]
-        return f"{rate:,.0f} a second, 99% within {slow * 1000:.0f} ms, {errors} errors"
+        waits = [seconds * 1000 for _, seconds in answers]
+        # A stall holds up only one request of each client, which the percentile can miss.
+        latency = f"99% within {statistics.quantiles(waits, n=100)[-1]:,.0f} ms, slowest {max(waits):,.0f} ms"
+        return f"{rate:,.0f} a second, {latency}, {errors} errors"
 
     async def _all_clients(self, port: int, until: float) -> list[tuple[int, float]]:
         clients = await asyncio.gather(*(self._client(port, until) for _ in range(CLIENTS)))
