@@ -11,15 +11,15 @@ from typing import TextIO
 
 from absa_bridge.intake import limits
 from absa_bridge.intake.grid import SHIFTED, Grid, Header, NumberedRow, find_header, is_empty
-from absa_bridge.intake.problems import LISTED_ROWS, Unreadable
+from absa_bridge.intake.problems import LISTED_ROWS, Unreadable, shown
 from absa_bridge.intake.reading import Chunk, Reading
 
 _SEPARATORS = ",;\t|"
 _LINES_TO_HEADER = 1000
 _HEAD_OF_AMOUNT = re.compile(r"(?i)(?:R|ZAR)?[0-9\s]+")
-_TAIL_OF_AMOUNT = re.compile(r"[0-9]{1,2}|[0-9]{3}(?:\.[0-9]{2})?")
+_TAIL_OF_AMOUNT = re.compile(r"[0-9]{1,2}|[0-9]{3}(?:\.[0-9]{1,2})?")
 _SHORT_NUMBER = re.compile(r"[0-9]{1,4}(?:\.[0-9]{1,2})?")
-_THOUSANDS = re.compile(r"[^0-9]*(?:[0-9]{1,3},[0-9]{3}|[0-9\s]+,[0-9]00)(?:\.[0-9]{2})?")
+_THOUSANDS = re.compile(r"[^0-9]*(?:[0-9]{1,3},[0-9]{3}|[0-9\s]+,[0-9]00)(?:\.[0-9]{1,2})?")
 _BAD_QUOTE = (
     "has a quote that is not closed, or text after a closing quote. "
     'Put quotes around the whole value, and write a quote inside it as "".'
@@ -147,8 +147,8 @@ class _Neighbours:
     """Short numbers that follow the amount, in a file whose rows may all have the header's width."""
 
     suspects: list[tuple[int, str]] = field(default_factory=list)
-    commas: set[str] = field(default_factory=set)
-    """What the comma before each could be. A writer keeps to one, so several mean a column of numbers."""
+    is_column: bool = False
+    """Whether some row has such a number that cannot be the end of its amount."""
 
 
 class _Shapes:
@@ -164,7 +164,6 @@ class _Shapes:
         self._problems = grid.reading.problems
         self._amount = grid.money if separator == "," else None
         self._ends_in_free_text = grid.ends_in_free_text
-        self._shows_a_shift = grid.shows_a_shift
         self._lengths: set[int] = set()
         self._padded: list[tuple[int, int]] = []
         self._maybe_split: list[tuple[int, str]] = []
@@ -178,28 +177,31 @@ class _Shapes:
                 continue
             self._lengths.add(length)
             if self._amount is not None and self._amount + 1 < length:
-                self._look_for_split(number, cells[self._amount], cells[self._amount + 1], cells[-1])
+                self._look_for_split(number, cells, self._amount)
             yield number, cells if length == self._width else self._grid.fit(number, cells)
 
     def note_even(self, numbers: Sequence[int], columns: Sequence[Sequence[str]]) -> None:
         self._lengths.add(self._width)
         if self._amount is None or self._amount + 1 == self._width:
             return
-        amounts, following = columns[self._amount], columns[self._amount + 1]
-        if not all(map(str.count, amounts, repeat("."))):
-            for suspect in zip(numbers, amounts, following, columns[-1], strict=True):
-                self._look_for_split(*suspect)
+        if not all(map(str.count, columns[self._amount], repeat("."))):
+            for number, cells in zip(numbers, zip(*columns, strict=True), strict=True):
+                self._look_for_split(number, cells, self._amount)
 
     def finish(self) -> None:
         if len(self._lengths) > 1:
             for number, length in self._padded:
                 self._too_long(number, length)
-        suspects = self._maybe_split
-        if self._lengths <= {self._width}:
-            alike = (each for each in (self._whole, self._with_cents) if len(each.commas) == 1)
-            suspects = sorted(suspect for each in alike for suspect in each.suspects)
-        for number, amount in suspects:
-            self._split(number, amount)
+        if not self._lengths <= {self._width}:
+            for suspect in self._maybe_split:
+                self._split(*suspect)
+            return
+        for each in (self._whole, self._with_cents):
+            if not each.is_column:
+                for suspect in each.suspects:
+                    self._split(*suspect)
+            elif each.suspects:
+                self._read_as_two(*each.suspects[0])
 
     def _may_be_uneven(self, number: int, cells: list[str]) -> bool:
         if is_empty(cells):
@@ -212,24 +214,28 @@ class _Shapes:
             self._padded.append((number, len(cells)))
         return True
 
-    def _look_for_split(self, number: int, amount: str, following: str, last: str) -> None:
+    def _look_for_split(self, number: int, cells: Sequence[str], at: int) -> None:
+        amount, following = cells[at], cells[at + 1]
         if not _SHORT_NUMBER.fullmatch(tail := following.strip()):
             return
         has_cents = "." in tail
         neighbours = self._with_cents if has_cents else self._whole
         if not (_HEAD_OF_AMOUNT.fullmatch(amount) and _TAIL_OF_AMOUNT.fullmatch(tail)):
-            neighbours.commas.add("separator")
+            neighbours.is_column = True
             return
         suspect = (number, f"{amount},{following}")
         if len(self._maybe_split) <= LISTED_ROWS:
             self._maybe_split.append(suspect)
         if len(tail) > 2 and not _THOUSANDS.fullmatch(f"{amount.strip()},{tail}"):
-            neighbours.commas.add("separator")
+            neighbours.is_column = True
             return
-        neighbours.commas.add("thousands" if len(tail) > 2 else "decimal")
         # A single digit is more likely an account's type.
-        may_pass = has_cents or (self._ends_in_free_text and len(tail) > 1 and last.strip())
-        if may_pass and not self._shows_a_shift and len(neighbours.suspects) <= LISTED_ROWS:
+        may_pass = has_cents or (self._ends_in_free_text and len(tail) > 1 and cells[-1].strip())
+        if not may_pass or (neighbours.is_column and neighbours.suspects):
+            return
+        if not self._grid.reads_shifted_back(cells, at):
+            neighbours.is_column = True
+        elif len(neighbours.suspects) <= LISTED_ROWS:
             neighbours.suspects.append(suspect)
 
     def _too_long(self, number: int, length: int) -> None:
@@ -241,3 +247,10 @@ class _Shapes:
             "may be one amount that its comma split in two. Write the amount with a point, such as 1234.00."
         )
         self._problems.add(number, None, amount, text)
+
+    def _read_as_two(self, number: int, amount: str) -> None:
+        text = (
+            f"{shown(amount)} and any like it were read as an amount and the next value, as other rows have "
+            "them. If it is one amount, cancel the payment and write the amount with a point."
+        )
+        self._grid.reading.warnings.add("amounts before a number", text, number)

@@ -2,19 +2,17 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice, pairwise
+from itertools import islice
 from typing import Any, NamedTuple
 
 from absa_bridge.intake import limits
-from absa_bridge.intake.cells import is_blank, trim
+from absa_bridge.intake.cells import BadValue, is_blank, trim
 from absa_bridge.intake.problems import Unreadable, listed, shown
 from absa_bridge.intake.reading import Chunk, Reading
 
 NumberedRow = tuple[int, list[Any]]
 
 SHIFTED = "so its values may have shifted. Put quotes around a value that has the separator in it"
-# Optional columns that take only values of their own kind.
-_STRICT = ("date", "account_type", "from_account")
 _TOTAL = re.compile(r"(?:(?:grand|sub|groot)[ -]?)?(?:totals?|totaal|sum)(?: amount| due| paid)? ?:?", re.I)
 
 
@@ -73,14 +71,19 @@ class Grid:
         """Whether a value that was pushed into the last column would pass there."""
         return self.reading.column_named(self.header.cells[-1]) in (None, "request")
 
-    @property
-    def shows_a_shift(self) -> bool:
-        """Whether a column after the amount would refuse the value that was pushed into it."""
-        names = map(self.reading.column_named, self.header.cells[self.money :])
-        return any(
-            name == "kind" or (name in _STRICT and before in self.reading.required)
-            for before, name in pairwise(names)
-        )
+    def reads_shifted_back(self, cells: Sequence[str], at: int) -> bool:
+        """Whether each column after `at` would take the value in the cell to its right."""
+        for name, place in self.places.items():
+            if place <= at:
+                continue
+            column = self.reading.columns[name]
+            value = cells[place + 1] if place + 1 < len(cells) else ""
+            try:
+                if column.required or not is_blank(value):
+                    column.read(value)
+            except BadValue:
+                return False
+        return True
 
     def fit(self, number: int, cells: list[Any]) -> list[Any]:
         """The row with as many cells as the header."""

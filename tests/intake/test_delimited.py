@@ -80,6 +80,14 @@ START = "P3,eft,C Zulu,250655,62000000003"
         f"{HEADER},note\n{START},1,234.56,1003\n{START},12.50,1004,x\n",
         f"{HEADER},request,date,note\n{START},12,50,INV 3,,2027-03-01\n",
         f"{HEADER},note\n{START},12,50,43\n{START},12.50,44\n",
+        f"{HEADER},note\n{START},1,500,RENT\n{START},12,50,INV 3\n",
+        f"{HEADER},note\n{START},370,99,GRANT\n{START},370,100,GRANT\n",
+        f"{HEADER},note\n{START},1,234.56,INV 1\n{START},2,500.5,INV 2\n",
+        f"{HEADER},date\n{START},1,234.56,20270203\n",
+        f"{HEADER},account_type\n{START},1,234.56,2\n",
+        f"{HEADER},from_account\n{START},1,234.56,operating\n",
+        f"{HEADER},date,note\n{START},1,500,20270203,2027-02-03\n",
+        f"{HEADER},account_type,note\n{START},12,50,2,savings\n",
     ],
 )
 def test_an_unquoted_comma_never_pays(tmp_path, content):
@@ -97,7 +105,7 @@ def test_a_whole_amount_beside_a_short_reference_is_fine_where_nothing_shifted(t
     [
         ("amount,reference,request", ["4500,101,FEB", "4600,200,FEB"]),
         ("amount,reference,note", ["850,12,rent", "850.50,13,rent"]),
-        ("amount,reference,note", ["370,99,grant", "370,100,grant"]),
+        ("amount,reference,date,request", ["850,13,2027-02-03,FEB"]),
         ("amount,reference,date,request", ["850,12,,FEB", "850,13,2027-02-03,FEB"]),
         ("reference,amount,request", ["INV 1,850,12", "INV 2,850.50,12"]),
         ("reference,amount,vat", ["INV 1,800,104.35", "INV 2,4500,586.96"]),
@@ -108,6 +116,12 @@ def test_whole_amounts_before_a_column_that_shows_itself_to_be_numbers_are_read(
     rows, _ = read(saved(tmp_path, "\n".join(lines)))
     at = columns.split(",").index("amount")
     assert [row.amount_cents for row in rows] == [Decimal(end.split(",")[at]) * 100 for end in ends]
+
+
+def test_a_row_that_only_the_others_excuse_is_named_in_a_warning(tmp_path):
+    header = HEADER.replace("amount,reference", "reference,amount,vat")
+    _, warnings = read(saved(tmp_path, f"{header}\n{START},INV 1,1,234.56\n{START},INV 2,800.00,104.35\n"))
+    assert 'row 2: "1,234.56" and any like it were read as an amount and the next value' in warnings[-1]
 
 
 @pytest.mark.parametrize(
