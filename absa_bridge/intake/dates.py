@@ -60,7 +60,7 @@ def day(value: object, order: DateOrder | None = None) -> dt.date:
     if isinstance(value, dt.datetime):
         value = value.isoformat()
     found = value if isinstance(value, dt.date) else _from_text(text(value, _WANTED), order)
-    # The bank's dates have no century, and a mistyped year in the past would pay at once.
+    # The bank's dates have no century.
     if not 2000 <= found.year <= 2099:
         raise BadValue("is not in the years 2000 to 2099. Correct the year.")
     return found

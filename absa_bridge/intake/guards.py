@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Iterable, Sequence
-from datetime import timedelta
+from datetime import date, timedelta
 from enum import IntEnum
 from functools import cache
 
@@ -141,9 +141,12 @@ class Screen:
         span = request_span(request.pk, request.size)
         days = self.settings.stale_days
         since = self.tx.now.date() - timedelta(days=days)
-        if days and (request.date or request.received_at.date()) < since:
+        due = request.date or request.received_at.date()
+        if days and due < since:
             why = f"Due for more than {plural(days, 'day')}, and perhaps paid in another way since."
-            self._hold_picked(Guard.STALE, span, why, since=since)
+            # Its date may be mistyped, and whoever released it from another hold was not told so.
+            came_stale = request.origin != "adopted" and due < request.received_at.date() - timedelta(days)
+            self._hold_picked(Guard.STALE, span, why, since=date.max if came_stale else since)
         self._always(request.kind, span)
 
     def within_daily_limit(self, request: Record, sent_cents: int) -> None:

@@ -185,7 +185,7 @@ def _warn_of_old_dates(queued: Queued, today: dt.date, days: int) -> list[str]:
     count = plural(sum(size for _, size in old), "payment")
     return [
         f"The date of {count} is more than {plural(days, 'day')} ago, as early as {min(old)[0]}. "
-        "The next run holds those for a person to `release` or `cancel`."
+        "When those are about to go, they will be held for a person to `release` or `cancel`."
     ]
 
 

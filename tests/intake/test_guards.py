@@ -71,6 +71,18 @@ def test_date_long_past_gets_a_warning_and_is_held(sqlite_office):
     assert sqlite_office.paid() == ["LATE", "TYPO"]
 
 
+def test_release_from_another_guard_does_not_excuse_a_date_long_past(office):
+    office.settings["guards"] = {"payment_limit": "100"}
+    office.queue(payment("TYPO", amount="5000", date="2026-02-25"))
+    office("release", "TYPO", *WHY)
+    office.exchange()
+    assert office.paid() == []
+    assert "Due for more than 7 days" in office.payment("TYPO")["reason"]["text"]
+    office("release", "TYPO", *WHY)
+    office.exchange()
+    assert office.paid() == ["TYPO"]
+
+
 def test_payment_due_for_over_seven_days_is_held(office):
     office.queue(payment("OLD"), payment("DATED", date="2027-02-04"), payment("KEPT"))
     office("hold", "KEPT", *WHY)
