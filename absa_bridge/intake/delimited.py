@@ -149,6 +149,7 @@ class _Neighbours:
     suspects: list[tuple[int, str]] = field(default_factory=list)
     is_column: bool = False
     """Whether some row has such a number that cannot be the end of its amount."""
+    widths: set[int] = field(default_factory=set)
 
 
 class _Shapes:
@@ -229,11 +230,14 @@ class _Shapes:
         if len(tail) > 2 and not _THOUSANDS.fullmatch(f"{amount.strip()},{tail}"):
             neighbours.is_column = True
             return
+        neighbours.widths.add(len(tail))
+        # Running numbers have one, two and three digits, which the ends of one writer's amounts do not.
+        neighbours.is_column |= neighbours.widths == {1, 2, 3}
         # A single digit is more likely an account's type.
         may_pass = has_cents or (self._ends_in_free_text and len(tail) > 1 and cells[-1].strip())
         if not may_pass or (neighbours.is_column and neighbours.suspects):
             return
-        if not self._grid.reads_shifted_back(cells, at):
+        if self._grid.shows_no_shift(cells, at):
             neighbours.is_column = True
         elif len(neighbours.suspects) <= LISTED_ROWS:
             neighbours.suspects.append(suspect)

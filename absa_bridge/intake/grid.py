@@ -13,6 +13,8 @@ from absa_bridge.intake.reading import Chunk, Reading
 NumberedRow = tuple[int, list[Any]]
 
 SHIFTED = "so its values may have shifted. Put quotes around a value that has the separator in it"
+# Columns that take only values of their own kind.
+_STRICT = ("kind", "date", "account_type")
 _TOTAL = re.compile(r"(?:(?:grand|sub|groot)[ -]?)?(?:totals?|totaal|sum)(?: amount| due| paid)? ?:?", re.I)
 
 
@@ -71,19 +73,19 @@ class Grid:
         """Whether a value that was pushed into the last column would pass there."""
         return self.reading.column_named(self.header.cells[-1]) in (None, "request")
 
-    def reads_shifted_back(self, cells: Sequence[str], at: int) -> bool:
-        """Whether each column after `at` would take the value in the cell to its right."""
-        for name, place in self.places.items():
-            if place <= at:
+    def shows_no_shift(self, cells: Sequence[str], at: int) -> bool:
+        """Whether the cell to the right of a strict column after `at` is plainly no value of that column."""
+        for name in _STRICT:
+            place = self.places.get(name, at)
+            if not at < place < len(cells) - 1 or is_blank(pushed := cells[place + 1]):
                 continue
-            column = self.reading.columns[name]
-            value = cells[place + 1] if place + 1 < len(cells) else ""
             try:
-                if column.required or not is_blank(value):
-                    column.read(value)
+                self.reading.columns[name].read(pushed)
             except BadValue:
-                return False
-        return True
+                # 03/02/2027 is refused too, and may well belong in the empty cell before it.
+                if not is_blank(cells[place]) or not pushed.strip()[:1].isdigit():
+                    return True
+        return False
 
     def fit(self, number: int, cells: list[Any]) -> list[Any]:
         """The row with as many cells as the header."""

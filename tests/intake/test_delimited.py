@@ -88,6 +88,10 @@ START = "P3,eft,C Zulu,250655,62000000003"
         f"{HEADER},from_account\n{START},1,234.56,operating\n",
         f"{HEADER},date,note\n{START},1,500,20270203,2027-02-03\n",
         f"{HEADER},account_type,note\n{START},12,50,2,savings\n",
+        f"{HEADER}\n{START},1,234.56\n{FIRST}\n",
+        f"{HEADER},note\n{START},1,234.56,\n",
+        f"{HEADER},note\n{START},1,500,RENT FEBRUARY 2027 UNIT 12\n{FIRST},x\n",
+        f"{HEADER},request,date,note\n{START},1,500,RENT,,03/02/2027\n",
     ],
 )
 def test_an_unquoted_comma_never_pays(tmp_path, content):
@@ -106,6 +110,7 @@ def test_a_whole_amount_beside_a_short_reference_is_fine_where_nothing_shifted(t
         ("amount,reference,request", ["4500,101,FEB", "4600,200,FEB"]),
         ("amount,reference,note", ["850,12,rent", "850.50,13,rent"]),
         ("amount,reference,date,request", ["850,13,2027-02-03,FEB"]),
+        ("amount,reference,request", [f"370,{number},FEB" for number in range(1, 301)]),
         ("amount,reference,date,request", ["850,12,,FEB", "850,13,2027-02-03,FEB"]),
         ("reference,amount,request", ["INV 1,850,12", "INV 2,850.50,12"]),
         ("reference,amount,vat", ["INV 1,800,104.35", "INV 2,4500,586.96"]),
