@@ -148,9 +148,7 @@ def restore(office, request):
 
     def go_back():
         if office.settings["database"].startswith("sqlite"):
-            for path in office.folder.glob("ledger.db-*"):
-                path.unlink()
-            shutil.copy(backup, office.folder / "ledger.db")
+            office.restore(backup)
         else:
             url = office.settings["database"] = request.getfixturevalue("postgres_server").create_database()
             program = find_program("pg_restore", "postgresql-client")

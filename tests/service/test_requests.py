@@ -1,7 +1,6 @@
 import json
 import os
 import re
-import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date
@@ -96,9 +95,7 @@ def test_after_a_restore_a_repeat_adds_only_what_had_not_gone(sqlite_office):
         post(api, "PART", "P1", "P2")
     office("hold", "P2", "--reason", "Wait")
     office.exchange()
-    for path in office.folder.glob("ledger.db-*"):
-        path.unlink()
-    shutil.copyfile(office.folder / "backup.db", office.folder / "ledger.db")
+    office.restore(office.folder / "backup.db")
     office("recover", "--reason", "The disk died")
 
     with serving(office) as api:
