@@ -1,15 +1,18 @@
 """A real process gets SIGKILL before and after each durable step. Then the command is run again."""
 
 import signal
+from itertools import count
 
 import pytest
 from sqlalchemy import inspect
 
-from absa_bridge.exchange import steering
+from absa_bridge.errors import Refused
+from absa_bridge.exchange import recovery, steering
 from absa_bridge.ledger.engines import open_database
 from tests.proof import scenes
 from tests.proof.launcher import Process, points_of
 from tests.proof.scenes import carry_on
+from tests.proof.steps import dying_after
 from tests.proof.world import World
 from tests.support.office import payment
 
@@ -85,6 +88,35 @@ def test_a_killed_resend_is_never_finished_without_the_operator(world):
         world.exchange()
         assert world.statuses() == scene.ending
         assert world.judge.executed() == dict.fromkeys(["A1", "B1", "C1", "D1"], 1)
+
+
+def test_setting_the_numbers_of_a_restored_ledger_may_die_at_any_point(sqlite_office):
+    world, office = World(sqlite_office), sqlite_office
+    office.queue(payment("P1"), payment("CANCELLED", date="2027-02-04"))
+    backup = world.copy_ledger()
+    office.wait(minutes=1)
+    office("cancel", "CANCELLED", "--reason", "Not owed")
+    office.pay(payment("P2"))
+    office.pay(payment("P3"))
+    world.restore_ledger(backup)
+    office.wait(days=1)
+    start = world.snapshot()
+    for points in count():
+        world.rewind(start)
+        with dying_after(points) as passed:
+            steering.set_numbers(world.bridge, "main", "The bank's", transmission=2)
+        office.exchange()
+        try:
+            steering.set_numbers(world.bridge, "main", "The bank's", transmission=2)
+        except Refused:
+            recovery.recover(world.bridge, "main", "Again")
+            steering.set_numbers(world.bridge, "main", "Level")
+        office.pay(payment("P2"), payment("P3"), payment("NEW"))
+        assert office.paid() == ["P1", "P2", "P3", "NEW"]
+        assert world.statuses()["CANCELLED"] == "held"
+        if len(passed) <= points:
+            break
+    assert points > 20
 
 
 def test_a_killed_migration_leaves_nothing_half_done(office, database):
