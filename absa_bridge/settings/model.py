@@ -29,18 +29,28 @@ SQLITE = "sqlite:///"
 
 class Guards(Section):
     duplicate_days: int = Field(3, ge=0, le=3650)
+    """Holds a payment that looks like one received within this many days. 0 turns it off."""
     stale_days: int = Field(7, ge=0, le=3650)
+    """Holds a payment that has been due for more than this many days. 0 turns it off."""
     stopped_accounts: bool = True
+    """Holds a debit order on an account whose holder cancelled the authority or died."""
     payment_limit: Cents | None = None
+    """Holds a payment of more than this many rand."""
     daily_limit: Cents | None = None
+    """Holds a payment that would take a service's total for the day over this many rand."""
 
 
 class Import(Section):
     encoding: str | None = None
+    """The encoding of every text file, such as `cp1252`, unless `--encoding` is given. Otherwise UTF-8."""
     date_order: Annotated[Literal["dmy", "mdy"], AnyCase] | None = None
+    """How to read a date such as 03/02/2027, unless `--date-order` is given."""
     folder: LocalPath | None = None
+    """The drop folder. `watch` imports the files that are put there."""
     profile: str | None = None
+    """The profile of dropped files. Needed if there are several."""
     settle: Duration = Field("5s", validate_default=True)
+    """How long a dropped file must be unchanged before it is imported."""
 
     @field_validator("encoding")
     @classmethod
@@ -54,22 +64,37 @@ class Import(Section):
 
 class Watch(Section):
     poll: Duration = Field("10s", validate_default=True)
+    """How often `watch` and Celery check an inbox, and try again after a failure."""
 
 
 class Settings(Section):
     database: str = Field(f"{SQLITE}ledger.db", validate_default=True)
+    """`sqlite:///FILE` or `postgresql://USER@HOST/DATABASE`. The first command creates the ledger."""
     archive: LocalPath = Field(Path("archive"), validate_default=True)
+    """The folder for every file sent and received."""
     rehearsal: bool = False
+    """Allows `simulate`, and lets `ABSA_BRIDGE_NOW` set the clock. Refused with an SFTP host beyond
+    loopback."""
     extra_holidays: list[Annotated[date, BeforeValidator(parse_date)]] = Field(default_factory=list)
+    """Dates that are holidays, on top of South Africa's public holidays."""
     profiles: dict[Name, Profile] = Field(default_factory=dict)
+    """One for each Absa client code, under a name of your choice."""
     guards: Guards = Field(default_factory=Guards)
+    """Checks that hold a doubtful payment for a person."""
     importing: Import = Field(default_factory=Import, alias="import")
+    """Defaults for payment files, and the drop folder."""
     watch: Watch = Field(default_factory=Watch)
+    """The timing of `watch`."""
     kafka: Kafka | None = None
+    """Requests in from Kafka, and events out to it."""
     webhooks: list[Webhook] = Field(default_factory=list)
+    """A list of URLs that are told of each outcome."""
     celery: Celery | None = None
+    """For `beat` and `worker`. With it, `run` and `watch` leave the envelope jobs to the workers."""
     envelopes: Envelopes | None = None
+    """Benefit envelopes."""
     payouts: Payouts | None = None
+    """Payouts to IBANs, through a bank's REST API."""
 
     @field_validator("database")
     @classmethod
