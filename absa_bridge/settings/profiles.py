@@ -33,22 +33,36 @@ def _transport_kind(value: object) -> object:
 
 class FolderTransport(Section):
     kind: Literal["folder"]
+    """Exchanges files through two local folders."""
     outbox: LocalPath
+    """The folder that we write INPUT files to. It must exist."""
     inbox: LocalPath
+    """The folder that we read the bank's files from. It must exist."""
 
 
 class SftpTransport(Section):
     kind: Literal["sftp"]
+    """Exchanges files with the bank's SFTP server."""
     host: str
+    """The server's name or address."""
     port: int = Field(22, ge=1, le=65535)
+    """The server's port."""
     user: str
+    """The user name that the bank gave you."""
     known_hosts: LocalPath
+    """A file in OpenSSH's form with the server's key. A server with only SHA-1 `ssh-rsa` cannot be used."""
     key_file: LocalPath | None = None
+    """Your private key."""
     passphrase_env: str | None = None
+    """The variable that holds the key's passphrase, if it has one."""
     password_env: str | None = None
+    """The variable that holds a password, instead of `key_file`."""
     outbox: str
+    """The server's folder that we write INPUT files to. It must exist."""
     inbox: str
+    """The server's folder that we read the bank's files from. It must exist."""
     timeout: Duration = Field("30s", validate_default=True)
+    """The longest that the server may stay silent."""
 
     @model_validator(mode="after")
     def _has_login(self) -> Self:
@@ -59,29 +73,43 @@ class SftpTransport(Section):
 
 class Account(Section):
     branch_code: Annotated[str, matching(r"\d{6}", "six digits")]
+    """Six digits."""
     account_number: Annotated[str, matching(r"\d{1,11}", "an account number of up to 11 digits")]
+    """Up to 11 digits."""
 
 
 class Service(Section):
     user_code: Annotated[str, matching(r"[A-Za-z0-9]{4}", "four letters or digits"), _bank_text(4)]
+    """Four letters or digits from the bank. Each service has its own."""
     account: str
+    """The name under `accounts` that a payment without `from_account` uses."""
     hours: dict[
         Annotated[DayType, AnyCase], Annotated[Span, PlainValidator(lambda text: Span.parse(str(text)))]
     ]
+    """When files may go on each type of day, like `"06:00-16:00"`. A type that is left out is closed."""
     entry_class: int | None = Field(None, ge=0, le=99)
+    """The bank's entry class. Without it, EFTs have 88 and debit orders 44."""
 
 
 class Profile(Section):
     client_code: Annotated[str, matching(r"\d{5}", "five digits")]
+    """Five digits from the bank. The ledger remembers it, and refuses a change."""
     client_name: Annotated[str, _bank_text(30)]
+    """Your name at the bank, up to 30 characters."""
     short_name: Annotated[str, _bank_text(10)]
+    """Up to 10 characters. It opens every reference that a payee sees."""
     mode: Annotated[Mode, AnyCase]
+    """The ledger remembers it, and refuses a change. A bank file of the other mode is refused."""
     transport: Annotated[
         FolderTransport | SftpTransport, Field(discriminator="kind"), BeforeValidator(_transport_kind)
     ]
+    """How files reach the bank."""
     accounts: dict[Name, Account]
+    """Your own accounts, each under a name of your choice. They are read when a file is built."""
     services: dict[Annotated[Kind, AnyCase], Service] = Field(min_length=1)
+    """EFTs, debit orders or both."""
     reply_within: Duration = Field("60m", validate_default=True)
+    """After this, a missing REPLY needs attention."""
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
