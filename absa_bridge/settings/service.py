@@ -70,14 +70,22 @@ Options = Annotated[dict[str, str], AfterValidator(_keeps_guarantees)]
 
 class Kafka(Section):
     bootstrap_servers: str = Field(min_length=1)
+    """The brokers as `HOST:PORT`, with commas between them."""
     group: str = Field("absa-bridge", min_length=1)
+    """The consumer group."""
     requests_topic: Topic | None = None
+    """The topic that `consume` reads. Leave it out to publish only."""
     dead_letter_topic: Topic | None = None
+    """Where refused requests go. `requests_topic` needs it."""
     events_topic: Topic | None = None
+    """Where events go. Leave it out to consume only."""
     events_since: Since | None = None
+    """Leaves out the events from before this date or time."""
     options: Options = Field(default_factory=dict)
-    # The same, but each value names the environment variable that has it.
+    """Passed to librdkafka, for TLS and SASL. One that could lose a message, such as `acks: 1`, is
+    refused."""
     options_env: Options = Field(default_factory=dict)
+    """More options. Each value names the environment variable that holds it."""
 
     @model_validator(mode="after")
     def _has_its_topics(self) -> Self:
@@ -93,9 +101,13 @@ class Kafka(Section):
 
 class Webhook(Section):
     url: Url
+    """Each event is posted here."""
     secret_env: Annotated[str, AfterValidator(_variable)]
+    """The variable that holds the signing secret."""
     since: Since | None = None
+    """Leaves out the events from before this date or time."""
 
 
 class Celery(Section):
     broker_url: str
+    """Such as `redis://localhost:6379/0`. The variable `CELERY_BROKER_URL` overrides it."""
