@@ -36,18 +36,28 @@ def _pattern(value: object) -> re.Pattern[str]:
 
 class Mapper(Section):
     url: Url
+    """The whole URL of the mapper's synchronous resolve call."""
     token_env: str | None = None
+    """The variable that holds a bearer token."""
     batch_size: int = Field(1000, ge=1, le=BATCH_SIZE)
+    """The most ids in one call."""
     fa_pattern: Annotated[re.Pattern[str], BeforeValidator(_pattern)] = Field(USUAL_FA, validate_default=True)
+    """A regular expression with named groups for the whole financial address, in single quotes."""
     sender_id: str = "absa-bridge"
+    """Goes into the request's header."""
     timeout: Duration = Field("60s", validate_default=True)
+    """The longest that one call may take."""
 
 
 class AbsaProgram(Section):
     connector: Annotated[Literal["absa"], AnyCase]
+    """Pays the programme with EFTs in Absa's files."""
     profile: str | None = None
+    """The profile that pays. It can be left out if there is only one."""
     account: str | None = None
+    """A name under the profile's `accounts`. Without it, the EFT service's account pays."""
     currency: Literal["ZAR"] = "ZAR"
+    """Absa's files carry rand only."""
 
     def own_account(self, profiles: Mapping[str, Profile]) -> tuple[str, str]:
         """The names of the profile and the account that pay."""
@@ -65,14 +75,23 @@ class AbsaProgram(Section):
 
 class OpenG2pProgram(Section):
     connector: Annotated[Literal["openg2p"], AnyCase]
+    """Pays the programme through a bank that offers OpenG2P's three calls."""
     account_number: str = Field(min_length=1)
+    """The programme's account at that bank."""
     currency: Currency
+    """The currency's three letters."""
     check_url: Url
+    """The whole URL of the call that checks the funds."""
     block_url: Url
+    """The whole URL of the call that blocks the funds."""
     pay_url: Url
+    """The whole URL of the call that pays."""
     token_env: str | None = None
+    """The variable that holds a bearer token."""
     batch_size: int = Field(1000, ge=1, le=BATCH_SIZE)
+    """The most payments in one call."""
     timeout: Duration = Field("60s", validate_default=True)
+    """The longest that one call may take."""
 
 
 class OtherProgram(Section):
@@ -81,7 +100,9 @@ class OtherProgram(Section):
     model_config = ConfigDict(extra="allow")
 
     connector: str
+    """The name of a connector from another package. It checks the programme's other keys itself."""
     currency: Currency = "ZAR"
+    """The currency's three letters."""
 
 
 def _connector_of(value: object) -> str:
@@ -99,15 +120,22 @@ Program = Annotated[
 
 class Timing(Section):
     every: Duration | None = None
+    """The pause before this job's next attempt, instead of `envelopes.every`."""
     attempts: int | None = Field(None, ge=1, le=10_000)
+    """This job's attempts in all, instead of `envelopes.attempts`."""
 
 
 class Envelopes(Section):
     every: Duration = Field("1h", validate_default=True)
+    """The pause before a failed job is tried again."""
     attempts: int = Field(3, ge=1, le=10_000)
+    """How often a job is tried in all, before it needs attention."""
     jobs: dict[Job, Timing] = Field(default_factory=dict)
+    """Other timing for one job, such as `jobs: {check_funds: {attempts: 24}}`."""
     mapper: Mapper
+    """The OpenG2P mapper, which gives each beneficiary's account."""
     programs: dict[Name, Program] = Field(default_factory=dict)
+    """The benefit programmes, each under a name of your choice."""
 
     def every_for(self, job: Job) -> timedelta:
         return self.jobs.get(job, self).every or self.every
