@@ -10,7 +10,9 @@ from absa_bridge.settings.base import Section, Url, is_loopback
 
 class Payouts(Section):
     base_url: Url
+    """The part of the bank's URL that comes before `/v1/payouts`."""
     api_key_env: str
+    """The variable that holds the bank's API key."""
 
     # Neither message repeats the value, which may be a secret in the wrong place.
     @field_validator("base_url")
