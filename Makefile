@@ -4,13 +4,16 @@ MINUTES ?= 4
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c requirements.lock
 
-.PHONY: demo test lint bench soak lock
+.PHONY: demo test test-slow lint bench soak lock
 
 demo: .venv/.core-installed
 	$(BIN)/absa-bridge demo
 
 test: .venv/.all-installed
-	$(BIN)/pytest -n auto
+	$(BIN)/pytest -n auto --dist worksteal -m "not slow"
+
+test-slow: .venv/.all-installed
+	$(BIN)/pytest -n auto --dist worksteal -m slow
 
 lint: .venv/.all-installed
 	$(BIN)/ruff check .

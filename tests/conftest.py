@@ -1,24 +1,50 @@
 import pytest
 
 from tests.support.office import Office
+from tests.support.speed import speed_up
 
 pytest_plugins = ["tests.support.servers"]
 
+MARKERS = {
+    "slow": "runs under `make test-slow` and not under `make test`",
+    "both_databases": "covers SQL that differs, so `make test` runs it on PostgreSQL too",
+    "unmigrated": "starts with an empty database and not with a copy of a migrated one",
+}
 
-@pytest.fixture(params=["sqlite", "postgres"])
-def database(request):
-    """Every test that uses it runs on both databases."""
-    return "sqlite:///ledger.db" if request.param == "sqlite" else request.getfixturevalue("postgres_url")
+
+def pytest_configure(config):
+    for name, meaning in MARKERS.items():
+        config.addinivalue_line("markers", f"{name}: {meaning}")
+    speed_up()
+
+
+def pytest_itemcollected(item):
+    parameters = item.callspec.params if hasattr(item, "callspec") else {}
+    if parameters.get("database") == "postgres" and not item.get_closest_marker("both_databases"):
+        item.add_marker("slow")
 
 
 @pytest.fixture
-def office(tmp_path, database):
-    with Office(tmp_path, database) as office:
+def migrated(request):
+    return not request.node.get_closest_marker("unmigrated")
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def database(request, migrated):
+    """Every test that uses it runs on both databases."""
+    if request.param == "sqlite":
+        return "sqlite:///ledger.db"
+    return request.getfixturevalue("postgres_ledger" if migrated else "postgres_url")
+
+
+@pytest.fixture
+def office(tmp_path, database, migrated):
+    with Office(tmp_path, database, migrated=migrated) as office:
         yield office
 
 
 @pytest.fixture
-def sqlite_office(tmp_path):
+def sqlite_office(tmp_path, migrated):
     """For a test in which the database plays no part."""
-    with Office(tmp_path) as office:
+    with Office(tmp_path, migrated=migrated) as office:
         yield office

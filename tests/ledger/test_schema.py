@@ -10,6 +10,8 @@ from absa_bridge.ledger import schema
 from absa_bridge.ledger.engines import open_database
 from tests.support.office import ROOT, payment
 
+pytestmark = [pytest.mark.unmigrated, pytest.mark.both_databases]
+
 
 def test_migrations_make_the_tables_that_the_code_declares(office):
     for path in ROOT.glob("absa_bridge/*/tables.py"):

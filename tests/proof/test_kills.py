@@ -119,6 +119,7 @@ def test_setting_the_numbers_of_a_restored_ledger_may_die_at_any_point(sqlite_of
     assert points > 20
 
 
+@pytest.mark.unmigrated
 def test_a_killed_migration_leaves_nothing_half_done(office, database):
     with Process(office, "status") as first:
         first.advance_to("before commit the ledger")

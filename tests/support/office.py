@@ -18,9 +18,11 @@ from absa_bridge.clock import ZONE
 from absa_bridge.commands.app import app
 from absa_bridge.settings.load import load_settings
 from absa_bridge.simulator.bank import Bank
+from tests.support.templates import copy_sqlite_template
 
 ROOT = Path(__file__).parents[2]
 WEDNESDAY_MORNING = datetime(2027, 2, 3, 9, 0, tzinfo=ZONE)
+SQLITE = "sqlite:///ledger.db"
 OWN_BRANCH, OWN_ACCOUNT = "632005", "4034186661"
 
 
@@ -68,10 +70,11 @@ def wait_until(condition, seconds=60):
 class Office:
     """`office("hold", "P1", "--reason", "why")` runs a command in this process and checks its exit status.
 
-    Change `settings` or `now` at will: each command reads them anew.
+    Change `settings` or `now` at will: each command reads them anew. With `migrated`, the first command finds
+    an SQLite ledger that has its tables already.
     """
 
-    def __init__(self, folder, database="sqlite:///ledger.db"):
+    def __init__(self, folder, database=SQLITE, *, migrated=True):
         self.folder = folder
         self.config = folder / "absa-bridge.yaml"
         self.now = WEDNESDAY_MORNING
@@ -80,6 +83,8 @@ class Office:
         self.bank = self.add_bank("07001", "bank")
         self.outbox, self.inbox = self.bank.inbox, self.bank.outbox
         self._numbers = count(1)
+        self._needs_template = migrated
+        self._dumped = None, None
         self._bridges = []
         self._processes = []
 
@@ -107,7 +112,13 @@ class Office:
         self.now += timedelta(**time)
 
     def environment(self):
-        text = yaml.safe_dump(self.settings, sort_keys=False)
+        ledger = self.folder / "ledger.db"
+        if self._needs_template and self.settings.get("database") == SQLITE and not ledger.exists():
+            copy_sqlite_template(ledger)
+        self._needs_template = False
+        if self._dumped[0] != repr(self.settings):
+            self._dumped = repr(self.settings), yaml.safe_dump(self.settings, sort_keys=False)
+        text = self._dumped[1]
         if not self.config.exists() or self.config.read_text() != text:
             self.config.write_text(text)
         return {"ABSA_BRIDGE_CONFIG": str(self.config), "ABSA_BRIDGE_NOW": self.now.isoformat()}

@@ -13,9 +13,12 @@ import subprocess
 import tempfile
 import time
 import uuid
+from functools import cached_property
 from pathlib import Path
 
 import pytest
+
+from tests.support.templates import migrate, new_identity
 
 HOST = "127.0.0.1"
 SECONDS_TO_START_OR_STOP = 60
@@ -210,11 +213,23 @@ class PostgresServer(ServerProcess):
         address = ["-h", self.host, "-p", self.port]
         return [self._programs / "postgres", "-D", "data", *address, *no_unix_socket, no_fsync]
 
-    def create_database(self):
-        """Return the URL of a new, empty database."""
+    def create_database(self, template="template1"):
+        """Return the URL of a new database, which is empty unless it copies another."""
         name = f"test_{uuid.uuid4().hex}"
-        self._execute(f"CREATE DATABASE {name}")
+        self._execute(f"CREATE DATABASE {name} TEMPLATE {template}")
         return self._url(name)
+
+    def create_ledger(self):
+        """Return the URL of a new database that has the ledger's tables."""
+        url = self.create_database(self._template)
+        self._execute(new_identity(), url)
+        return url
+
+    @cached_property
+    def _template(self):
+        url = self.create_database()
+        migrate(url)
+        return url.rpartition("/")[2]
 
     def drop_database(self, url):
         self._execute(f"DROP DATABASE {url.rpartition('/')[2]} WITH (FORCE)")
@@ -225,8 +240,8 @@ class PostgresServer(ServerProcess):
     def restore(self, url, path):
         subprocess.run([self._programs / "pg_restore", "--dbname", url, path], check=True)
 
-    def _execute(self, statement):
-        with self._psycopg.connect(self._url("postgres"), autocommit=True) as connection:
+    def _execute(self, statement, url=None):
+        with self._psycopg.connect(url or self._url("postgres"), autocommit=True) as connection:
             connection.execute(statement)
 
     def _url(self, database):
@@ -265,6 +280,14 @@ def postgres_url(postgres_server):
     url = postgres_server.create_database()
     yield url
     postgres_server.start()  # In case the test left it stopped.
+    postgres_server.drop_database(url)
+
+
+@pytest.fixture
+def postgres_ledger(postgres_server):
+    url = postgres_server.create_ledger()
+    yield url
+    postgres_server.start()
     postgres_server.drop_database(url)
 
 
