@@ -22,7 +22,9 @@ from absa_bridge.ledger.spans import request_of
 from absa_bridge.ledger.tables import contras, files, members, payments, sets, transmissions
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.money import mask, rand
+from absa_bridge.reconciliation.corrections import Corrections
 from absa_bridge.reconciliation.exceptions import SOURCE, Pile, evidence, exception, review
+from absa_bridge.reconciliation.rules import is_same_account
 from absa_bridge.reconciliation.storing import BATCH
 from absa_bridge.reconciliation.tables import returns
 from absa_bridge.reconciliation.twice import keep_paid
@@ -53,6 +55,7 @@ class _Return(NamedTuple):
     pk: int
     file_pk: int
     line: int
+    account_number: str
     amount_cents: int
     reference: str
     new_branch_code: str | None
@@ -139,12 +142,13 @@ def _sent_with(
             places[first + sequence - start].append((sequence, contra_pk))
     columns = select(*(payments.c[name] for name in _Sent._fields[:-1]))
     sent: dict[int, list[_Sent]] = defaultdict(list)
+    corrections = Corrections(tx.conn, list(places))
     found = tx.execute(columns.where(among(tx.conn, payments.c.pk, list(places))))
     for key, cents, reference, branch, account, under in found.all():
         for sequence, contra_pk in places[key]:
-            sent[sequence].append(
-                _Sent(key, cents, reference, branch, account, contra_pk, under == contra_pk)
-            )
+            then = corrections.as_sent(key, contra_pk)
+            payee = then.get("branch_code", branch), then.get("account_number", account)
+            sent[sequence].append(_Sent(key, cents, reference, *payee, contra_pk, under == contra_pk))
     return sent
 
 
@@ -163,14 +167,17 @@ def _changes(
         taken = set()
         for row in rivals:
             payment = _best(row, sent[sequence])
-            if payment.amount_cents != row.amount_cents:
+            if not is_same_account(payment.account_number, row.account_number):
+                # Equal amounts and references are common, so only the account shows a damaged sequence.
+                outcome = "other_account"
+            elif payment.amount_cents != row.amount_cents:
                 outcome = "differs"
             else:
                 outcome = "second" if (payment.pk, payment.contra_pk) in taken else "matched"
                 taken.add((payment.pk, payment.contra_pk))
             if (outcome, payment.pk) == (row.outcome, row.payment_pk):
                 continue
-            if outcome != "differs" and row.reason in STOPPED_ACCOUNT_CODES:
+            if outcome in ("matched", "second") and row.reason in STOPPED_ACCOUNT_CODES:
                 stop_account(tx, payment.branch_code, payment.account_number)
             yield row, payment, outcome
 
@@ -181,6 +188,7 @@ def _best(row: _Return, candidates: list[_Sent]) -> _Sent:
     return max(
         candidates,
         key=lambda sent: (
+            is_same_account(sent.account_number, row.account_number),
             sent.amount_cents == row.amount_cents,
             # What an unpaid has rejected may have been sent again, so it must not reject another.
             row.outcome == "matched" and sent.contra_pk == row.contra_pk,
@@ -273,7 +281,7 @@ _TROUBLED = (
 
 def _piles(batch: Batch) -> list[Pile]:
     many = f"unpaids and redirects for {batch.user_code} of {batch.transmission_date}"
-    unmatched = returns.c.outcome.in_(["unmatched", "second"])
+    unmatched = returns.c.outcome.in_(["unmatched", "second", "other_account"])
     differs = returns.c.outcome == "differs"
     return [
         Pile(
@@ -291,6 +299,8 @@ def _exception(row: Record) -> Item:
         "unmatched": "belongs to no payment of an accepted set. Its REPLY may still come. If another system "
         "sent it, `absa-bridge adopt` that INPUT.",
         "second": f"is the second for payment {row.id}, and differs from the other. Ask the bank.",
+        "other_account": f"has the numbers of payment {row.id}, which went to another account. No payment "
+        "was changed. Ask the bank which payment it means.",
         "differs": f"has the numbers of payment {row.id}, which was for {rand(row.sent_cents or 0)}. The "
         "payment is left as it was. Ask the bank.",
     }[row.outcome]

@@ -1,10 +1,12 @@
-"""Which statement line is which contra. Pure: no ledger, clock or network."""
+"""Which statement line is which contra, and whose account a return has. Pure: no ledger, clock or network."""
 
 import datetime as dt
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, TypeVar
+
+from absa_bridge.formats.records import Returned
 
 Finding = Literal["matched", "differs", "duplicate", "misplaced", "provisional", "ambiguous", "unexpected"]
 """Of a line. One without a finding is other activity."""
@@ -45,6 +47,12 @@ class Line:
     finding: Finding | None = None
     contras: Sequence[Contra] = field(default_factory=tuple)
     """Those that the finding is about."""
+
+
+def is_same_account(sent: str, returned: str) -> bool:
+    """Leading zeros do not count. Of an account too long for an OUTPUT, either end may come back."""
+    digits, width = sent.lstrip("0"), Returned.account_number.length
+    return returned.lstrip("0") in (digits[:width], digits[-width:].lstrip("0"))
 
 
 def match_by_reference(lines: Sequence[Line], contras: Sequence[Contra]) -> None:

@@ -54,7 +54,8 @@ class Return(Model, table=True):
     digest: int = big()
     # An unpaid has the same as its UNPAID line.
     likeness: int | None = big(default=None)
-    # `matched`, `unmatched`, `differs` (in amount), or `second` (another item matched its payment).
+    # `matched`, `unmatched`, `differs` (in amount), `other_account` (than its numbers' payment has),
+    # or `second` (another item matched its payment).
     outcome: str
     contra_pk: int | None = big(default=None)
     payment_pk: int | None = big(default=None)

@@ -8,6 +8,7 @@ from tests.reconciliation.scenes import (
     close_day,
     movements,
     paid,
+    report,
     return_again,
     statement,
 )
@@ -101,6 +102,73 @@ def test_an_unpaid_with_another_amount_rejects_nothing(office):
     assert "****0001" in item["text"]
     assert "62000000001" not in item["text"]
     assert office.statuses() == {"A": "settled"}
+
+
+@pytest.mark.parametrize("reason", ["012", "034", "932", None], ids=lambda reason: reason or "redirect")
+@pytest.mark.parametrize("reply_first", [True, False])
+def test_a_return_with_another_payments_sequence_changes_no_payment(office, reason, reply_first):
+    alike = {"kind": "debit_order", "amount": "350", "reference": "FEES"}
+    office.queue(*(payment(id, account_number=f"6200000000{n}", **alike) for n, id in enumerate("ABC", 1)))
+    office("run")
+    (reply,) = office.bank.replies()
+    first, _, third = office.bank.paid
+    damaged = replace(first, sequence=third.sequence)
+    if reason:
+        office.bank.return_payment(damaged, reason)
+    else:
+        office.bank.redirect(damaged, "470010", "123")
+    files = [reply, office.bank.output(), statement(office)]
+    for content in files if reply_first else reversed(files):
+        apply(office, content)
+
+    assert set(office.statuses().values()) == {"settled"}
+    assert "redirected" not in [one["event"] for one in office.payment("C")["history"]]
+    (item,) = office.attention()
+    assert item["kind"] == "unmatched_return"
+    assert "account ****0001" in item["text"]
+    assert "payment C, which went to another account" in item["text"]
+    (listed,) = report(office)["returns" if reason else "redirects"]
+    assert (listed["id"], listed["outcome"]) == (None, "other_account")
+    office.pay(payment("NEXT", kind="debit_order", account_number=third.account_number))
+    assert office.statuses()["NEXT"] == "accepted"
+
+
+def test_a_damaged_return_does_not_stand_in_the_way_of_the_payments_own(office):
+    office.pay(payment("A"), payment("B", account_number="62000000002"))
+    office.bank.return_payment(replace(paid(office, "A"), sequence=paid(office, "B").sequence), "002")
+    office.bank.return_payment(paid(office, "B"), "012")
+    close_day(office)
+
+    assert office.statuses() == {"A": "settled", "B": "rejected"}
+    assert office.payment("B")["reason"]["code"] == "012"
+    assert office.attention_kinds() == ["unmatched_return"]
+
+
+@pytest.mark.parametrize("account", ["00123456789", "1234567890123", "12340067890123456789"])
+def test_leading_zeros_and_long_accounts_do_not_keep_an_unpaid_from_its_payment(office, account):
+    office.pay(payment("A", account_number=account))
+    office.bank.return_payment(paid(office, "A"), "012")
+    close_day(office)
+
+    assert office.statuses() == {"A": "rejected"}
+    assert office.attention() == []
+
+
+def test_a_return_is_compared_with_the_account_that_its_attempt_went_to(office):
+    office.pay(payment("A"))
+    first = paid(office, "A")
+    office.bank.return_payment(first, "012")
+    close_day(office)
+    office("retry", "A", "--account-number", "62000000002", "--reason", "new account")
+    office.exchange()
+    office.bank.redirect(first, "470010", "123")
+    close_day(office)
+    assert office.attention() == []
+
+    return_again(office, replace(paid(office, "A"), account_number=first.account_number), "012")
+    close_day(office)
+    assert office.statuses() == {"A": "settled"}
+    assert office.attention_kinds() == ["unmatched_return"]
 
 
 def test_unpaids_for_our_own_funds_share_one_item_that_retry_closes(office):

@@ -1,7 +1,5 @@
 """Each attempt to send each payment. There may be millions, so they are tuples that share a set's part."""
 
-import json
-from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -11,13 +9,13 @@ from absa_bridge.ledger.spans import pieces
 from absa_bridge.ledger.tables import (
     STRIDE,
     contras,
-    events,
     files,
     members,
     payments,
     requests,
     transmissions,
 )
+from absa_bridge.reconciliation.corrections import Corrections
 from absa_bridge.reconciliation.report.bridging import IS_RETURNED
 from absa_bridge.reconciliation.report.listings import SET_SOURCES, sent_contras
 from absa_bridge.reconciliation.report.period import Period, Row, source, source_headings
@@ -86,32 +84,17 @@ def payment_pieces(period: Period) -> Iterator[Piece]:
         .join(requests, requests.c.pk == members.c.first_payment // STRIDE)
         .order_by(members.c.first_sequence)
     )
-    corrections = _Corrections(period)
+    corrections = Corrections(period.conn)
     for run in period.rows(runs):
         shared = run | period.own_account(run["own_account"]) | {"date": str(run["date"])}
         for first, last in pieces((run["first_payment"], run["last_payment"]), BATCH):
             rows = _rows(period, run, first, last)
-            corrections.undo(rows, first, run["contra_pk"])
+            if corrections.may_concern(run["contra_pk"]):
+                for index, row in enumerate(rows):
+                    rows[index] = tuple(
+                        map(corrections.as_sent(first + index, run["contra_pk"]).get, OWN, row)
+                    )
             yield Piece({name: shared[name] for name in SHARED}, rows)
-
-
-class _Corrections:
-    """An attempt shows the account that it went to, although `retry` may have corrected that since."""
-
-    def __init__(self, period: Period) -> None:
-        corrected = events.c.kind == "payment.corrected"
-        self.before: dict[int, list[tuple[int, Row]]] = defaultdict(list)
-        for event in period.conn.execute(select(events).where(corrected).order_by(events.c.pk.desc())):
-            self.before[event.payment_pk].append((event.pk, json.loads(event.data)["before"]))
-        sendings = select(events.c.pk, events.c.data).where(events.c.kind == "payment.submitted")
-        sendings = sendings.where(events.c.request_pk.in_(select(events.c.request_pk).where(corrected)))
-        self.sent = {json.loads(data)["contra"]: pk for pk, data in period.conn.execute(sendings)}
-
-    def undo(self, rows: list[tuple[Any, ...]], first_key: int, contra_pk: int) -> None:
-        for index in range(len(rows) if contra_pk in self.sent else 0):
-            for event, before in self.before.get(first_key + index, ()):
-                if event > self.sent[contra_pk]:
-                    rows[index] = tuple(map(before.get, OWN, rows[index]))
 
 
 def _rows(period: Period, run: Row, first: int, last: int) -> list[tuple[Any, ...]]:

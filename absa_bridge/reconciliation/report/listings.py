@@ -163,7 +163,7 @@ def _output_items(period: Period, type: str) -> Select[*tuple[Any, ...]]:
         .add_columns(case((returns.c.outcome != "matched", returns.c.item)).label("exception"))
         .add_columns(*source(files, returns.c.line))
         .join_from(returns, files, files.c.pk == returns.c.file_pk)
-        .outerjoin(payments, payments.c.pk == returns.c.payment_pk)
+        .outerjoin(payments, (payments.c.pk == returns.c.payment_pk) & (returns.c.outcome != "other_account"))
         .where(period.has(returns.c.date), period.of_profile(returns.c.profile), returns.c.type == type)
         .order_by(returns.c.date, returns.c.pk)
     )
