@@ -1,18 +1,33 @@
 """Guards hold a payment for a person. Releasing it overrules that guard for good."""
 
 import zlib
-from collections.abc import Iterable, Sequence
-from datetime import date, timedelta
+from collections.abc import Callable, Iterable, Sequence
+from datetime import date, datetime, timedelta
 from enum import IntEnum
 from functools import cache
+from typing import Any
 
-from sqlalchemy import ColumnElement, FromClause, Select, bindparam, exists, func, insert, or_, select, update
+from sqlalchemy import (
+    ColumnElement,
+    FromClause,
+    Select,
+    bindparam,
+    case,
+    exists,
+    func,
+    insert,
+    or_,
+    select,
+    update,
+)
 
+from absa_bridge.intake.duplicates import Timing, is_duplicate, is_replaced
 from absa_bridge.ledger.attention import Item, held_item
+from absa_bridge.ledger.columns import among
 from absa_bridge.ledger.files import Record
 from absa_bridge.ledger.moves import Move, Reason, move
-from absa_bridge.ledger.spans import Span, pieces, request_span, spans_of
-from absa_bridge.ledger.tables import payments, requests, stopped_accounts
+from absa_bridge.ledger.spans import Span, pieces, request_of, request_span, spans_of
+from absa_bridge.ledger.tables import contras, payments, requests, sets, stopped_accounts, transmissions
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.money import plural, rand
 from absa_bridge.settings.model import Guards
@@ -68,13 +83,12 @@ def _alike(one: FromClause, other: FromClause) -> ColumnElement[bool]:
     )
 
 
-def _with_twins(condition: ColumnElement[bool]) -> Select[int, str]:
-    """Each payment that the guard may hold and that has a live look-alike, with that one's id."""
+def _with_twins(condition: ColumnElement[bool], shown: str = "id") -> Select[int, Any]:
+    """Each payment that the guard may hold and that has a live look-alike, with that one's id or key."""
     twin = (
-        select(_TWIN.c.id)
+        select(_TWIN.c[shown])
         .join_from(_TWIN, _TWIN_REQUEST, _TWIN_REQUEST.c.pk == _TWIN.c.request_pk)
-        .where(_alike(_TWIN, payments), _TWIN_REQUEST.c.kind == bindparam("kind"), condition)
-        .where(_TWIN.c.status != "rejected", _TWIN.c.status != "cancelled")
+        .where(_alike(_TWIN, payments), _TWIN_REQUEST.c.kind == bindparam("kind"), condition, _LIVE)
         # The nearest first, so that a long row of look-alikes is not walked again for each.
         .order_by(_TWIN.c.pk.desc())
         .limit(1)
@@ -88,13 +102,49 @@ def _with_twins(condition: ColumnElement[bool]) -> Select[int, str]:
     )
 
 
-_RECENT = _TWIN_REQUEST.c.received_at >= bindparam("since")
-_REPEATS = _with_twins((_TWIN.c.pk < payments.c.pk) & _RECENT)
-# A rejected payment is often entered again under a new id. A retry of the first would then pay twice.
-_REPLACED = _with_twins(
-    (_TWIN.c.pk > payments.c.pk) & (_TWIN.c.cleared.bitwise_and(Guard.DUPLICATE.value) == 0)
+class _Comparison:
+    """Which look-alikes a payment is compared with, and by what rule."""
+
+    def __init__(
+        self, twins: ColumnElement[bool], rule: Callable[[Timing, Timing, datetime, int], bool]
+    ) -> None:
+        self.twins = twins
+        self.rule = rule
+        self.first_pair = _with_twins(twins, "pk").limit(1)
+
+
+def _timings(twins: ColumnElement[bool]) -> Select[*tuple[Any, ...]]:
+    """Payments of one request that are unsent, or went under one contra, share their timing."""
+    contra_pk = case((_GONE, _TWIN.c.contra_pk)).label("contra_pk")
+    groups = select(_TWIN.c.request_pk, contra_pk).where(twins, _LIVE).distinct().subquery()
+    sent_at = func.coalesce(transmissions.c.sent_at, transmissions.c.built_at)
+    return select(
+        groups, requests.c.received_at, requests.c.date, sent_at, contras.c.action_date
+    ).select_from(
+        groups.join(requests, requests.c.pk == groups.c.request_pk)
+        .outerjoin(contras, contras.c.pk == groups.c.contra_pk)
+        .outerjoin(sets, sets.c.pk == contras.c.set_pk)
+        .outerjoin(transmissions, transmissions.c.pk == sets.c.transmission_pk)
+    )
+
+
+_LIVE = (_TWIN.c.status != "rejected") & (_TWIN.c.status != "cancelled")
+_GONE = ((_TWIN.c.status == "accepted") | (_TWIN.c.status == "settled")) & _TWIN.c.contra_pk.is_not(None)
+_EARLIER = _TWIN.c.pk < payments.c.pk
+# A later one that a person has released is known to be another payment.
+_LATER = (_TWIN.c.pk > payments.c.pk) & (_TWIN.c.cleared.bitwise_and(Guard.DUPLICATE.value) == 0)
+_REPEATS = _Comparison(_EARLIER, is_duplicate)
+_REPLACED = _Comparison(_LATER, is_replaced)
+_CAUGHT_UP = _Comparison(
+    _TWIN_REQUEST.c.date.is_not(None) & (_EARLIER | _LATER & (_TWIN.c.guard != Guard.DUPLICATE.value)),
+    is_duplicate,
 )
 _ADOPTED_SINCE = _with_twins((_TWIN.c.pk > payments.c.pk) & (_TWIN_REQUEST.c.origin == "adopted"))
+_TIMING_OF_ONE = _timings(_TWIN.c.pk == bindparam("twin_pk"))
+_TIMINGS_OF_ALL = _timings(
+    _TWIN.c.fingerprint.in_(select(payments.c.fingerprint).where(_open_to(Guard.DUPLICATE)))
+)
+_OWN_TIMING = select(requests.c.received_at, requests.c.date).where(requests.c.pk == bindparam("key"))
 _NAME_TWIN = update(payments).where(payments.c.pk == bindparam("key"))
 
 
@@ -114,23 +164,30 @@ def _picking(guard: Guard) -> Select[int]:
 class Screen:
     """Applies the guards to one profile's requests within one transaction, with one item for each cause."""
 
-    def __init__(self, tx: Transaction, settings: Guards, profile: str) -> None:
+    def __init__(self, tx: Transaction, settings: Guards, profile: str, doubt: str | None = None) -> None:
+        """A `doubt` is added to every reason, so that nobody releases a payment without having read it."""
         self.tx = tx
+        self.doubt = doubt
         self.settings = settings
         self.profile = profile
         self.held = 0
         self._items: dict[str, Item] = {}
 
     def on_receipt(self, kind: str, span: Span) -> None:
-        if self.settings.duplicate_days:
-            since = self.tx.now - timedelta(days=self.settings.duplicate_days)
-            self._hold_twins(_REPEATS, span, {"kind": kind, "since": since})
+        self._compare(_REPEATS, kind, span)
         self._always(kind, span)
+        if self.doubt:
+            self.hold([span], self.doubt)
 
     def on_retry(self, kind: str, span: Span) -> None:
-        if self.settings.duplicate_days:
-            self._hold_twins(_REPLACED, span, {"kind": kind})
+        self._compare(_REPLACED, kind, span)
         self.on_receipt(kind, span)
+
+    def on_release(self, request: Record, span: Span) -> None:
+        """Two dated payments that were to leave well apart may leave together after one was held."""
+        self.against_adopted(request.kind, span)
+        if request.date and request.origin != "adopted":
+            self._compare(_CAUGHT_UP, request.kind, span)
 
     def against_adopted(self, kind: str, span: Span) -> None:
         """Another system has sent a look-alike. Ours would be the later to go, although it came first."""
@@ -166,6 +223,8 @@ class Screen:
         self._hold(Guard.DAILY_LIMIT, over, f"Over the limit of {rand(limit)} a day.")
 
     def hold(self, spans: Iterable[Span], why: str, guard: int = 0) -> None:
+        if self.doubt not in (None, why):
+            why = f"{why} Also: {self.doubt}"
         if why not in self._items:
             self._items[why] = held_item(self.tx, self.profile, why)
         how = Move(["pending"], "held", Reason("guard", None, why), item=self._items[why], guard=guard)
@@ -185,14 +244,47 @@ class Screen:
         keys = self.tx.execute(_picking(guard), {"first": span[0], "last": span[1], **values}).scalars()
         self._hold(guard, keys.all(), why)
 
+    def _compare(self, comparison: _Comparison, kind: str, span: Span) -> None:
+        """Asks the rule once for each timing that the look-alikes have, and not once for each payment."""
+        days = self.settings.duplicate_days
+        if not days:
+            return
+        for first, last in pieces(span):
+            values = {"first": first, "last": last, "kind": kind}
+            pair = self.tx.execute(comparison.first_pair, values).first()
+            if pair is None:
+                continue
+            own = Timing(*self.tx.execute(_OWN_TIMING, {"key": request_of(first)}).one())
+            # The nearest often settles it, which saves reading a long row of look-alikes.
+            for timings in (_TIMING_OF_ONE, _TIMINGS_OF_ALL):
+                unsent, gone = [], []
+                for request_pk, contra_pk, *timing in self.tx.execute(timings, values | {"twin_pk": pair[1]}):
+                    if comparison.rule(own, Timing(*timing), self.tx.now, days):
+                        if contra_pk is None:
+                            unsent.append(request_pk)
+                        else:
+                            gone.append((request_pk, contra_pk))
+                if unsent or gone:
+                    twins = comparison.twins & self._among(unsent, gone)
+                    self._hold_twins(_with_twins(twins), (first, last), {"kind": kind})
+
+    def _among(self, unsent: list[int], gone: list[tuple[int, int]]) -> ColumnElement[bool]:
+        conn = self.tx.conn
+        return (~_GONE & among(conn, _TWIN.c.request_pk, unsent)) | (
+            _GONE
+            & among(conn, _TWIN.c.request_pk, [request_pk for request_pk, _ in gone])
+            & among(conn, _TWIN.c.contra_pk, [contra_pk for _, contra_pk in gone])
+        )
+
     def _hold_twins(self, finding: Select[int, str], span: Span, values: dict[str, object]) -> None:
         for first, last in pieces(span):
             twins = self.tx.execute(finding, {"first": first, "last": last, **values}).all()
             if twins:
                 why = f"A possible duplicate: another payment has the same {SAME}."
                 self._hold(Guard.DUPLICATE, [key for key, _ in twins], why)
+                also = f" Also: {self.doubt}" if self.doubt else ""
                 texts = [
-                    {"key": key, "reason_text": f"A possible duplicate: {id} has the same {SAME}."}
+                    {"key": key, "reason_text": f"A possible duplicate: {id} has the same {SAME}.{also}"}
                     for key, id in twins
                 ]
                 self.tx.execute(_NAME_TWIN, texts)
