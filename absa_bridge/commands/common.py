@@ -20,7 +20,9 @@ NEEDS_ATTENTION = 3
 MAX_REASON = 500
 
 
-def _reason(text: str) -> str:
+def _reason(text: str | None) -> str | None:
+    if text is None:
+        return None
     if not text.strip() or len(text) > MAX_REASON:
         raise typer.BadParameter(f"say why, in 1 to {MAX_REASON} characters. It goes into the audit trail.")
     return printable(" ".join(text.split()))
@@ -34,6 +36,9 @@ def parse_day(text: str) -> date:
 
 
 Reason = Annotated[str, typer.Option(callback=_reason, help="Why. It goes into the audit trail.")]
+OptionalReason = Annotated[
+    str | None, typer.Option(callback=_reason, help="Why, for the audit trail. Only --dry-run needs none.")
+]
 Profile = Annotated[str | None, typer.Option(metavar="NAME", help="Needed only if several could be meant.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON value, for scripts.")]
 Encoding = Annotated[str | None, typer.Option(help="Of a file that is not UTF-8, such as cp1252.")]

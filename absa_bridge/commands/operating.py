@@ -1,5 +1,8 @@
 """`hold`, `release`, `cancel`, `retry` and `resolve`."""
 
+import sys
+from collections.abc import Mapping
+from dataclasses import replace
 from datetime import date
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,7 +14,7 @@ from absa_bridge.errors import InvalidInput
 from absa_bridge.money import plural, rand
 
 if TYPE_CHECKING:
-    from absa_bridge.exchange.operating import Acted, Pick
+    from absa_bridge.exchange.operating import Acted, Action, Holds, Pick
 
 app = typer.Typer()
 
@@ -21,10 +24,14 @@ Request = Annotated[
 ]
 Item = Annotated[str | None, typer.Option(metavar="ID", help="Those under this attention item.")]
 Everything = Annotated[bool, typer.Option("--all", help="All that it can act on.")]
-Profile = Annotated[str | None, typer.Option(metavar="NAME", help="Narrows --request and --all.")]
+Profile = Annotated[str | None, typer.Option(metavar="NAME", help="Only this profile's payments.")]
 Received = Annotated[
     date | None, typer.Option(parser=parse_day, metavar="DATE", help="Narrows them to one day's requests.")
 ]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Show the count and total, and change nothing.")]
+Yes = Annotated[bool, typer.Option("--yes", help="Do not ask, even on a terminal.")]
+
+_DONE = {"hold": "Held", "release": "Released", "cancel": "Cancelled", "retry": "Queued again:"}
 
 
 def _pick(
@@ -42,59 +49,96 @@ def _pick(
     return Pick(ids or (), request, item, profile, received)
 
 
-def _add_command(action: str, done: str, help: str) -> None:
+def _operate(
+    ctx: typer.Context,
+    action: "Action",
+    pick: "Pick",
+    reason: str | None,
+    *,
+    dry_run: bool,
+    yes: bool,
+    corrections: Mapping[str, object] | None = None,
+) -> None:
+    from absa_bridge.exchange.operating import perform
+
+    if reason is None and not dry_run:
+        raise typer.BadParameter("say why, with --reason TEXT. It goes into the audit trail.")
+    bridge = open_bridge(ctx)
+    pick = replace(pick, profile=pick.profile and bridge.settings.pick_profile(pick.profile))
+    ask = action != "hold" and not (pick.ids or yes) and _on_terminal()
+    if dry_run or ask:
+        trial = perform(bridge, action, pick, reason or "", corrections=corrections, dry_run=True)
+        _report(f"Would {action}", trial, trial=True)
+        if dry_run or not trial.payments:
+            say("Nothing was changed.")
+            return
+        typer.confirm("Go ahead?", abort=True)
+        pick = replace(pick, shown=trial.token)
+    _report(_DONE[action], perform(bridge, action, pick, reason or "", corrections=corrections))
+
+
+def _on_terminal() -> bool:
+    # A daemon may have no standard input at all.
+    return all(stream and stream.isatty() for stream in (sys.stdin, sys.stdout))
+
+
+def _report(done: str, acted: "Acted", *, trial: bool = False) -> None:
+    say(f"{done} {plural(acted.payments, 'payment')} ({rand(acted.cents)}).")
+    for holds in acted.overruled:
+        say(f"That includes {_describe(holds)}")
+    if acted.held and trial:
+        say(f"A guard would then hold {acted.held:,} of them.")
+    elif acted.held:
+        say(f"A guard then held {acted.held:,} of them. `absa-bridge status` says why.")
+    for holds in acted.left:
+        say(f"That leaves {_describe(holds)}")
+        say(f"  To let them go too: `absa-bridge release --item {holds.item} --reason TEXT`.")
+
+
+def _describe(holds: "Holds") -> str:
+    return f"{plural(holds.payments, 'payment')} ({rand(holds.cents)}) held for this reason: {holds.why}"
+
+
+def _add_command(action: "Action", help: str) -> None:
     @app.command(action, help=help)
     def command(
         ctx: typer.Context,
-        reason: common.Reason,
+        reason: common.OptionalReason = None,
         ids: Ids = None,
         request: Request = None,
         item: Item = None,
         everything: Everything = False,
         profile: Profile = None,
         received: Received = None,
+        dry_run: DryRun = False,
+        yes: Yes = False,
     ) -> None:
-        from absa_bridge.exchange import operating
-
-        bridge = open_bridge(ctx)
-        pick = _pick(
-            ids, request, item, everything, profile and bridge.settings.pick_profile(profile), received
-        )
-        with bridge.ledger.write() as tx:
-            if action == "release":
-                acted = operating.release(tx, pick, reason, bridge.settings.guards)
-            else:
-                acted = (operating.hold if action == "hold" else operating.cancel)(tx, pick, reason)
-        _report(done, acted)
+        pick = _pick(ids, request, item, everything, profile, received)
+        _operate(ctx, action, pick, reason, dry_run=dry_run, yes=yes)
 
 
-def _report(done: str, acted: "Acted") -> None:
-    say(f"{done} {plural(acted.payments, 'payment')} ({rand(acted.cents)}).")
-    if acted.held:
-        say(f"A guard then held {acted.held:,} of them. `absa-bridge status` says why.")
-
-
-_add_command("hold", "Held", "Keep pending payments from going.")
-_add_command("release", "Released", "Let held payments go.")
-_add_command("cancel", "Cancelled", "Cancel unsent payments for good.")
+_add_command("hold", "Keep pending payments from going.")
+_add_command("release", "Let held payments go.")
+_add_command("cancel", "Cancel unsent payments for good.")
 
 
 @app.command()
 def retry(
     ctx: typer.Context,
-    reason: common.Reason,
+    reason: common.OptionalReason = None,
     ids: Ids = None,
     request: Request = None,
     item: Item = None,
     everything: Everything = False,
     profile: Profile = None,
     received: Received = None,
+    dry_run: DryRun = False,
+    yes: Yes = False,
     account_number: Annotated[str | None, typer.Option(help="Corrects it, for one payment.")] = None,
     branch_code: Annotated[str | None, typer.Option(help="Corrects it, for one payment.")] = None,
     account_type: Annotated[str | None, typer.Option(help="Corrects it, for one payment.")] = None,
 ) -> None:
     """Queue rejected payments again."""
-    from absa_bridge.exchange import operating
     from absa_bridge.intake import values
 
     given = {"account_number": account_number, "branch_code": branch_code, "account_type": account_type}
@@ -107,11 +151,8 @@ def retry(
             raise InvalidInput(f"--{name.replace('_', '-')}: {text!r} {error}") from None
     if corrections and len(ids or ()) != 1:
         raise typer.BadParameter("details are corrected for one payment at a time. Name it by its id.")
-    bridge = open_bridge(ctx)
-    pick = _pick(ids, request, item, everything, profile and bridge.settings.pick_profile(profile), received)
-    with bridge.ledger.write() as tx:
-        acted = operating.retry(tx, pick, reason, bridge.settings.guards, corrections)
-    _report("Queued again:", acted)
+    pick = _pick(ids, request, item, everything, profile, received)
+    _operate(ctx, "retry", pick, reason, dry_run=dry_run, yes=yes, corrections=corrections)
 
 
 @app.command()

@@ -1,6 +1,7 @@
 """Runs of consecutive payment keys: how many payments are named in little space."""
 
-from collections.abc import Iterable, Iterator
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Sequence
 
 from absa_bridge.ledger.tables import STRIDE
 
@@ -45,3 +46,12 @@ def pieces(span: Span, size: int = 20_000) -> Iterator[Span]:
     """Cuts a span so that reading one piece takes little memory."""
     for first in range(span[0], span[1] + 1, size):
         yield first, min(first + size - 1, span[1])
+
+
+def overlap(ordered: Sequence[Span], others: Iterable[Span]) -> Iterator[Span]:
+    """The keys that are in both."""
+    for first, last in others:
+        index = bisect_left(ordered, first, key=lambda span: span[1])
+        while index < len(ordered) and ordered[index][0] <= last:
+            yield max(first, ordered[index][0]), min(last, ordered[index][1])
+            index += 1
