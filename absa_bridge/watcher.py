@@ -15,6 +15,7 @@ from watchdog.observers.api import BaseObserver, ObservedWatch
 
 from absa_bridge import jobs
 from absa_bridge.bridge import Bridge
+from absa_bridge.envelopes.reservations import warn_of_spent_reservations
 from absa_bridge.errors import describe
 from absa_bridge.exchange.building import is_anything_due
 from absa_bridge.exchange.job import exchange
@@ -35,7 +36,7 @@ class Watcher:
         poll = bridge.settings.watch.poll.total_seconds()
         ticking = {**jobs.scheduled_jobs(bridge), **more_jobs}
         if folder := bridge.settings.importing.folder:
-            ticking["import folder"] = DropFolder(bridge, folder).look
+            ticking["import folder"] = DropFolder(bridge, folder, warn_of_spent_reservations).look
         self.workers = [_Worker(bridge, name, job, TICK_SECONDS) for name, job in ticking.items()]
         self.workers.append(_Worker(bridge, "attention", partial(jobs.close_pass, bridge), poll))
         self.workers += [_Exchanger(bridge, name, self.observer).worker for name in profiles]

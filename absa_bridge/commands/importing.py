@@ -22,12 +22,16 @@ def import_payments(
     ] = False,
     expect_total: Annotated[str | None, typer.Option(metavar="RAND", help="Refuse another total.")] = None,
     expect_count: Annotated[int | None, typer.Option(min=0, help="Refuse another count.")] = None,
+    skip_known: Annotated[
+        bool, typer.Option("--skip-known", help="The file is meant to repeat rows that were sent long ago.")
+    ] = False,
     encoding: common.Encoding = None,
     date_order: common.Order = None,
     sheet: common.Sheet = None,
 ) -> None:
     """Queue a file's payments, all or none."""
-    from absa_bridge.intake.importing import Expected, describe, import_file, read_options
+    from absa_bridge.envelopes.reservations import warn_of_spent_reservations
+    from absa_bridge.intake.importing import Expected, check_table, describe, import_file, read_options
     from absa_bridge.intake.values import BadValue, total_cents
 
     try:
@@ -38,14 +42,26 @@ def import_payments(
     options = read_options(bridge.settings, encoding, date_order, sheet)
     with progress("Importing") as advance:
         imported = import_file(
-            bridge, file, options, profile=profile, expected=expected, check_only=check, on_progress=advance
+            bridge,
+            file,
+            options,
+            profile=profile,
+            expected=expected,
+            check_only=check,
+            skip_known=skip_known,
+            advisor=warn_of_spent_reservations,
+            on_progress=advance,
         )
     for warning in imported.warnings:
         complain(f"Warning: {warning}")
     if check:
-        rows = sorted((kind, str(day or "at once"), *sums) for (kind, day), sums in imported.totals.items())
-        rows.append(("all", "", sum(row[2] for row in rows), sum(row[3] for row in rows)))
-        shown = [(kind, day, f"{count:,}", rand(cents)) for kind, day, count, cents in rows]
-        print_table(["Kind", "Date", "Payments", "Total"], shown, right=["Payments", "Total"])
+        figures = ["Payments", "Total"]
+        if imported.queued.skipped:
+            figures += ["To queue", "Total to queue", "To skip", "Total to skip"]
+        rows = [
+            [kind, day, *(cell for count, cents in sums for cell in (f"{count:,}", rand(cents)))]
+            for kind, day, *sums in check_table(imported)
+        ]
+        print_table(["Kind", "Date", *figures], [row[: 2 + len(figures)] for row in rows], right=figures)
         say("Nothing was stored. Without --check, the result would be:")
     say("\n".join(describe(imported.queued)))

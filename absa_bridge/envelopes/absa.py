@@ -3,7 +3,8 @@
 import copy
 import hashlib
 from collections.abc import Mapping, Sequence
-from typing import Self
+from datetime import date
+from typing import NamedTuple, Self
 
 from sqlalchemy import Connection, Select, bindparam, select, update
 
@@ -47,6 +48,25 @@ def requests_of(envelope: Record) -> Select[int, int]:
     return select(requests.c.pk, requests.c.size).where(requests.c.name == ledger_name(envelope.id), ours)
 
 
+class Funds(NamedTuple):
+    """Of one account, in cents."""
+
+    statement_date: date
+    balance: int
+    reserved: int
+    committed: int
+
+    @property
+    def available(self) -> int:
+        return self.balance - self.reserved - self.committed
+
+    def describe(self) -> str:
+        return (
+            f"{rand(self.balance)} on the statement of {self.statement_date}, less {rand(self.reserved)} "
+            f"reserved and {rand(self.committed)} of EFTs not yet on a statement"
+        )
+
+
 class AbsaConnector(Connector):
     """Works inside the transaction that records its outcome, so that is never in doubt."""
 
@@ -73,23 +93,26 @@ class AbsaConnector(Connector):
             )
         return faults
 
-    def check_funds(self, envelope: Envelope, cents: int) -> None:
-        conn, account = self.tx.conn, f"Account {mask(self.account_number)}"
+    def funds(self) -> Funds | None:
+        """None without a statement."""
+        conn = self.tx.conn
         balance = latest_balance(conn, self.account_number)
         if balance is None:
-            raise Declined("no_statement", f"{account} has no statement yet, so no funds are known.")
+            return None
         reservations = select(total(envelopes.c.reserved_cents)).where(
             envelopes.c.account == self.account_number
         )
-        reserved = conn.execute(reservations).scalar_one()
         committed = efts_awaiting_statement(conn, self.account_number) + self._unsent_cents(conn)
-        available = balance.closing_cents - reserved - committed
-        if available < cents:
+        return Funds(balance.date, balance.closing_cents, conn.execute(reservations).scalar_one(), committed)
+
+    def check_funds(self, envelope: Envelope, cents: int) -> None:
+        funds, account = self.funds(), f"Account {mask(self.account_number)}"
+        if funds is None:
+            raise Declined("no_statement", f"{account} has no statement yet, so no funds are known.")
+        if funds.available < cents:
             raise Declined(
                 "insufficient_funds",
-                f"{account} has {rand(available)} of the {rand(cents)} needed: "
-                f"{rand(balance.closing_cents)} on the statement of {balance.date}, less {rand(reserved)} "
-                f"reserved and {rand(committed)} of EFTs not yet on a statement.",
+                f"{account} has {rand(funds.available)} of the {rand(cents)} needed: {funds.describe()}.",
             )
 
     def block_funds(self, envelope: Envelope, cents: int) -> str:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from absa_bridge.bridge import Bridge
 from absa_bridge.errors import InvalidInput
-from absa_bridge.intake.importing import describe, import_file, read_options
+from absa_bridge.intake.importing import Advisor, describe, import_file, read_options
 from absa_bridge.ledger.attention import Item, close_item, item_id, open_item
 from absa_bridge.money import printable
 
@@ -21,7 +21,8 @@ log = logging.getLogger(__name__)
 
 
 class DropFolder:
-    def __init__(self, bridge: Bridge, folder: Path) -> None:
+    def __init__(self, bridge: Bridge, folder: Path, advisor: Advisor = lambda *_: []) -> None:
+        self.advisor = advisor
         self.bridge = bridge
         self.folder = folder
         self._seen: dict[str, tuple[tuple[int, int], float]] = {}
@@ -85,6 +86,7 @@ class DropFolder:
                 read_options(settings),
                 profile=settings.importing.profile,
                 last_row_may_be_cut=_may_be_cut(path),
+                advisor=self.advisor,
             )
         except InvalidInput as error:
             result = str(error).replace(f"{path.parent}/", "")

@@ -13,9 +13,11 @@ from absa_bridge.bridge import Bridge
 from absa_bridge.errors import InvalidInput
 from absa_bridge.intake.payments import PaymentFile, Row
 from absa_bridge.intake.queue import BadTerm, Batch, Queue, Queued, Terms, terms_for
+from absa_bridge.intake.skipping import report_old_skips
 from absa_bridge.intake.table import ReadOptions
 from absa_bridge.ledger.archive import sha256_of
 from absa_bridge.ledger.moves import Moved
+from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.money import plural, printable, rand
 from absa_bridge.settings.model import Settings
 
@@ -23,6 +25,9 @@ MAX_REQUESTS = 100_000
 
 # profile, kind, from_account, date and request, in the order of `terms_for`
 _TERMS = itemgetter(13, 2, 12, 10, 11)
+
+Advisor = Callable[[Transaction, Settings, Queued], list[str]]
+"""Warnings about what was queued, from a part of the product that importing does not know."""
 
 
 @dataclass(frozen=True)
@@ -60,7 +65,9 @@ def import_file(
     profile: str | None = None,
     expected: Expected = Expected(),
     check_only: bool = False,
+    skip_known: bool = False,
     last_row_may_be_cut: bool = False,
+    advisor: Advisor = lambda *_: [],
     on_progress: Callable[[float], None] = lambda share: None,
 ) -> Imported:
     if profile is not None:
@@ -88,12 +95,33 @@ def import_file(
                 queue.hold_new(
                     last.id, f"{name} ends without a line break, so its last row may be cut short."
                 )
+            if not (skip_known or bridge.settings.importing.skip_known):
+                result.warnings += report_old_skips(tx, queued, name, sha256)
+            result.warnings += advisor(tx, bridge.settings, queued)
             figures = {"count": queued.count, "cents": queued.cents, "skipped": queued.skipped}
             text = f"Imported {plural(queued.count, 'payment')} ({rand(queued.cents)}) from {name}"
             tx.record("import", {"name": name, "sha256": sha256, **figures, "text": text})
             if check_only:
                 tx.discard()
     return result
+
+
+def check_table(imported: Imported) -> list[tuple[str, str, Moved, Moved, Moved]]:
+    """For each kind and date, and for all: the file's rows, those queued and those skipped."""
+    new = dict.fromkeys(imported.totals, Moved())
+    for request in imported.queued.requests:
+        key = request.terms.kind, request.terms.date
+        new[key] = Moved(new[key].payments + request.size, new[key].cents + request.cents)
+    rows = sorted(
+        (kind, str(day or "at once"), given, new[kind, day]) for (kind, day), given in imported.totals.items()
+    )
+    queued = imported.queued
+    whole = Moved(queued.count + queued.skipped, queued.cents + queued.skipped_cents)
+    rows.append(("all", "", whole, Moved(queued.count, queued.cents)))
+    return [
+        (kind, day, given, kept, Moved(given.payments - kept.payments, given.cents - kept.cents))
+        for kind, day, given, kept in rows
+    ]
 
 
 def describe(queued: Queued) -> list[str]:
@@ -103,7 +131,10 @@ def describe(queued: Queued) -> list[str]:
         f"in {plural(len(queued.requests), 'request')}."
     ]
     if queued.skipped:
-        lines.append(f"Skipped {plural(queued.skipped, 'row')} whose id and values the ledger has already.")
+        lines.append(
+            f"Skipped {plural(queued.skipped, 'row')} whose id and values the ledger has already "
+            f"({rand(queued.skipped_cents)})."
+        )
     for id, status in queued.ended:
         advice = "Use `absa-bridge retry`" if status == "rejected" else "Give it a new id"
         lines.append(f"{id} was skipped, but it is {status} and will not be paid. {advice} if it should be.")

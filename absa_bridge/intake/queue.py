@@ -2,6 +2,7 @@
 
 import datetime as dt
 import json
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
@@ -104,6 +105,10 @@ class NewRequest:
 class Queued:
     requests: list[NewRequest] = field(default_factory=list)
     skipped: int = 0
+    skipped_cents: int = 0
+    sent_rows: Counter[int] = field(default_factory=Counter)
+    """How many skipped rows went to the bank under each contra, by its key."""
+    sent_cents: Counter[int] = field(default_factory=Counter)
     held: int = 0
     ended: list[tuple[str, str]] = field(default_factory=list)
     """Ids and statuses of skipped payments that are rejected or cancelled: the first 50."""
@@ -146,8 +151,11 @@ class Queue:
     def request(self, terms: Terms) -> NewRequest:
         return self._requests.get(terms) or self._open(terms)
 
-    def finish(self, text: str) -> Queued:
-        """Records the requests, with `text` as the first line of their history, and runs the guards."""
+    def finish(self, text: str, doubt: str | None = None) -> Queued:
+        """Records the requests, with `text` as the first line of their history, and runs the guards.
+
+        A `doubt` holds them all.
+        """
         screens: dict[str, Screen] = {}
         for request in self.queued.requests:
             profile = request.terms.profile
@@ -157,7 +165,7 @@ class Queue:
             data = {"from": {}, "count": request.size, "cents": request.cents, "text": text}
             record_status(self.tx, "pending", [request.span], data, profile)
             if self.origin != "adopted":
-                screen = screens.setdefault(profile, Screen(self.tx, self.settings.guards, profile))
+                screen = screens.setdefault(profile, Screen(self.tx, self.settings.guards, profile, doubt))
                 screen.on_receipt(request.terms.kind, request.span)
         self.queued.held = sum(screen.held for screen in screens.values())
         return self.queued
@@ -227,6 +235,10 @@ class Queue:
             self.complain(row.row, "id", row.id, text)
             return
         self.queued.skipped += 1
+        self.queued.skipped_cents += row.amount_cents
+        if known.contra_pk is not None:
+            self.queued.sent_rows[known.contra_pk] += 1
+            self.queued.sent_cents[known.contra_pk] += row.amount_cents
         if known.status in ("rejected", "cancelled"):
             self.queued.ended_count += 1
             if len(self.queued.ended) < 50:

@@ -1,5 +1,6 @@
 """Finds and reads the settings file, and places each fault at its line."""
 
+import logging
 import os
 from pathlib import Path
 
@@ -8,13 +9,15 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from absa_bridge.errors import InvalidInput
-from absa_bridge.settings.model import Settings
+from absa_bridge.settings.model import Guards, Settings
 
 FILE_NAME = "absa-bridge.yaml"
 TEMPLATE = Path(__file__).with_name(FILE_NAME)
 MAX_VALUES = 100_000
 
 Place = tuple[str | int, ...]
+
+log = logging.getLogger(__name__)
 
 
 def find_settings(given: Path | None) -> Path:
@@ -48,7 +51,7 @@ def load_settings(path: Path) -> Settings:
     try:
         if given != values:
             _refuse_unknown_keys(values, context)
-        return Settings.model_validate(given, context=context)
+        settings = Settings.model_validate(given, context=context)
     except ValidationError as error:
         unknown = [fault for fault in error.errors() if fault["type"] == "extra_forbidden"]
         # A misspelt key also makes the right one missing, so name it first.
@@ -56,6 +59,17 @@ def load_settings(path: Path) -> Settings:
             fault for fault in error.errors() if fault not in unknown and fault["input"] is not None
         ]
         raise InvalidInput("\n".join(map(document.describe, faults or error.errors()))) from None
+    _warn_of_empty_guards(document, values.get("guards") or {})
+    return settings
+
+
+def _warn_of_empty_guards(document: "_Document", guards: dict[str, object]) -> None:
+    """Whoever wrote the key may believe that the guard is set."""
+    for name in (name for name, value in guards.items() if value is None):
+        default = Guards.model_fields[name].default
+        effect = "there is no limit" if default is None else f"it is {str(default).lower()}, the default"
+        place = f"{document.path} line {document.lines['guards', name]}, guards.{name}"
+        log.warning("Warning: %s: this is empty, so %s. Give it a value, or remove the line.", place, effect)
 
 
 def _without_empty_keys(value: object) -> object:

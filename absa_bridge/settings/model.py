@@ -29,7 +29,7 @@ SQLITE = "sqlite:///"
 
 class Guards(Section):
     duplicate_days: int = Field(3, ge=0, le=3650)
-    """Holds a payment that looks like one received within this many days. 0 turns it off."""
+    """Holds a look-alike of a payment that is unsent, or came or went in this many days. 0 turns it off."""
     stale_days: int = Field(7, ge=0, le=3650)
     """Holds a payment that has been due for more than this many days. 0 turns it off."""
     stopped_accounts: bool = True
@@ -51,6 +51,8 @@ class Import(Section):
     """The profile of dropped files. Needed if there are several."""
     settle: Duration = Field("5s", validate_default=True)
     """How long a dropped file must be unchanged before it is imported."""
+    skip_known: bool = False
+    """Files are meant to repeat rows that went to the bank long ago, so skipping those needs no attention."""
 
     @field_validator("encoding")
     @classmethod
