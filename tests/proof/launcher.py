@@ -31,10 +31,7 @@ _FORKS.set_forkserver_preload(
         "pytest",
         "psycopg",
         "sqlalchemy.dialects.postgresql",
-        "sqlalchemy.dialects.sqlite",
-        "holidays.countries.south_africa",
-        "absa_bridge.intake.importing",
-        "absa_bridge.settings.load",
+        "tests.proof.warm_up",
     ]
 )
 

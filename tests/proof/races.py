@@ -23,7 +23,7 @@ def another_host(office, archive="archive"):
     return host
 
 
-def race(world, first_command, rivals_command, *, rivals_office=None, sabotage=nullcontext):
+def race(world, first_command, rivals_command, *, rivals_office=None, sabotage=nullcontext, stride=1):
     """The first applies a REPLY and sends a file. At each of its points, a rival must do nothing."""
     scene = scenes.applying(world)
     overlaps = 0
@@ -31,8 +31,8 @@ def race(world, first_command, rivals_command, *, rivals_office=None, sabotage=n
         first.advance_to(str(TURN_TAKEN))
         while not (world.judge.waiting() and first.point == ("after", "commit the ledger")):
             before = world.at_the_bank(), world.statuses(), world.flights()
-            if first.writing:
-                # A whole command would queue for its own bookkeeping, so this is only its exchange.
+            if first.writing or overlaps % stride:
+                # Only the rival's exchange. During a write, a whole command would queue for its bookkeeping.
                 assert not exchange(world.bridge, "main"), "the rival took the profile"
             else:
                 _try(rivals_office or world.office, rivals_command, sabotage)

@@ -3,6 +3,7 @@
 import subprocess
 from functools import partial
 
+import pytest
 from sqlalchemy import text
 
 from absa_bridge.errors import Unavailable
@@ -16,6 +17,7 @@ LOG_WRITER = "SELECT pid FROM pg_stat_activity WHERE backend_type = 'walwriter'"
 WRITERS = f"{LOG_WRITER} OR backend_xid IS NOT NULL"
 
 
+@pytest.mark.slow
 def test_a_run_on_a_full_disk_says_so_and_the_next_one_finishes(world):
     scene = scenes.applying(world)
     start = world.snapshot()
@@ -43,6 +45,7 @@ def test_a_run_on_a_full_disk_says_so_and_the_next_one_finishes(world):
     assert any("ledger.db cannot be used" in errors for errors in complaints) == on_this_disk
 
 
+@pytest.mark.slow
 def test_a_postgres_server_that_cannot_write_its_log_loses_nothing(tmp_path):
     """It stops at once, at each commit of a send in turn, and then recovers as from a crash."""
     prlimit = find_program("prlimit", "util-linux")

@@ -19,12 +19,12 @@ from tests.support.office import payment
 pytestmark = pytest.mark.timeout(900)
 
 
-def each_kill(world, command):
+def each_kill(world, command, stride=1):
     """Leaves the world as a kill at each point leaves it, and gives the point."""
     start = world.snapshot()
     points = points_of(world.office, *command)
     print(f"{len(points)} kills:", *points, sep="\n  ")
-    for index, point in enumerate(points):
+    for index, point in list(enumerate(points))[stride // 2 :: stride]:
         world.rewind(start)
         if world.office.settings["database"].startswith("sqlite"):
             # With no connection of ours open, SQLite has to recover its log as it would after any crash.
@@ -38,9 +38,9 @@ def each_kill(world, command):
 
 
 @pytest.mark.parametrize("stage", [scenes.sending, scenes.applying, scenes.reconciling])
-def test_a_killed_run_is_finished_by_the_next_with_no_help(world, stage):
+def test_a_killed_run_is_finished_by_the_next_with_no_help(world, stage, stride):
     scene = stage(world)
-    for point in each_kill(world, scene.command):
+    for point in each_kill(world, scene.command, stride):
         world.judge.look()
         # A kill before a step leaves what one after the last step left, but for an upload's empty file.
         is_new = point.when == "after" or point.step.startswith("fill")
@@ -63,6 +63,7 @@ def test_a_run_killed_while_voiding_asks_a_person_only_if_it_cannot_know(world):
     assert asked == ["after remove INPUT.part in the outbox", "before commit the ledger"]
 
 
+@pytest.mark.both_databases
 def test_a_killed_import_stores_all_or_nothing_and_can_be_repeated(world):
     world.bank.refuse_account(scenes.BAD_ACCOUNT)
     stored = set()
@@ -75,11 +76,11 @@ def test_a_killed_import_stores_all_or_nothing_and_can_be_repeated(world):
     assert stored == {0, len(scenes.ROWS)}
 
 
-def test_a_killed_resend_is_never_finished_without_the_operator(world):
+def test_a_killed_resend_is_never_finished_without_the_operator(world, stride):
     scene = scenes.sending(world)
     (vanished,) = world.run()
     world.judge.lose(vanished)
-    for _ in each_kill(world, ("in-flight", "resend", "--reason", "The bank never had it")):
+    for _ in each_kill(world, ("in-flight", "resend", "--reason", "The bank never had it"), stride):
         went = world.judge.look(resent=True)
         assert world.run() == []
         if not went:
@@ -90,6 +91,7 @@ def test_a_killed_resend_is_never_finished_without_the_operator(world):
         assert world.judge.executed() == dict.fromkeys(["A1", "B1", "C1", "D1"], 1)
 
 
+@pytest.mark.slow
 def test_setting_the_numbers_of_a_restored_ledger_may_die_at_any_point(sqlite_office):
     world, office = World(sqlite_office), sqlite_office
     office.queue(payment("P1"), payment("CANCELLED", date="2027-02-04"))
@@ -120,6 +122,7 @@ def test_setting_the_numbers_of_a_restored_ledger_may_die_at_any_point(sqlite_of
 
 
 @pytest.mark.unmigrated
+@pytest.mark.both_databases
 def test_a_killed_migration_leaves_nothing_half_done(office, database):
     with Process(office, "status") as first:
         first.advance_to("before commit the ledger")

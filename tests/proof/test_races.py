@@ -16,25 +16,25 @@ from tests.support.office import Office, payment, wait_until
 
 
 @pytest.fixture
-def shared(tmp_path, postgres_url):
-    with Office(tmp_path, postgres_url) as office:
+def shared(tmp_path, postgres_ledger):
+    with Office(tmp_path, postgres_ledger) as office:
         yield World(office)
 
 
-def test_a_run_leaves_the_profile_to_a_run_that_is_at_work(world):
-    race(world, "run", "run")
+def test_a_run_leaves_the_profile_to_a_run_that_is_at_work(world, stride):
+    race(world, "run", "run", stride=stride)
 
 
-def test_a_run_leaves_the_profile_to_a_watcher_that_is_at_work(world):
-    race(world, "watch", "run")
+def test_a_run_leaves_the_profile_to_a_watcher_that_is_at_work(world, stride):
+    race(world, "watch", "run", stride=stride)
 
 
-def test_a_watcher_leaves_the_profile_to_a_run_that_is_at_work(world):
-    race(world, "run", "watch")
+def test_a_watcher_leaves_the_profile_to_a_run_that_is_at_work(world, stride):
+    race(world, "run", "watch", stride=stride)
 
 
-def test_two_hosts_on_one_database_never_send_for_one_profile_at_once(shared):
-    race(shared, "run", "run", rivals_office=another_host(shared.office))
+def test_two_hosts_on_one_database_never_send_for_one_profile_at_once(shared, stride):
+    race(shared, "run", "run", rivals_office=another_host(shared.office), stride=stride)
 
 
 def test_a_watcher_and_runs_at_full_speed_pay_each_payment_once(world):
@@ -79,11 +79,11 @@ def points_in_turn(world):
         return range(first, len(run.points) - 1)
 
 
-def test_a_host_that_loses_its_lock_in_mid_send_does_no_harm_when_it_goes_on(shared):
+def test_a_host_that_loses_its_lock_in_mid_send_does_no_harm_when_it_goes_on(shared, stride):
     scene = scenes.sending(shared)
     host, start = another_host(shared.office, archive=shared.bridge.archive.root), shared.snapshot()
     points = points_in_turn(shared)
-    for index in points:
+    for index in points[::stride]:
         shared.wait_for_the_turn()
         shared.rewind(start)
         with Process(host, "run") as stale:
@@ -98,6 +98,7 @@ def test_a_host_that_loses_its_lock_in_mid_send_does_no_harm_when_it_goes_on(sha
         shared.check_ended(scene.ending)
 
 
+@pytest.mark.slow
 def test_a_cut_off_hosts_upload_is_not_taken_for_that_of_the_host_that_took_over(shared):
     """The second host dies at each of its own points, and only then does the first upload its copy."""
     scene = scenes.sending(shared)

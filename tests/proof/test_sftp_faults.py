@@ -49,7 +49,9 @@ def strike(world, server, fault):
     pytest.fail("the fault never struck")
 
 
-@pytest.mark.parametrize("fault", FAULTS)
+@pytest.mark.parametrize(
+    "fault", [pytest.param(one, marks=[pytest.mark.slow] * (one in SILENCES)) for one in FAULTS]
+)
 def test_the_next_run_finishes_what_a_failed_line_left(server, world, fault):
     scene = scenes.applying(world)
     strike(world, server, fault)

@@ -1,4 +1,4 @@
-"""Puts the rules in order: at random, or through every guess about a file."""
+"""Puts the rules in order: at random, as a story fixes it, or through every guess about a file."""
 
 from collections import Counter
 from itertools import product
@@ -9,6 +9,17 @@ from hypothesis.stateful import run_state_machine_as_test
 from tests.proof.machine.checks import Payments
 from tests.proof.machine.people import REACTIONS
 from tests.proof.machine.story import DAYS, GOOD
+
+
+def tell(world, steps):
+    """Returns how often each thing of note came about."""
+    machine = Payments(world, Counter())
+    for rule, *arguments in steps:
+        getattr(machine, rule)(*arguments)
+        machine.nothing_is_paid_twice_or_lost()
+        machine.accepted_numbers_have_no_gaps()
+    machine.teardown()
+    return machine.seen
 
 
 def tell_every_guess(world):
