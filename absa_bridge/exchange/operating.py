@@ -113,7 +113,7 @@ def release(tx: Transaction, pick: Pick, reason: str, guards: Guards) -> Acted:
     screens: dict[str, Screen] = {}
     for request, span in _with_requests(tx, spans):
         screen = screens.setdefault(request.profile, Screen(tx, guards, request.profile))
-        screen.against_adopted(request.kind, span)
+        screen.on_release(request, span)
     held = sum(screen.held for screen in screens.values())
     acted = Acted(stale.payments + others.payments, stale.cents + others.cents, held, overruled, left)
     return _conclude(tx, "release", pick, reason, spans, acted)

@@ -123,3 +123,59 @@ def test_guards_can_be_turned_off(office):
     office.wait(days=8)
     office.exchange()
     assert len(office.paid()) == 2
+
+
+def test_salary_imported_again_while_the_first_waits_for_its_date_is_held(office):
+    office.queue(twin("P1", date="2027-02-25"))
+    office.wait(days=4)
+    office.queue(twin("P2", date="2027-02-25"))
+    assert office.statuses() == {"P1": "pending", "P2": "held"}
+
+
+def test_look_alike_of_one_that_came_long_ago_and_has_just_gone_is_held(office):
+    office.queue(twin("P1", date="2027-02-25"))
+    office.at("2027-02-25 09:00")
+    office.exchange()
+    office.wait(days=1)
+    office.queue(twin("P2", date="2027-02-25"), twin("P3", date="2027-03-25"))
+    assert office.statuses() == {"P1": "accepted", "P2": "held", "P3": "pending"}
+
+
+def test_rent_for_three_months_passes_and_a_month_given_twice_is_held(office):
+    office.queue(*(twin(f"M{month}", date=f"2027-0{month}-01") for month in (3, 4, 5)))
+    office.queue(twin("AGAIN", date="2027-03-02"))
+    assert office.statuses() == {"M3": "pending", "M4": "pending", "M5": "pending", "AGAIN": "held"}
+    assert "M3" in office.payment("AGAIN")["reason"]["text"]
+
+
+def test_retry_passes_next_months_rent_but_not_a_replacement_however_old(office):
+    office.bank.refuse_account("62000000001")
+    office.pay(twin("FEB", date="2027-02-03"), twin("MAR", date="2027-03-03"))
+    office("retry", "FEB", *WHY)
+    assert office.statuses()["FEB"] == "pending"
+    office.exchange()
+    office.bank.clear_account("62000000001")
+    office.wait(days=1)
+    office.pay(twin("REPLACEMENT", date="2027-02-04"))
+    office.wait(days=12)
+    office("retry", "FEB", *WHY)
+    assert office.statuses() == {"FEB": "held", "MAR": "pending", "REPLACEMENT": "accepted"}
+
+
+def test_release_is_held_once_if_it_would_leave_with_a_dated_look_alike(office):
+    office.queue(twin("P1", date="2027-02-03"))
+    office("hold", "P1", *WHY)
+    office.queue(twin("P2", date="2027-02-09"))
+    office.wait(days=6)
+    office.exchange()
+    office("release", "P1", *WHY)
+    assert office.statuses() == {"P1": "held", "P2": "accepted"}
+    office("release", "P1", *WHY)
+    assert office.statuses()["P1"] == "pending"
+
+
+def test_release_passes_the_look_alike_that_is_held_because_of_it(office):
+    office.queue(twin("P1", date="2027-02-03"), twin("P2", date="2027-02-03"))
+    office("hold", "P1", *WHY)
+    office("release", "P1", *WHY)
+    assert office.statuses() == {"P1": "pending", "P2": "held"}
