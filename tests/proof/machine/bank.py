@@ -1,5 +1,7 @@
 """What the bank does, and what befalls its files on the way."""
 
+from dataclasses import replace
+
 from hypothesis import strategies as st
 from hypothesis.stateful import precondition, rule
 
@@ -47,6 +49,16 @@ class WithBank(Story):
         self.run()
         if retried:
             self.retry(0, corrected=True)
+
+    @precondition(lambda self: self.bank.paid and not self.times["damage"])
+    @rule(which=index, output=fate)
+    def bank_damages_a_sequence_number(self, which, output):
+        """Someone else's unpaid, for an equal amount, comes with the number of a payment that stands."""
+        self.times["damage"] += 1
+        other = replace(pick(self.bank.paid, which), account_number="62000000099", returned=False)
+        self.bank.return_payment(other, "002")
+        self.seen["return with a damaged sequence number"] += 1
+        self.bank_reports(None, output, "delivered", retried=True)
 
     @precondition(lambda self: self.late)
     @rule(which=index)
