@@ -1,6 +1,9 @@
 PYTHON ?= python3
 # How long `soak` goes on for each database.
 MINUTES ?= 4
+# One more than the cores, because many tests wait for a server.
+WORKERS ?= $(shell expr $$(getconf _NPROCESSORS_ONLN) + 1)
+IN_PARALLEL := -n $(WORKERS) --dist worksteal
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c requirements.lock
 
@@ -10,10 +13,10 @@ demo: .venv/.core-installed
 	$(BIN)/absa-bridge demo
 
 test: .venv/.all-installed
-	$(BIN)/pytest -n auto --dist worksteal -m "not slow"
+	$(BIN)/pytest $(IN_PARALLEL) -m "not slow"
 
 test-slow: .venv/.all-installed
-	$(BIN)/pytest -n auto --dist worksteal -m slow
+	$(BIN)/pytest $(IN_PARALLEL) -m slow
 
 lint: .venv/.all-installed
 	$(BIN)/ruff check .

@@ -1,10 +1,6 @@
-"""Runs a command as a real process that stops at each point of `steps.py` until the test lets it go on.
-
-The processes are forked from one that has done the imports, which would otherwise take most of the time.
-"""
+"""Runs a command as a real process that stops at each point of `steps.py` until the test lets it go on."""
 
 import gc
-import multiprocessing
 import os
 import resource
 import threading
@@ -19,21 +15,12 @@ from absa_bridge import watcher
 from absa_bridge.commands.app import app
 from absa_bridge.ledger.database import Ledger
 from tests.proof.steps import Point, watching_steps
+from tests.support.forks import FORKS
 
 PATIENCE_SECONDS = 120
 TURN_TAKEN, TURN_REFUSED = Point("after", "taking the turn"), Point("after", "being refused the turn")
 
 _COMMAND = get_command(app)
-_FORKS = multiprocessing.get_context("forkserver")
-_FORKS.set_forkserver_preload(
-    [
-        __name__,
-        "pytest",
-        "psycopg",
-        "sqlalchemy.dialects.postgresql",
-        "tests.proof.warm_up",
-    ]
-)
 
 
 class Ended(NamedTuple):
@@ -48,9 +35,9 @@ class Process:
     """
 
     def __init__(self, office, *arguments, sabotage=nullcontext):
-        self._line, theirs = _FORKS.Pipe()
+        self._line, theirs = FORKS.Pipe()
         details = (theirs, [str(word) for word in arguments], office.environment(), sabotage)
-        self._process = _FORKS.Process(target=_main, args=details, daemon=True)
+        self._process = FORKS.Process(target=_main, args=details, daemon=True)
         self._process.start()
         theirs.close()
         self.points = []

@@ -3,6 +3,8 @@ import socket
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from absa_bridge.intake.limits import JSON_VALUE_LENGTH
 from tests.support.office import Office, payment
 from tests.support.servers import HOST, PostgresServer
@@ -66,6 +68,7 @@ def test_reads_go_on_while_many_writes_wait_for_another_writer(sqlite_office):
         assert {post.result().status_code for post in posts} == {201}
 
 
+@pytest.mark.slow
 def test_an_outage_is_503_without_the_address_and_then_over(tmp_path):
     with (
         PostgresServer() as postgres,

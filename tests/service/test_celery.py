@@ -39,9 +39,9 @@ class Cluster:
 
 
 @pytest.fixture
-def cluster(tmp_path, postgres_url, redis_url):
+def cluster(tmp_path, postgres_ledger, redis_url):
     import_client("celery")
-    with Office(tmp_path, postgres_url) as office, scheme_of(office) as scheme:
+    with Office(tmp_path, postgres_ledger) as office, scheme_of(office) as scheme:
         office.settings |= {"celery": {"broker_url": redis_url}, "watch": {"poll": "1s"}}
         cluster = Cluster(scheme)
         yield cluster
@@ -84,6 +84,7 @@ def test_beat_and_two_workers_pay_each_once_although_one_is_killed_during_a_paym
     office("audit", "verify", exit=0)
 
 
+@pytest.mark.slow
 def test_work_that_is_safe_to_repeat_is_taken_over_from_a_killed_worker(cluster):
     scheme = cluster.scheme
     scheme.mapper.faults.append(Late(120))
@@ -97,6 +98,7 @@ def test_work_that_is_safe_to_repeat_is_taken_over_from_a_killed_worker(cluster)
     assert (scheme.sponsor_paid(), scheme.office.attention()) == (["D1"], [])
 
 
+@pytest.mark.slow
 def test_a_task_delivered_many_times_to_two_workers_acts_once(cluster):
     from absa_bridge.service.celery_app import make_app
 
@@ -146,6 +148,7 @@ def test_a_missing_broker_or_extra_is_named(sqlite_office, monkeypatch, command)
     assert 'needs the extra "celery"' in sqlite_office(command, exit=1).stderr
 
 
+@pytest.mark.slow
 def test_beat_and_a_worker_outlive_a_broker_that_restarts_empty(cluster):
     scheme = cluster.scheme
     with RedisServer() as broker:
@@ -162,6 +165,7 @@ def test_beat_and_a_worker_outlive_a_broker_that_restarts_empty(cluster):
         assert "Traceback" not in beat.output() + worker.output()
 
 
+@pytest.mark.slow
 def test_a_worker_whose_task_ends_while_the_broker_is_down_goes_on(cluster):
     scheme = cluster.scheme
     with RedisServer() as broker:

@@ -61,6 +61,7 @@ def test_a_request_is_followed_through_a_cascade_to_its_events(office, cluster):
     assert cluster.read("dead_letter") == []
 
 
+@pytest.mark.slow
 def test_a_consumer_killed_between_the_two_commits_adds_nothing_twice(sqlite_office, cluster):
     office = sqlite_office
     script = office.folder / "dies.py"
@@ -172,6 +173,7 @@ def test_no_offset_is_committed_while_the_dead_letter_cannot_be_written(sqlite_o
     assert (cluster.committed(), cluster.read("dead_letter")) == (0, [])
 
 
+@pytest.mark.slow
 def test_a_database_outage_pauses_the_consumer_even_beyond_the_groups_patience(tmp_path, cluster):
     cluster.settings["options"]["max.poll.interval.ms"] = 6000
     with PostgresServer() as postgres, Office(tmp_path, postgres.create_database()) as office:

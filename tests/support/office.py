@@ -18,6 +18,7 @@ from absa_bridge.clock import ZONE
 from absa_bridge.commands.app import app
 from absa_bridge.settings.load import load_settings
 from absa_bridge.simulator.bank import Bank
+from tests.support.forks import ForkedCommand
 from tests.support.templates import copy_sqlite_template
 
 ROOT = Path(__file__).parents[2]
@@ -137,6 +138,11 @@ class Office:
         process = subprocess.Popen(command, env=os.environ | self.environment() | (env or {}), **options)
         self._processes.append(process)
         return process
+
+    def fork(self, *arguments, log):
+        """Quicker than `start`, but the process has imported most of the program already."""
+        self._processes.append(ForkedCommand(arguments, os.environ | self.environment(), log))
+        return self._processes[-1]
 
     def bridge(self):
         """For calling jobs and reading tables directly. It follows `now`."""

@@ -17,12 +17,18 @@ def request(id, *payments, **changes):
 
 
 class Running:
-    """A command as a process, with all that it prints in a file. It keeps the office's present clock."""
+    """A command as a process, with all that it prints in a file. It keeps the office's present clock.
+
+    It is forked, unless there are `options` for `Office.start`.
+    """
 
     def __init__(self, office, *arguments, **options):
         self._log = office.folder / f"{arguments[0]}-{len(list(office.folder.glob('*.log')))}.log"
         with self._log.open("w") as output:
-            self.process = office.start(*arguments, stdout=output, stderr=output, **options)
+            if options:
+                self.process = office.start(*arguments, stdout=output, stderr=output, **options)
+            else:
+                self.process = office.fork(*arguments, log=self._log)
 
     def output(self):
         return self._log.read_text()
