@@ -7,6 +7,7 @@ from sqlalchemy import Connection
 from absa_bridge.bridge import Bridge
 from absa_bridge.envelopes import stalled
 from absa_bridge.exchange import overdue
+from absa_bridge.exchange.restored import keep_answer
 from absa_bridge.ledger import attention
 from absa_bridge.ledger.attention import Item
 from absa_bridge.ledger.profiles import in_flight, profile_row
@@ -26,6 +27,7 @@ def needing_attention(bridge: Bridge, conn: Connection) -> list[Item]:
 
 def store_timed_items(bridge: Bridge, tx: Transaction) -> None:
     """Puts them in the ledger, so that they are published and can be resolved."""
+    keep_answer(bridge, tx)
     attention.sync(tx, TIMED_KINDS, _timed_items(bridge, tx.conn, tx.now))
 
 

@@ -10,7 +10,7 @@ from absa_bridge.audit.inputs import check_inputs
 from absa_bridge.audit.replay import check_statuses
 from absa_bridge.audit.trail import Trail
 from absa_bridge.bridge import Bridge
-from absa_bridge.exchange.manifests import is_behind_archive
+from absa_bridge.exchange.restored import forgotten
 from absa_bridge.ledger.archive import Damaged
 from absa_bridge.ledger.queries import status_counts
 from absa_bridge.ledger.tables import files
@@ -41,10 +41,9 @@ def verify(bridge: Bridge, older_head: str | None = None) -> Verdict:
         problems = list(islice(checks, MAX_PROBLEMS))
         payments = sum(status_counts(conn).values())
     # In a new snapshot, because a run may have archived a file since the first began.
-    for name in bridge.settings.profiles:
-        with bridge.ledger.write() as tx:
-            if is_behind_archive(bridge, tx.conn, name):
-                problems.append(f"The archive has files of profile {name} that the ledger does not know.")
+    with bridge.ledger.read() as conn:
+        if why := forgotten(bridge, conn, thorough=True):
+            problems.append(why)
     return Verdict(problems, trail.events, trail.head, len(trail.archived), payments)
 
 

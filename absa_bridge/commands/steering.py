@@ -154,10 +154,16 @@ def recover(ctx: typer.Context, reason: common.Reason, profile: common.Profile =
     from absa_bridge.exchange import recovery
 
     bridge = open_bridge(ctx)
-    name = bridge.settings.pick_profile(profile)
-    recovery.recover(bridge, name, reason)
-    _print_numbers(bridge, [name])
-    say(f"The ledger is level with the archive. Profile {name} stays halted until `absa-bridge numbers set`.")
+    chosen = profile and bridge.settings.pick_profile(profile)
+    left = recovery.recover(bridge, chosen, reason)
+    names = [chosen] if chosen else list(bridge.settings.profiles)
+    _print_numbers(bridge, names)
+    if left:
+        say(f"Nothing is sent until you have run `absa-bridge recover` for {', '.join(left)} too.")
+    else:
+        say("The ledger is level with the archive.")
+    for name in names:
+        say(f"Profile {name} stays halted until `absa-bridge numbers set`.")
 
 
 @files.callback(invoke_without_command=True)

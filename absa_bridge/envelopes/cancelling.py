@@ -52,12 +52,15 @@ class Cancelled:
             if status in UNDECIDED:
                 line += " Any that the bank does not pay will not be sent again."
             lines.append(line)
-        if not self.caught_up:
-            lines.append(
-                "Calls that a restore forgot are still to be asked about, and may have paid some that were "
-                "stopped. Pay none of them in another way until no outcome is unknown."
-            )
-        return lines
+        return lines + self.warnings()
+
+    def warnings(self) -> list[str]:
+        if self.caught_up:
+            return []
+        return [
+            "Calls that a restore forgot are still to be asked about, and may have paid some that were "
+            "stopped. Pay none of them in another way until no outcome is unknown."
+        ]
 
 
 def cancel(

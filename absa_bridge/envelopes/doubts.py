@@ -26,7 +26,8 @@ from absa_bridge.envelopes.records import (
 from absa_bridge.envelopes.tables import calls, disbursements
 from absa_bridge.envelopes.tables import steps as step_table
 from absa_bridge.envelopes.wording import command, money, quoted
-from absa_bridge.errors import BridgeError
+from absa_bridge.errors import BridgeError, Refused, describe
+from absa_bridge.exchange.restored import before_sending
 from absa_bridge.ledger.files import Record
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.money import plural
@@ -58,6 +59,7 @@ def calling(
     notes = Notes(bridge.archive, envelope.id)
     block = {column: getattr(envelope, column) for column in ("connector", "account", "block_cents")}
     try:
+        _put_in_journal(bridge)
         notes.write(name, Note(envelope.id, f"{bridge.clock():%Y-%m-%d %H:%M}", block, list(ids)))
         yield
     except Declined:
@@ -65,6 +67,13 @@ def calling(
             _take_back(tx, step, name)
         notes.remove(name)
         raise
+
+
+def _put_in_journal(bridge: Bridge) -> None:
+    try:
+        before_sending(bridge)
+    except (Refused, OSError) as error:
+        raise Declined("archive", f"The archive's journal cannot be written: {describe(error)}") from None
 
 
 def explain(error: Exception) -> str:

@@ -14,6 +14,7 @@ from absa_bridge.envelopes.stalled import HEARTBEAT, HEARTBEAT_EVERY
 from absa_bridge.envelopes.tables import envelopes
 from absa_bridge.envelopes.tables import steps as step_table
 from absa_bridge.errors import Unavailable
+from absa_bridge.exchange.restored import has_forgotten
 from absa_bridge.ledger.files import Record
 from absa_bridge.ledger.schedule import is_due, mark_run
 from absa_bridge.settings.envelopes import JOBS, Envelopes, Job
@@ -74,7 +75,7 @@ def _attempt(bridge: Bridge, step: Record) -> None:
     # Here, so that a pass with nothing to do loads no HTTP client.
     from absa_bridge.envelopes import disbursing, funding, resolving
     from absa_bridge.envelopes.programs import Program, program_of
-    from absa_bridge.envelopes.restoring import catch_up
+    from absa_bridge.envelopes.restoring import catch_up, waits_for_lost_envelope
 
     work: dict[Job, Callable[[Bridge, Program, Record], None]] = {
         "resolve": resolving.resolve,
@@ -82,11 +83,15 @@ def _attempt(bridge: Bridge, step: Record) -> None:
         "block_funds": funding.block_funds,
         "disburse": disbursing.disburse,
     }
-    if not catch_up(bridge, step.envelope_pk) and step.job in ("block_funds", "disburse"):
-        return
+    caught_up = catch_up(bridge, step.envelope_pk)
     with bridge.ledger.read() as conn:
         envelope = envelope_by_key(conn, step.envelope_pk)
-    work[step.job](bridge, program_of(bridge.settings, envelope), step)
+    moves_money = step.job in ("block_funds", "disburse")
+    if moves_money and (not caught_up or has_forgotten(bridge)):
+        return
+    program = program_of(bridge.settings, envelope)
+    if not (moves_money and waits_for_lost_envelope(bridge, program)):
+        work[step.job](bridge, program, step)
 
 
 def _record_failure(bridge: Bridge, step: Record, error: Exception) -> None:

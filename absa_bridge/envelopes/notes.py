@@ -8,8 +8,7 @@ from typing import Any, NamedTuple
 from absa_bridge.envelopes.connector import Declined
 from absa_bridge.errors import describe
 from absa_bridge.ledger.archive import Archive
-
-FOLDER = "envelope-notes"
+from absa_bridge.ledger.journal import ENVELOPE_NOTES
 
 
 class Note(NamedTuple):
@@ -26,7 +25,7 @@ class Notes:
 
     def __init__(self, archive: Archive, envelope_id: str) -> None:
         self.archive = archive
-        self.folder = archive.root / FOLDER / hashlib.sha256(envelope_id.encode()).hexdigest()[:32]
+        self.folder = archive.root / ENVELOPE_NOTES / hashlib.sha256(envelope_id.encode()).hexdigest()[:32]
 
     def names(self) -> set[str]:
         # Not glob, which takes a folder that it may not read for an empty one.

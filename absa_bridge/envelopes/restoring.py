@@ -1,6 +1,6 @@
 """Teaches an envelope in a ledger that was restored from a backup what has been paid since."""
 
-from sqlalchemy import insert, select
+from sqlalchemy import Connection, insert, select
 
 from absa_bridge.bridge import Bridge
 from absa_bridge.envelopes import steps
@@ -8,11 +8,16 @@ from absa_bridge.envelopes.absa import take_over_recovered
 from absa_bridge.envelopes.doubts import leave_unknown
 from absa_bridge.envelopes.items import release_unused, report_unpayable
 from absa_bridge.envelopes.notes import Note, Notes
+from absa_bridge.envelopes.programs import Program
 from absa_bridge.envelopes.records import change_envelope, change_where, envelope_by_key, rows_where
 from absa_bridge.envelopes.tables import IN_DOUBT, calls, disbursements
 from absa_bridge.envelopes.tables import steps as step_table
+from absa_bridge.exchange.restored import LOST_ENVELOPE
+from absa_bridge.ledger.attention import IS_OPEN, Item, as_item, close_item
 from absa_bridge.ledger.columns import among
 from absa_bridge.ledger.files import Record
+from absa_bridge.ledger.journal import lost_calls
+from absa_bridge.ledger.tables import items
 from absa_bridge.ledger.transaction import Transaction
 
 
@@ -23,11 +28,30 @@ def catch_up(bridge: Bridge, envelope_pk: int) -> bool:
     """
     with bridge.ledger.write() as tx:
         envelope = envelope_by_key(tx.conn, envelope_pk)
+        for item in _lost_envelopes(tx.conn):
+            notes = [bridge.archive.root / call["path"] for call in item.evidence]
+            if item.evidence[0]["envelope"] == envelope.id and not any(
+                lost_calls(bridge.archive, tx.conn, notes)
+            ):
+                close_item(tx, item.id)
         if take_over_recovered(tx, envelope):
             report_unpayable(tx, envelope)
             release_unused(tx, envelope)
         # Until it is complete, it may lack disbursements that a note names.
         return not (envelope.completed_at or envelope.cancelled_at) or doubt_forgotten(bridge, tx, envelope)
+
+
+def waits_for_lost_envelope(bridge: Bridge, program: Program) -> bool:
+    """A lost envelope may have come back under new ids. A note names its programme by connector and account."""
+    with bridge.ledger.read() as conn:
+        lost = {
+            (call["connector"], call["account"]) for item in _lost_envelopes(conn) for call in item.evidence
+        }
+    return not program.in_ledger and bool(lost & {(program.connector_name, program.account), (None, None)})
+
+
+def _lost_envelopes(conn: Connection) -> list[Item]:
+    return [as_item(row) for row in conn.execute(select(items).where(IS_OPEN, items.c.kind == LOST_ENVELOPE))]
 
 
 def doubt_forgotten(bridge: Bridge, tx: Transaction, envelope: Record) -> bool:

@@ -19,6 +19,7 @@ from absa_bridge.exchange.manifests import (
     write_manifest,
 )
 from absa_bridge.exchange.operating import correct
+from absa_bridge.exchange.restored import end_if_level, remember
 from absa_bridge.exchange.submission import NOT_LIVE, PlannedContra, PlannedSet, submit
 from absa_bridge.exchange.turns import operators_turn
 from absa_bridge.formats.common import FormatError
@@ -74,7 +75,10 @@ def _adopt_for(bridge: Bridge, path: Path, found: Survey, profile: str | None) -
     with operators_turn(bridge, name):
         with bridge.ledger.read() as conn:
             unknown = unknown_manifests(bridge, conn, name)
-        return adopt_copy(bridge, name, path, unknown)
+        adopted = adopt_copy(bridge, name, path, unknown)
+        if unknown:
+            end_if_level(bridge)
+        return adopted
 
 
 def adopt_copy(bridge: Bridge, name: str, path: Path, unknown: list[Manifest]) -> Adopted:
@@ -113,6 +117,7 @@ def adopt_copy(bridge: Bridge, name: str, path: Path, unknown: list[Manifest]) -
     if manifest:
         record_manifest(bridge, transmission, file)
     else:
+        remember(bridge)
         write_manifest(bridge, transmission)
     contras = [contra for user_set in planned for contra in user_set.contras]
     cents = sum(contra.amount_cents for contra in contras)

@@ -13,7 +13,8 @@ from sqlalchemy import Connection, bindparam, or_, select, update
 
 from absa_bridge.bridge import Bridge
 from absa_bridge.exchange.manifests import missing_last_input
-from absa_bridge.exchange.numbers import read_counter
+from absa_bridge.exchange.numbers import clock_is_behind, read_counter
+from absa_bridge.exchange.restored import forgotten
 from absa_bridge.exchange.sequencer import Chain, action_date, next_number
 from absa_bridge.exchange.submission import PlannedContra, PlannedSet, submit
 from absa_bridge.formats.common import LAST_SEQUENCE, MAX_CONTRA_CENTS, Kind
@@ -108,7 +109,8 @@ def _due_requests(
         if bridge.hours(name, kind).is_open(now)
         and read_counter(conn, name, service.user_code).chain(now.date()).room
     ]
-    if not due:
+    profile = bridge.settings.profiles[name]
+    if not due or clock_is_behind(conn, name, profile, now.date()) or forgotten(bridge, conn):
         return []
     return list(
         conn.execute(waiting.where(or_(*due)).order_by(requests.c.cut.desc(), requests.c.pk).limit(limit))

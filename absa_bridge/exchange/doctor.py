@@ -8,7 +8,9 @@ from typing import Literal, NamedTuple
 
 from absa_bridge.bridge import Bridge
 from absa_bridge.errors import BridgeError
-from absa_bridge.exchange.manifests import is_behind_archive, missing_last_input
+from absa_bridge.exchange.manifests import has_unrecorded_reply, missing_last_input
+from absa_bridge.exchange.numbers import clock_is_behind
+from absa_bridge.exchange.restored import forgotten
 from absa_bridge.exchange.transport import open_folders
 from absa_bridge.money import plural
 from absa_bridge.settings.model import SQLITE
@@ -29,9 +31,12 @@ def examine(bridge: Bridge) -> Iterator[Finding]:
         yield Finding("warning", "settings", "`rehearsal` is on, so ABSA_BRIDGE_NOW can set the clock")
     with bridge.ledger.write() as tx:
         events = tx.last_event
+        restored = forgotten(bridge, tx.conn, thorough=True)
     yield Finding(
         "ok", "ledger", f"{bridge.ledger.database.name}, {plural(events, 'event')} in its audit trail"
     )
+    if restored:
+        yield Finding("FAILED", "ledger", restored)
     if settings.database.startswith(SQLITE):
         yield from _private("ledger", Path(bridge.ledger.database.name))
     with bridge.archive.scratch() as empty:
@@ -46,14 +51,18 @@ def examine(bridge: Bridge) -> Iterator[Finding]:
 
 def _profile(bridge: Bridge, name: str, empty: Path) -> Iterator[Finding]:
     with bridge.ledger.read() as conn:
-        behind = is_behind_archive(bridge, conn, name)
+        unrecorded = has_unrecorded_reply(bridge, conn, name)
+        clock = clock_is_behind(conn, name, bridge.settings.profiles[name], bridge.clock().date())
         missing = missing_last_input(bridge, conn, name)
     if missing:
         yield Finding("FAILED", name, f"the archive lacks {missing}. Is it mounted?")
-    if behind:
-        yield Finding(
-            "FAILED", name, "the archive has files that the ledger lacks. Run `absa-bridge recover`"
+    if clock:
+        yield Finding("FAILED", name, clock)
+    if unrecorded:
+        text = (
+            "the archive has a REPLY that the ledger lacks. If `run` leaves it so, run `absa-bridge recover`"
         )
+        yield Finding("warning", name, text)
     transport = bridge.settings.profiles[name].transport
     try:
         with open_folders(transport) as (outbox, inbox):

@@ -3,6 +3,7 @@
 from absa_bridge.bridge import Bridge
 from absa_bridge.exchange.building import build, is_anything_due
 from absa_bridge.exchange.fetching import fetch
+from absa_bridge.exchange.leftovers import remove_unsent_inputs
 from absa_bridge.exchange.sending import deliver, sweep
 from absa_bridge.exchange.transport import open_folders
 from absa_bridge.exchange.turns import try_turn
@@ -13,6 +14,7 @@ def exchange(bridge: Bridge, name: str) -> bool:
     with try_turn(bridge, name) as taken:
         if not taken:
             return False
+        remove_unsent_inputs(bridge, name)
         with open_folders(bridge.settings.profiles[name].transport) as (outbox, inbox):
             fetch(bridge, name, inbox)
             # It also shows a lost mount before any payment is marked as submitted.

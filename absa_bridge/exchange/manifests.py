@@ -17,6 +17,7 @@ from absa_bridge.formats.input import InputHeader
 from absa_bridge.formats.survey import survey
 from absa_bridge.ledger.archive import sha256_of
 from absa_bridge.ledger.files import Record, file_by_fingerprint, file_by_key
+from absa_bridge.ledger.profiles import in_flight
 from absa_bridge.ledger.sets import runs_of_set, sets_of
 from absa_bridge.ledger.spans import pieces, request_of
 from absa_bridge.ledger.tables import files, payments, requests
@@ -111,8 +112,21 @@ def unknown_manifests(bridge: Bridge, conn: Connection, name: str) -> list[Manif
     return sorted(one for one in found if (one.client_code, one.mode) == (profile.client_code, profile.mode))
 
 
+def is_flight_in_doubt(bridge: Bridge, conn: Connection, name: str) -> bool:
+    """In a restored ledger: the backup may have been made between building a file and sending it."""
+    flight = in_flight(conn, name)
+    if flight is None or flight.state != "built":
+        return False
+    return manifest_path(bridge, file_by_key(conn, flight.file_pk)).exists()
+
+
 def is_behind_archive(bridge: Bridge, conn: Connection, name: str) -> bool:
-    """Whether the archive has a sent file or a REPLY that the ledger lacks, as after restoring a backup."""
+    """Whether the profile's numbers cannot be trusted, for lack of a sent file or a REPLY."""
+    return has_unrecorded_reply(bridge, conn, name) or bool(unknown_manifests(bridge, conn, name))
+
+
+def has_unrecorded_reply(bridge: Bridge, conn: Connection, name: str) -> bool:
+    """It proves no restore: a crash leaves one too, until the next pass."""
     root = bridge.archive.root
     known = {root / path for path in conn.scalars(select(files.c.path).where(files.c.type == "reply"))}
     for path in set(root.glob(f"{name}/*/REPLY.*")) - known:
@@ -120,7 +134,7 @@ def is_behind_archive(bridge: Bridge, conn: Connection, name: str) -> bool:
         with path.open("rb") as stream:
             if not file_by_fingerprint(conn, survey(stream).fingerprint):
                 return True
-    return bool(unknown_manifests(bridge, conn, name))
+    return False
 
 
 def missing_last_input(bridge: Bridge, conn: Connection, name: str) -> Path | None:

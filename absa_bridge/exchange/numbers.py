@@ -54,6 +54,25 @@ def numbers_of(conn: Connection, name: str, profile: Profile) -> Json:
     return {"transmission": profile_row(conn, name).transmission, "services": services}
 
 
+def clock_is_behind(conn: Connection, name: str, profile: Profile, today: date) -> str | None:
+    """Only the last day's sequence numbers are kept, so a file of an earlier day could repeat some."""
+    days = {
+        kind: read_counter(conn, name, one.user_code).sequence_date for kind, one in profile.services.items()
+    }
+    later = {kind: day for kind, day in days.items() if day and day > today}
+    if not later:
+        return None
+    commands = " and ".join(
+        f"`absa-bridge numbers set --profile {name} --service {kind} --sequence NUMBER --reason TEXT`"
+        for kind in later
+    )
+    return (
+        f"The clock says {today}, but the bank has accepted sequence numbers of {max(later.values())}, so "
+        f"profile {name} sends nothing. Put the clock right. If it is right, and was wrong before, ask the "
+        f"bank for today's last sequence number and run {commands}."
+    )
+
+
 def _follows(conn: Connection, transmission: Record, last: Record) -> bool:
     if last.transmission and last.transmission_date is None:
         set_at = conn.scalar(select(func.max(events.c.at)).filter_by(kind="numbers.set", profile=last.name))

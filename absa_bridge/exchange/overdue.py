@@ -8,17 +8,23 @@ from datetime import date, datetime, timedelta
 from sqlalchemy import Connection, select
 
 from absa_bridge.bridge import Bridge
-from absa_bridge.ledger.attention import Item, item_id
+from absa_bridge.exchange.numbers import clock_is_behind
+from absa_bridge.exchange.restored import restored_items
+from absa_bridge.ledger.attention import CLOCK_BEHIND, RESTORED, Item, item_id
 from absa_bridge.ledger.columns import total
 from absa_bridge.ledger.queries import has_any
 from absa_bridge.ledger.tables import arriving, requests, transmissions
 from absa_bridge.money import plural
 
-KINDS = ("reply_overdue", "unfinished_file", "unsent")
+KINDS = ("reply_overdue", "unfinished_file", "unsent", RESTORED, CLOCK_BEHIND)
 STALLED_AFTER = timedelta(minutes=10)
 
 
 def overdue_items(bridge: Bridge, conn: Connection, now: datetime) -> Iterator[Item]:
+    yield from restored_items(bridge, conn)
+    for name, profile in bridge.settings.profiles.items():
+        if why := clock_is_behind(conn, name, profile, now.date()):
+            yield Item(item_id(CLOCK_BEHIND, name), CLOCK_BEHIND, why, name)
     yield from _replies(bridge, conn, now)
     yield from _unfinished_files(conn, now)
     yield from _unsent(bridge, conn, now.date())

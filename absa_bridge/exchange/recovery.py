@@ -10,14 +10,14 @@ from absa_bridge.bridge import Bridge
 from absa_bridge.errors import Refused
 from absa_bridge.exchange.adoption import adopt_copy
 from absa_bridge.exchange.applying import apply_copy, apply_file, left_unapplied, survey_of
-from absa_bridge.exchange.manifests import is_behind_archive, manifest_path, unknown_manifests
+from absa_bridge.exchange.manifests import is_behind_archive, is_flight_in_doubt, unknown_manifests
 from absa_bridge.exchange.replies import find_transmission
+from absa_bridge.exchange.restored import begin_recovery, end_recovery, is_recovering
 from absa_bridge.exchange.sending import step
 from absa_bridge.exchange.turns import operators_turn
 from absa_bridge.formats.common import FormatError
 from absa_bridge.formats.reply import Reply, read_reply
 from absa_bridge.intake.guards import Screen
-from absa_bridge.ledger.files import file_by_key
 from absa_bridge.ledger.profiles import halt, in_flight
 from absa_bridge.ledger.queries import has_any
 from absa_bridge.ledger.spans import request_span
@@ -33,8 +33,16 @@ FORGOTTEN = "The ledger was restored from a backup, and has forgotten any later 
 log = logging.getLogger(__name__)
 
 
-def recover(bridge: Bridge, name: str, reason: str) -> None:
-    """Safe to run again. The profile stays halted until an operator has looked at the result."""
+def recover(bridge: Bridge, name: str | None, reason: str) -> list[str]:
+    """One profile, or all. Safe to run again. Returns the profiles that still keep anything from going."""
+    begin_recovery(bridge)
+    for one in [name] if name else bridge.settings.profiles:
+        _recover_profile(bridge, one, reason)
+    return end_recovery(bridge)
+
+
+def _recover_profile(bridge: Bridge, name: str, reason: str) -> None:
+    """It stays halted until an operator has looked at the result."""
     with operators_turn(bridge, name):
         with bridge.ledger.write() as tx:
             halt(tx, name, RESTORED)
@@ -55,7 +63,9 @@ def recover(bridge: Bridge, name: str, reason: str) -> None:
 def recover_unasked(bridge: Bridge, name: str, reason: str) -> None:
     """For an operator who sets the numbers of a restored ledger, and so will not look before it sends."""
     with operators_turn(bridge, name), bridge.ledger.write() as tx:
-        if in_flight(tx.conn, name) or not is_behind_archive(bridge, tx.conn, name):
+        if in_flight(tx.conn, name) or not (
+            is_behind_archive(bridge, tx.conn, name) or is_recovering(bridge, tx.conn)
+        ):
             return
         built = [datetime.fromisoformat(one.built_at) for one in unknown_manifests(bridge, tx.conn, name)]
         # What came after the last of the lost files is not from the backup.
@@ -111,12 +121,9 @@ class _Recovery:
             )
 
     def _doubt_unsent_file(self) -> None:
-        """The backup may have been made between building a file and sending it."""
         with self.bridge.ledger.write() as tx:
             flight = in_flight(tx.conn, self.name)
-            if flight is None or flight.state != "built":
-                return
-            if manifest_path(self.bridge, file_by_key(tx.conn, flight.file_pk)).exists():
+            if flight and is_flight_in_doubt(self.bridge, tx.conn, self.name):
                 step(tx, flight, "sent")
 
     def _unapplied(self) -> list[Path]:

@@ -9,7 +9,8 @@ from sqlalchemy import select, update
 from absa_bridge.bridge import Bridge
 from absa_bridge.errors import Refused
 from absa_bridge.exchange.endings import Ending
-from absa_bridge.exchange.manifests import write_manifest
+from absa_bridge.exchange.manifests import is_flight_in_doubt, write_manifest
+from absa_bridge.exchange.restored import before_sending, forgotten, has_forgotten, remember
 from absa_bridge.exchange.submission import record_step
 from absa_bridge.ledger.columns import total
 from absa_bridge.ledger.files import Record, file_by_key
@@ -51,6 +52,8 @@ def deliver(bridge: Bridge, name: str, outbox: Folder) -> None:
         flight = in_flight(conn, name)
         if flight is None or flight.state == "sent":
             return
+        if is_flight_in_doubt(bridge, conn, name) and forgotten(bridge, conn):
+            return
         file = file_by_key(conn, flight.file_pk)
     if flight.state == "built":
         # No rename is tried before `uploaded` is recorded, so the bank has nothing of this file.
@@ -63,6 +66,7 @@ def deliver(bridge: Bridge, name: str, outbox: Folder) -> None:
 
 def _upload(bridge: Bridge, flight: Record, file: Record, outbox: Folder) -> Record:
     source = bridge.archive.checked(file.path, file.sha256)
+    before_sending(bridge)
     write_manifest(bridge, flight)
     with bridge.ledger.write() as tx:
         flight = claim(tx, flight, uploads=flight.uploads + 1)
@@ -73,6 +77,8 @@ def _upload(bridge: Bridge, flight: Record, file: Record, outbox: Folder) -> Rec
 
 def _rename(bridge: Bridge, flight: Record, name: str, outbox: Folder) -> None:
     done = "sent"
+    # Again, because a backup that has the file as only built would send it a second time.
+    remember(bridge)
     try:
         if why := too_late(bridge, flight):
             outbox.remove(temporary_name(name))
@@ -112,8 +118,10 @@ def too_late(bridge: Bridge, flight: Record) -> str | None:
         kinds = conn.scalars(select(sets.c.kind).where(sets.c.transmission_pk == flight.pk).distinct()).all()
     if halted:
         return "the profile was halted"
+    if has_forgotten(bridge):
+        return "the ledger was restored from a backup"
     if now.date() != flight.date:
-        return "its day had passed"
+        return "its day had passed" if now.date() > flight.date else "the clock had gone back"
     services = bridge.settings.profiles[flight.profile].services
     if not all(kind in services and bridge.hours(flight.profile, kind).is_open(now) for kind in kinds):
         return "the hours of its service had passed"

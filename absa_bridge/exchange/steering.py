@@ -13,6 +13,7 @@ from absa_bridge.exchange.endings import Ending
 from absa_bridge.exchange.manifests import is_behind_archive
 from absa_bridge.exchange.numbers import numbers_of, read_counter, write_counter, write_transmission
 from absa_bridge.exchange.recovery import recover_unasked
+from absa_bridge.exchange.restored import UNFINISHED, has_forgotten, is_recovering
 from absa_bridge.exchange.sending import claim, temporary_name, too_late, upload_name
 from absa_bridge.exchange.submission import record_step
 from absa_bridge.exchange.transport import open_folders
@@ -56,6 +57,8 @@ def set_numbers(
                 f"Transmission {flight.number} is in flight, and its REPLY will move the numbers. Wait "
                 "for it, or settle it with `absa-bridge in-flight`."
             )
+        if is_recovering(bridge, tx.conn):
+            raise Refused(UNFINISHED)
         if is_behind_archive(bridge, tx.conn, name):
             raise Refused(
                 "The archive holds files that this ledger does not know, so it could pay their payments "
@@ -125,6 +128,8 @@ def _warn_if_uncollected(bridge: Bridge, flight: Record) -> None:
 
 def resend(bridge: Bridge, name: str, reason: str, reference: str | None = None) -> Record:
     """The same bytes under a new name. If the bank did take the first copy, the number refuses the second."""
+    if why := has_forgotten(bridge):
+        raise Refused(why)
     with operators_turn(bridge, name), open_folders(bridge.settings.profiles[name].transport) as folders:
         with bridge.ledger.write() as tx:
             flight = _meant(name, in_flight(tx.conn, name), reference)

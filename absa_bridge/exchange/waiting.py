@@ -3,7 +3,8 @@
 from sqlalchemy import func, select
 
 from absa_bridge.bridge import Bridge
-from absa_bridge.exchange.numbers import read_counter
+from absa_bridge.exchange.numbers import clock_is_behind, read_counter
+from absa_bridge.exchange.restored import forgotten
 from absa_bridge.exchange.sequencer import action_date
 from absa_bridge.ledger.profiles import in_flight, profile_row
 from absa_bridge.ledger.queries import has_any
@@ -17,6 +18,9 @@ def why_nothing_goes(bridge: Bridge, name: str) -> str:
     waiting = waiting.where(requests.c.profile == name, has_any("pending")).group_by(requests.c.kind)
     reasons = []
     with bridge.ledger.read() as conn:
+        profile = bridge.settings.profiles[name]
+        if why := forgotten(bridge, conn) or clock_is_behind(conn, name, profile, now.date()):
+            return why
         if halted := profile_row(conn, name).halted:
             return f"The profile is halted. {halted}"
         if flight := in_flight(conn, name):

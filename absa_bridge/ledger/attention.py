@@ -15,6 +15,8 @@ from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.money import plural, rand
 
 HALT = "halt"
+RESTORED = "restored"
+CLOCK_BEHIND = "clock_behind"
 IS_OPEN = items.c.closed_at.is_(None)
 
 
@@ -91,6 +93,8 @@ def resolve(tx: Transaction, ids: Iterable[str], reason: str) -> None:
             raise NotFound(f"There is no item {id!r}. `absa-bridge status` lists the open ones.")
         if row.closed_at:
             raise Refused(f"{id} is closed already.")
+        if row.kind in (RESTORED, CLOCK_BEHIND):
+            raise Refused(f"{id} stops payments, and closes when its cause is gone. {row.text}")
         if row.kind == HALT:
             raise Refused(
                 f"{id} is a halt, and the profile would stay halted in silence. "

@@ -8,6 +8,7 @@ from sqlalchemy import select
 
 from absa_bridge.bridge import Bridge
 from absa_bridge.errors import Refused
+from absa_bridge.exchange.restored import has_forgotten
 from absa_bridge.ledger.schedule import is_due, mark_run
 from absa_bridge.payouts.changes import RUN_LOCK
 from absa_bridge.payouts.queries import SEND_WITHIN
@@ -29,7 +30,7 @@ def payout_settings(bridge: Bridge) -> Payouts:
 
 def run_due(bridge: Bridge) -> None:
     """The hourly run. One that is stopped or killed does not count, so the next call carries on."""
-    if not _is_due(bridge):
+    if not _is_due(bridge) or has_forgotten(bridge):
         return
     with bridge.ledger.lock(RUN_LOCK) as taken:
         if not taken or not _is_due(bridge):
@@ -45,6 +46,8 @@ def run_due(bridge: Bridge) -> None:
 
 def run_now(bridge: Bridge) -> "Counter[Result] | None":
     """Outside the hourly timing, which it does not move. None if another run is at work."""
+    if why := has_forgotten(bridge):
+        raise Refused(why)
     with bridge.ledger.lock(RUN_LOCK) as taken:
         return _send_all(bridge, _waiting(bridge)) if taken else None
 

@@ -11,9 +11,9 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 from absa_bridge.ledger.archive import Archive, Damaged
+from absa_bridge.ledger.journal import PAYOUT_NOTES
 from absa_bridge.payouts.queries import VALUES, Stored
 
-FOLDER = "payout-notes"
 # A day less than the bank's 7, for clocks that differ.
 KEY_IS_REMEMBERED = timedelta(days=6)
 
@@ -72,7 +72,7 @@ def may_have_been_paid(archive: Archive, key: str, payout: Stored) -> bool:
 
 
 def _path(archive: Archive, key: str) -> Path:
-    return archive.root / FOLDER / key[:2] / f"{key}.json"
+    return archive.root / PAYOUT_NOTES / key[:2] / f"{key}.json"
 
 
 def _values_sha256(payout: Stored) -> str:

@@ -6,13 +6,15 @@ from dataclasses import replace
 
 from absa_bridge.bridge import Bridge
 from absa_bridge.errors import Refused
+from absa_bridge.exchange.restored import remember
 from absa_bridge.ledger.archive import Archive, Damaged
 from absa_bridge.ledger.attention import close_item
+from absa_bridge.ledger.journal import idempotency_key, ledger_id
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.payouts import notes
 from absa_bridge.payouts.changes import RUN_LOCK, change
 from absa_bridge.payouts.overdue import item_of
-from absa_bridge.payouts.queries import Stored, find, idempotency_key, ledger_id
+from absa_bridge.payouts.queries import Stored, find
 
 
 def record_paid(bridge: Bridge, id: str, bank_ref: str, reason: str) -> str:
@@ -55,6 +57,7 @@ def _pending(bridge: Bridge, ids: Iterable[str]) -> Iterator[tuple[Transaction, 
                     "Look again when it has finished."
                 )
         yield tx, found
+    remember(bridge)
 
 
 def _conclude(archive: Archive, tx: Transaction, payout: Stored, word: str, reason: str, text: str) -> None:

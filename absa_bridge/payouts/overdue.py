@@ -8,8 +8,9 @@ from sqlalchemy import Connection, select
 
 from absa_bridge.bridge import Bridge
 from absa_bridge.ledger.attention import Item, is_resolved, item_id
+from absa_bridge.ledger.journal import idempotency_key, ledger_id
 from absa_bridge.payouts.notes import may_have_been_paid
-from absa_bridge.payouts.queries import SEND_WITHIN, Stored, idempotency_key, label, ledger_id
+from absa_bridge.payouts.queries import SEND_WITHIN, Stored, label
 from absa_bridge.payouts.tables import IS_OPEN, payouts
 
 KIND = "payout_overdue"

@@ -1,7 +1,5 @@
 """Reading payouts, and what follows from a payout's row."""
 
-import hashlib
-import json
 from collections.abc import Generator
 from contextlib import suppress
 from datetime import datetime, timedelta
@@ -12,7 +10,6 @@ from sqlalchemy import Connection, Row, select
 from absa_bridge.errors import NotFound
 from absa_bridge.intake.values import BadValue, identifier
 from absa_bridge.ledger.queries import Json
-from absa_bridge.ledger.tables import meta
 from absa_bridge.money import mask
 from absa_bridge.payouts.amounts import amount
 from absa_bridge.payouts.tables import payouts
@@ -23,15 +20,6 @@ VALUES = ("iban", "amount_cents", "currency", "reference")
 """What the caller gives, beside the id."""
 
 Stored: TypeAlias = Row[*tuple[Any, ...]]
-
-
-def ledger_id(conn: Connection) -> str:
-    return str(conn.execute(select(meta.c.ledger_id)).scalar_one())
-
-
-def idempotency_key(ledger: str, id: str) -> str:
-    """64 characters. Never change this: a payout whose key changes between two attempts is paid twice."""
-    return hashlib.sha256(json.dumps(["payout", ledger, id]).encode()).hexdigest()
 
 
 def is_bank_ref(text: str) -> bool:

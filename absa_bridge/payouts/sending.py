@@ -6,12 +6,14 @@ from typing import Literal
 
 from absa_bridge.bridge import Bridge
 from absa_bridge.errors import describe
+from absa_bridge.exchange.restored import before_sending, forgotten
 from absa_bridge.ledger.archive import Damaged
+from absa_bridge.ledger.journal import idempotency_key, ledger_id
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.payouts import notes
 from absa_bridge.payouts.bank import Bank, Created, Failure
 from absa_bridge.payouts.changes import change
-from absa_bridge.payouts.queries import Stored, find, idempotency_key, label, ledger_id, will_go
+from absa_bridge.payouts.queries import Stored, find, label, will_go
 from absa_bridge.payouts.tables import payouts
 
 PAUSES = (1.0, 2.0)
@@ -28,11 +30,12 @@ def send(bridge: Bridge, bank: Bank, id: str) -> Result:
         with bridge.ledger.write() as tx:
             # Looked at anew for each attempt: its time may have run out, or an operator may have spoken.
             payout = find(tx.conn, id)
-            if not will_go(payout, tx.now):
+            if not will_go(payout, tx.now) or forgotten(bridge, tx.conn):
                 return result
             key = idempotency_key(ledger_id(tx.conn), id)
             if not _begin_attempt(bridge, tx, payout, key):
                 return "failed"
+        before_sending(bridge)
         answer = bank.create(payout, key)
         if isinstance(answer, Created):
             _mark_sent(bridge, payout, answer.bank_ref)

@@ -168,7 +168,8 @@ async def cancel_envelope(bridge: TheBridge, actor: Submitter, body: Body, id: s
 def _cancel(bridge: Bridge, actor: str, body: bytes, id: str) -> JSONResponse:
     wanted = parse_body(EnvelopeCancellation, body.strip() or b"{}")
     result = cancelling.cancel(bridge, id, wanted.disbursements, wanted.reason, actor)
-    return JSONResponse(_detailed(bridge, id) | {"not_stopped": queries.totals_json(result.not_stopped)})
+    outcome = {"not_stopped": queries.totals_json(result.not_stopped), "warnings": result.warnings()}
+    return JSONResponse(_detailed(bridge, id) | outcome)
 
 
 @router.get("/{id:path}")
