@@ -12,7 +12,7 @@ from absa_bridge.envelopes.programs import Program
 from absa_bridge.envelopes.records import change_envelope, change_where, envelope_by_key, rows_where
 from absa_bridge.envelopes.tables import IN_DOUBT, calls, disbursements
 from absa_bridge.envelopes.tables import steps as step_table
-from absa_bridge.exchange.restored import LOST_ENVELOPE
+from absa_bridge.exchange.restored import LOST_ENVELOPE, report_lost_envelopes
 from absa_bridge.ledger.attention import IS_OPEN, Item, as_item, close_item
 from absa_bridge.ledger.columns import among
 from absa_bridge.ledger.files import Record
@@ -42,7 +42,7 @@ def catch_up(bridge: Bridge, envelope_pk: int) -> bool:
 
 
 def waits_for_lost_envelope(bridge: Bridge, program: Program) -> bool:
-    """A lost envelope may have come back under new ids. A note names its programme by connector and account."""
+    """A lost envelope may come back under new ids. Its programme is known by connector and account."""
     with bridge.ledger.read() as conn:
         lost = {
             (call["connector"], call["account"]) for item in _lost_envelopes(conn) for call in item.evidence
@@ -65,6 +65,7 @@ def doubt_forgotten(bridge: Bridge, tx: Transaction, envelope: Record) -> bool:
     known = tx.execute(select(calls.c.name).where(calls.c.envelope_pk == envelope.pk)).scalars().all()
     forgotten = sorted(notes.names().difference(known))
     asked = set(tx.execute(questions).scalars()) if forgotten else set()
+    report_lost_envelopes(bridge, tx, [notes.folder / name for name in forgotten])
     caught_up = True
     for name in forgotten:
         note = notes.read(name)

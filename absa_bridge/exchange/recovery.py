@@ -35,7 +35,6 @@ log = logging.getLogger(__name__)
 
 def recover(bridge: Bridge, name: str | None, reason: str) -> list[str]:
     """One profile, or all. Safe to run again. Returns the profiles that still keep anything from going."""
-    begin_recovery(bridge)
     for one in [name] if name else bridge.settings.profiles:
         _recover_profile(bridge, one, reason)
     return end_recovery(bridge)
@@ -45,6 +44,7 @@ def _recover_profile(bridge: Bridge, name: str, reason: str) -> None:
     """It stays halted until an operator has looked at the result."""
     with operators_turn(bridge, name):
         with bridge.ledger.write() as tx:
+            begin_recovery(bridge, tx)
             halt(tx, name, RESTORED)
             tx.record_action("recover", reason, "Brought the ledger level with the archive", profile=name)
             unknown = unknown_manifests(bridge, tx.conn, name)

@@ -6,6 +6,7 @@ While it has, nothing is sent by any way to pay. `recover` is the way out.
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
+from pathlib import Path
 
 from sqlalchemy import Connection
 
@@ -110,15 +111,14 @@ def is_recovering(bridge: Bridge, conn: Connection) -> bool:
     return entry is not None and entry.state == "recovering"
 
 
-def begin_recovery(bridge: Bridge) -> None:
-    with bridge.ledger.write() as tx:
-        write_entry(bridge.archive, tx, "recovering")
+def begin_recovery(bridge: Bridge, tx: Transaction) -> None:
+    write_entry(bridge.archive, tx, "recovering")
 
 
 def end_recovery(bridge: Bridge) -> list[str]:
     """Returns the profiles that are still to be recovered. With none, sending may go on."""
     with bridge.ledger.write() as tx:
-        _report_lost_envelopes(bridge, tx)
+        report_lost_envelopes(bridge, tx, journal.unknown_calls(bridge.archive, tx.conn))
     # A second write, so that the journal's event is past those items and no restore can lose them unseen.
     with bridge.ledger.write() as tx:
         left = [
@@ -138,12 +138,13 @@ def end_if_level(bridge: Bridge) -> None:
         end_recovery(bridge)
 
 
-def _report_lost_envelopes(bridge: Bridge, tx: Transaction) -> None:
+def report_lost_envelopes(bridge: Bridge, tx: Transaction, notes: list[Path]) -> None:
+    """Opens an item for each envelope that lacks something which these notes of calls name."""
     lost: dict[str | None, list[LostCall]] = defaultdict(list)
-    for call in journal.lost_calls(bridge.archive, tx.conn, journal.unknown_calls(bridge.archive, tx.conn)):
+    for call in journal.lost_calls(bridge.archive, tx.conn, notes):
         lost[call.envelope].append(call)
     for envelope, calls in lost.items():
-        id = item_id(LOST_ENVELOPE, [call.path for call in calls])
+        id = item_id(LOST_ENVELOPE, calls[-1].path)
         what = f"envelope {envelope}" if envelope else f"an envelope whose note {calls[0].path} is damaged"
         text = (
             f"The bank was asked to block or pay {what}, and the restored ledger lacks all or part of it. "

@@ -1,8 +1,9 @@
 """The journal: how far the ledger had got when money last left. It is in the archive, so outlives a restore.
 
 The archive's notes say what left: `.ids` files, envelope calls and payout attempts. Reading years of them on
-every pass would be too slow. So each send first puts the audit trail's last event in the journal, and a ledger
-that has that event knows all the notes. Only a committed event goes there, so a crash never looks like a loss.
+every pass would be too slow. So each send first puts the audit trail's last event in the journal, and a
+ledger that has that event knows all the notes. Only a committed event goes there, so a crash never
+looks like a loss.
 """
 
 import hashlib
@@ -12,7 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from sqlalchemy import Connection, column, select, table
+from sqlalchemy import Connection, Text, column, select, table
 
 from absa_bridge.ledger.archive import Archive
 from absa_bridge.ledger.columns import among
@@ -26,6 +27,7 @@ PAYOUT_NOTES = "payout-notes"
 # By name, because the packages that declare these tables are above this one.
 _CALLS = table("envelope_calls", column("name"))
 _ENVELOPES = table("envelopes", column("pk"), column("id"))
+_DISBURSEMENTS = table("disbursements", column("id", Text), column("envelope_pk"))
 _PAYOUTS = table("payouts", column("id"))
 
 State = Literal["sent", "checked", "restored", "recovering"]
@@ -100,7 +102,7 @@ class LostCall(NamedTuple):
 
 
 def lost_calls(archive: Archive, conn: Connection, notes: list[Path]) -> Iterator[LostCall]:
-    paid = table("disbursements", column("id", meta.c.ledger_id.type), column("envelope_pk")).c
+    paid = _DISBURSEMENTS.c
     for path in notes:
         name = str(path.relative_to(archive.root))
         try:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Literal
 
 from absa_bridge.bridge import Bridge
-from absa_bridge.errors import describe
+from absa_bridge.errors import BridgeError, describe
 from absa_bridge.exchange.restored import before_sending, forgotten
 from absa_bridge.ledger.archive import Damaged
 from absa_bridge.ledger.journal import idempotency_key, ledger_id
@@ -35,8 +35,7 @@ def send(bridge: Bridge, bank: Bank, id: str) -> Result:
             key = idempotency_key(ledger_id(tx.conn), id)
             if not _begin_attempt(bridge, tx, payout, key):
                 return "failed"
-        before_sending(bridge)
-        answer = bank.create(payout, key)
+        answer = _ask(bridge, bank, payout, key)
         if isinstance(answer, Created):
             _mark_sent(bridge, payout, answer.bank_ref)
             return "sent"
@@ -46,6 +45,15 @@ def send(bridge: Bridge, bank: Bank, id: str) -> Result:
         if not again or bridge.stopping.wait(pause):
             break
     return result
+
+
+def _ask(bridge: Bridge, bank: Bank, payout: Stored, key: str) -> Created | Failure:
+    try:
+        before_sending(bridge)
+    except (BridgeError, OSError) as error:
+        text = f"The archive's journal cannot be written: {describe(error)}"
+        return Failure(text, unknown=False, try_again=False)
+    return bank.create(payout, key)
 
 
 def _begin_attempt(bridge: Bridge, tx: Transaction, payout: Stored, key: str) -> bool:

@@ -1,9 +1,17 @@
+import shutil
 from datetime import date
 
 import pytest
 
 from absa_bridge.simulator.http import Drop
 from absa_bridge.simulator.openg2p import bank_account
+from tests.support.office import payment
+
+
+def recover(office, backup):
+    office.restore(backup)
+    office("recover", "--reason", "restored")
+    office("numbers", "set", "--reason", "level")
 
 
 @pytest.mark.parametrize("backed_up_after_adding", [True, False])
@@ -23,9 +31,7 @@ def test_a_restored_ledger_takes_over_the_recovered_efts_and_pays_only_the_rest(
     office.bank.send_statement(date(2027, 2, 3))
     office("run")
 
-    office.restore(backup)
-    office("recover", "--reason", "restored")
-    office("numbers", "set", "--reason", "level")
+    recover(office, backup)
     scheme.envelope("E1", "D1", "D2")
     scheme.mapper.addresses |= {id: bank_account("4047123456", "632005") for id in ("B-D1", "B-D2")}
     office.exchange()
@@ -41,7 +47,7 @@ def test_a_restored_ledger_repeats_no_call_to_the_reference_bank(sqlite_scheme):
     office("backup", backup)
     office("run")
 
-    office.restore(backup)
+    recover(office, backup)
     scheme.mapper.addresses["B-D2"] = bank_account("4047123456", "632005")
     scheme.run_hourly(2)
     assert office.attention_kinds() == ["envelope_unknown"] * 2
@@ -67,7 +73,7 @@ def test_an_answer_about_one_call_never_stands_for_a_later_one_that_was_forgotte
     scheme.operate("outcome", "E1", "not-paid")
     office("run")
 
-    office.restore(backup)
+    recover(office, backup)
     scheme.operate("cancel", "E1", "--disbursement", "D2")
     if not backed_up_while_unknown:
         scheme.operate("outcome", "E1", "blocked", "--reference", "BLOCK-1")
@@ -90,7 +96,7 @@ def test_what_a_forgotten_call_paid_is_not_taken_for_cancelled(sqlite_scheme):
     scheme.operate("outcome", "E1", "not-paid")
     office("run")
 
-    office.restore(backup)
+    recover(office, backup)
     scheme.operate("cancel", "E1")
     assert "forgot when it was restored" in scheme.operate("outcome", "E1", "not-paid").stdout
     scheme.operate("outcome", "E1", "paid")
@@ -109,7 +115,7 @@ def test_a_forgotten_call_that_waits_its_turn_is_not_repeated_from_another_batch
     scheme.programs["PENSION"]["batch_size"] = 2
     office("run")
 
-    office.restore(backup)
+    recover(office, backup)
     scheme.create("E1", 2, "200", program="PENSION")
     scheme.add("E1", "D1")
     scheme.add("E1", "D2")
@@ -133,7 +139,7 @@ def test_a_forgotten_block_is_asked_about_until_one_is_known_to_stand(sqlite_sch
         scheme.operate("outcome", "E1", "not-blocked")
     office("run")
 
-    office.restore(backup)
+    recover(office, backup)
     office("run")
     scheme.operate("outcome", "E1", "not-blocked")
     office("run")
@@ -155,7 +161,7 @@ def test_a_forgotten_call_never_joins_a_question_that_has_been_asked(sqlite_sche
     scheme.operate("outcome", "E1", "not-paid")
     office("run")
 
-    office.restore(backup)
+    recover(office, backup)
     assert "paid the 1 disbursement " in office.attention()[0]["text"]
     assert "still to be asked about" in scheme.operate("cancel", "E1", "--disbursement", "D1").stdout
     answer = scheme.operate("outcome", "E1", "not-paid", "--batch", "1")
@@ -175,7 +181,57 @@ def test_cancelling_an_envelope_that_a_restore_left_incomplete_does_not_call_the
     scheme.add("E1", "D2")
     office("run")
 
-    office.restore(backup)
+    recover(office, backup)
     assert "Could not stop 1 (R100.00) with the status unknown" in scheme.operate("cancel", "E1").stdout
     scheme.operate("outcome", "E1", "paid")
     assert scheme.statuses("E1") == {"D1": "disbursed"}
+
+
+def lose_a_paid_envelope(scheme):
+    backup = scheme.office.folder / "backup.db"
+    scheme.office("backup", backup)
+    scheme.envelope("E1", "D1", program="PENSION")
+    scheme.office("run", exit=0)
+    return backup
+
+
+@pytest.mark.parametrize("journal", [True, False])
+def test_a_ledger_that_forgot_a_call_sends_nothing_until_it_is_recovered(sqlite_scheme, journal):
+    scheme, office = sqlite_scheme, sqlite_scheme.office
+    office.restore(lose_a_paid_envelope(scheme))
+    if not journal:
+        shutil.rmtree(office.folder / "archive" / ".journal")
+    office.queue(payment("P1"), exit=(0, 3))
+    scheme.envelope("E2", "D2", program="PENSION")
+    office("run", exit=3)
+    assert (office.attention_kinds(), list(office.outbox.iterdir())) == (["restored"], [])
+    assert (list(scheme.sponsor.blocks), scheme.sponsor_paid()) == (["BLOCK-1"], ["D1"])
+
+
+@pytest.mark.parametrize("envelope", ["E1", "NEW"])
+def test_a_lost_envelope_that_returns_under_new_ids_waits_for_a_person(sqlite_scheme, envelope):
+    scheme, office = sqlite_scheme, sqlite_scheme.office
+    recover(office, lose_a_paid_envelope(scheme))
+    scheme.envelope(envelope, "NEW-D1", program="PENSION")
+    office("run", exit=3)
+    if envelope == "E1":
+        scheme.operate("outcome", "E1", "blocked", "--reference", "BLOCK-1")
+    scheme.fund(100)
+    scheme.envelope("OTHER", "G1")
+    office.exchange()
+    assert (scheme.sponsor_paid(), office.paid()) == (["D1"], ["G1"])
+    assert office.attention_kinds() == ["envelope_forgotten"]
+
+    scheme.sponsor.blocks["BLOCK-1"] += 100
+    scheme.follow_advice("resolve")
+    office("run")
+    assert scheme.sponsor_paid() == ["D1", "NEW-D1"]
+
+
+def test_a_lost_envelope_that_returns_under_its_own_ids_holds_up_no_other(sqlite_scheme):
+    scheme, office = sqlite_scheme, sqlite_scheme.office
+    recover(office, lose_a_paid_envelope(scheme))
+    scheme.envelope("E1", "D1", program="PENSION")
+    scheme.envelope("E2", "D2", program="PENSION")
+    office("run")
+    assert (scheme.sponsor_paid(), office.attention_kinds()) == (["D1", "D2"], ["envelope_unknown"] * 2)

@@ -1,9 +1,14 @@
 """A ledger restored from a backup never pays a payout again."""
 
+import shutil
+
 import pytest
 
+from absa_bridge.payouts.jobs import run_now
 from absa_bridge.simulator.http import Reply
 from tests.payouts.desk import payout
+from tests.proof.steps import dying_after
+from tests.support.office import payment
 
 
 @pytest.fixture
@@ -17,6 +22,8 @@ def back_up(desk):
 
 def restore(desk):
     desk.office.settings["database"] = "sqlite:///backup.db"
+    desk.office("recover", "--reason", "restored")
+    desk.office("numbers", "set", "--reason", "level")
 
 
 def send_and_forget(desk):
@@ -125,3 +132,32 @@ def test_a_note_that_cannot_be_opened_stops_no_other_payout(sqlite_desk):
     note.rmdir()
     desk.run()
     assert desk.paid() == ["B", "A"]
+
+
+@pytest.mark.parametrize("journal", [True, False])
+def test_a_ledger_that_forgot_a_payout_sends_nothing_until_it_is_recovered(desk, journal):
+    office = desk.office
+    back_up(desk)
+    desk.queue("A")
+    desk.run()
+    office.settings["database"] = "sqlite:///backup.db"
+    if not journal:
+        shutil.rmtree(office.folder / "archive" / ".journal")
+    desk.queue("B")
+    office.queue(payment("P1"), exit=(0, 3))
+    office("run", exit=3)
+    assert "recover" in desk.run(exit=1).stderr
+    assert (desk.paid(), list(office.outbox.iterdir())) == (["A"], [])
+    restore(desk)
+    office.exchange()
+    assert (desk.paid(), office.paid()) == (["A", "B"], ["P1"])
+
+
+def test_a_crash_at_any_step_of_a_payout_is_not_taken_for_a_restore(desk):
+    desk.queue("A")
+    desk.run()
+    for count in range(8):
+        desk.queue(f"B{count}")
+        with dying_after(count):
+            run_now(desk.office.bridge())
+        assert "restored" not in desk.office.attention_kinds()

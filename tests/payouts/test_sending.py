@@ -6,8 +6,8 @@ import threading
 import pytest
 
 from absa_bridge.errors import InvalidInput
+from absa_bridge.ledger.journal import idempotency_key
 from absa_bridge.payouts import bank, jobs
-from absa_bridge.payouts.queries import idempotency_key
 from absa_bridge.settings.payouts import Payouts
 from absa_bridge.simulator.http import Drop, Garbage, Late, Reply, Trickle
 from tests.payouts.desk import API_KEY, IBAN, payout
