@@ -157,7 +157,8 @@ def recover(ctx: typer.Context, reason: common.Reason, profile: common.Profile =
     chosen = profile and bridge.settings.pick_profile(profile)
     left = recovery.recover(bridge, chosen, reason)
     names = [chosen] if chosen else list(bridge.settings.profiles)
-    _print_numbers(bridge, names)
+    if names:
+        _print_numbers(bridge, names)
     if left:
         say(f"Nothing is sent until you have run `absa-bridge recover` for {', '.join(left)} too.")
     else:

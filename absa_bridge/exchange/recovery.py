@@ -28,6 +28,7 @@ RESTORED = (
     "The ledger was restored from a backup, and knows nothing of later imports, holds or cancellations. "
     "Do those again."
 )
+LEVEL = "Brought the ledger level with the archive"
 FORGOTTEN = "The ledger was restored from a backup, and has forgotten any later hold or cancellation."
 
 log = logging.getLogger(__name__)
@@ -35,6 +36,9 @@ log = logging.getLogger(__name__)
 
 def recover(bridge: Bridge, name: str | None, reason: str) -> list[str]:
     """One profile, or all. Safe to run again. Returns the profiles that still keep anything from going."""
+    if not bridge.settings.profiles:
+        with bridge.ledger.write() as tx:
+            tx.record_action("recover", reason, LEVEL)
     for one in [name] if name else bridge.settings.profiles:
         _recover_profile(bridge, one, reason)
     return end_recovery(bridge)
@@ -46,7 +50,7 @@ def _recover_profile(bridge: Bridge, name: str, reason: str) -> None:
         with bridge.ledger.write() as tx:
             begin_recovery(bridge, tx)
             halt(tx, name, RESTORED)
-            tx.record_action("recover", reason, "Brought the ledger level with the archive", profile=name)
+            tx.record_action("recover", reason, LEVEL, profile=name)
             unknown = unknown_manifests(bridge, tx.conn, name)
         recovery = _Recovery(bridge, name)
         recovery.apply_replies()

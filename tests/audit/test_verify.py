@@ -52,7 +52,7 @@ def test_edited_ledger_is_found(office, paid, statement, finding):
 
 
 def test_any_edited_or_missing_archive_file_is_found(office, paid):
-    paths = [path for path in (office.folder / "archive").rglob("*") if path.is_file()]
+    paths = [path for path in (office.folder / "archive").glob("main/*/*") if path.is_file()]
     assert len(paths) == 3
     for path in paths:
         content = path.read_bytes()

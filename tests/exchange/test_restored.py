@@ -104,11 +104,11 @@ def test_a_recover_that_died_asks_to_be_run_again(office):
 def test_nothing_goes_until_every_profile_that_lost_a_file_is_recovered(office):
     office.settings["profiles"]["other"] = profile("07002", "other")
     other = office.add_bank("07002", "other")
-    office.queue(payment("P1", profile="main"))
+    office("import", office.csv(payment("P1")), "--profile", "main")
     pay_and_forget(office)
     assert "for main too" in office("recover", "--profile", "other", *WHY).stdout
     office("numbers", "set", "--profile", "other", *WHY)
-    office.queue(payment("P2", profile="other"), exit=(0, 3))
+    office("import", office.csv(payment("P2")), "--profile", "other")
     office("run", exit=3)
     assert list(other.inbox.iterdir()) == []
     office("recover", *WHY)

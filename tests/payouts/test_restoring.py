@@ -23,7 +23,6 @@ def back_up(desk):
 def restore(desk):
     desk.office.settings["database"] = "sqlite:///backup.db"
     desk.office("recover", "--reason", "restored")
-    desk.office("numbers", "set", "--reason", "level")
 
 
 def send_and_forget(desk):
@@ -137,6 +136,7 @@ def test_a_note_that_cannot_be_opened_stops_no_other_payout(sqlite_desk):
 @pytest.mark.parametrize("journal", [True, False])
 def test_a_ledger_that_forgot_a_payout_sends_nothing_until_it_is_recovered(desk, journal):
     office = desk.office
+    office.settings["profiles"] = {"main": office.profile}
     back_up(desk)
     desk.queue("A")
     desk.run()
@@ -149,6 +149,7 @@ def test_a_ledger_that_forgot_a_payout_sends_nothing_until_it_is_recovered(desk,
     assert "recover" in desk.run(exit=1).stderr
     assert (desk.paid(), list(office.outbox.iterdir())) == (["A"], [])
     restore(desk)
+    office("numbers", "set", "--reason", "level")
     office.exchange()
     assert (desk.paid(), office.paid()) == (["A", "B"], ["P1"])
 

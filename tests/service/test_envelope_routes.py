@@ -1,5 +1,6 @@
 import pytest
 
+from absa_bridge.envelopes.notes import Note, Notes
 from tests.envelopes.scheme import disbursement, rows_of, scheme_of
 from tests.support.serving import serving
 
@@ -100,3 +101,17 @@ def test_an_amount_in_rand_is_refused_for_another_currency(sqlite_office):
             refused = add(api, disbursement("D1", amount="R100")).json()
             assert [fault["field"] for fault in refused["fields"]] == ["disbursements.0.amount"]
             assert add(api, disbursement("D1", amount="EUR 100", narrative="N" * 21)).status_code == 201
+
+
+def test_a_cancellation_warns_of_calls_that_a_restore_forgot(api, office):
+    scheme = api.scheme
+    scheme.envelope("E/1", "D1", program="PENSION")
+    assert api.post("/v1/envelopes", json=ENVELOPE | {"id": "E2"}).status_code == 201
+    assert api.post("/v1/envelopes/E2/cancel").json()["warnings"] == []
+    # Two calls that only the archive knows of. The second waits for the answer about the first.
+    notes = Notes(office.bridge().archive, "E/1")
+    block = {"connector": "openg2p", "account": "1", "block_cents": 10000}
+    for name in ("first", "second"):
+        notes.write(name, Note("E/1", "2027-02-03 09:00", block, []))
+    (warning,) = api.post(f"{PATH}/cancel").json()["warnings"]
+    assert "still to be asked about" in warning
