@@ -5,6 +5,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from tests.support.manual import blocks, follow, section
 from tests.support.office import payment
 
@@ -53,6 +55,7 @@ def test_example_payouts_are_queued_and_their_outcomes_recorded(sqlite_office):
     assert office.attention() == []
 
 
+@pytest.mark.slow
 def test_rehearsal_in_a_shell(tmp_path):
     page = "getting-started/rehearse.md"
     (example,) = [token for token in section(page) if token.info == "csv payments.csv"]
@@ -67,3 +70,29 @@ def test_rehearsal_in_a_shell(tmp_path):
         "settled",
         "rejected",
     ]
+
+
+def test_payment_that_a_guard_held_is_released(sqlite_office):
+    office = sqlite_office
+    office.pay(payment("P1"), payment("P2", reference="P1"))
+    (item,) = office.attention()
+    follow(office, "operators/attention/payments.md#held", ITEM=item["id"])
+    office.exchange()
+    assert office.paid() == ["P1", "P1"]
+    assert office.attention() == []
+
+
+def test_halt_after_three_rejected_files_is_lifted(sqlite_office):
+    office = sqlite_office
+    office.bank.reject_next(3)
+    office.pay(payment("P1"))
+    assert office.attention_kinds() == ["halt"]
+    follow(office, "operators/attention/halts.md#lifting-the-halt")
+    office.exchange()
+    assert office.paid() == ["P1"]
+
+
+def test_output_that_differs_from_the_page_fails(sqlite_office):
+    follow(sqlite_office, f"{DAY}#import-it")
+    with pytest.raises(AssertionError, match="printed"):
+        follow(sqlite_office, f"{DAY}#import-it")
