@@ -13,7 +13,7 @@ from sqlalchemy import Connection, bindparam, or_, select, update
 
 from absa_bridge.bridge import Bridge
 from absa_bridge.exchange.manifests import missing_last_input
-from absa_bridge.exchange.numbers import clock_is_behind, read_counter
+from absa_bridge.exchange.numbers import clock_is_behind, todays_chain
 from absa_bridge.exchange.restored import forgotten
 from absa_bridge.exchange.sequencer import Chain, action_date, next_number
 from absa_bridge.exchange.submission import PlannedContra, PlannedSet, submit
@@ -107,7 +107,7 @@ def _due_requests(
         & or_(requests.c.date.is_(None), requests.c.date <= action_date(kind, now.date(), bridge.calendar))
         for kind, service in bridge.settings.profiles[name].services.items()
         if bridge.hours(name, kind).is_open(now)
-        and read_counter(conn, name, service.user_code).chain(now.date()).room
+        and todays_chain(conn, name, service.user_code, now.date()).room
     ]
     profile = bridge.settings.profiles[name]
     if not due or clock_is_behind(conn, name, profile, now.date()) or forgotten(bridge, conn):
@@ -161,7 +161,7 @@ class _Builder:
         self.writer = InputWriter(stream, header)
         self.screen = Screen(tx, bridge.settings.guards, name)
         self.chains: dict[Kind, Chain] = {
-            kind: read_counter(tx.conn, name, service.user_code).chain(self.today)
+            kind: todays_chain(tx.conn, name, service.user_code, self.today)
             for kind, service in profile.services.items()
         }
         self.sent_cents = self._accepted_today()

@@ -10,7 +10,7 @@ from absa_bridge.exchange.sequencer import Chain, is_later, next_number
 from absa_bridge.ledger.files import Record
 from absa_bridge.ledger.profiles import profile_row
 from absa_bridge.ledger.queries import Json
-from absa_bridge.ledger.tables import counters, events, profiles
+from absa_bridge.ledger.tables import counters, events, profiles, sets, transmissions
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.settings.profiles import Profile
 
@@ -29,6 +29,19 @@ class Counter:
 def read_counter(conn: Connection, profile: str, user_code: str) -> Counter:
     row = conn.execute(select(counters).filter_by(profile=profile, user_code=user_code)).one_or_none()
     return Counter(row.generation, row.generation_date, row.sequence, row.sequence_date) if row else Counter()
+
+
+def todays_chain(conn: Connection, profile: str, user_code: str, today: date) -> Chain:
+    """A clock that was once ahead has used some of today's sequence numbers already."""
+    counter = read_counter(conn, profile, user_code)
+    chain = counter.chain(today)
+    if counter.sequence_date != today:
+        used = select(func.max(sets.c.last_sequence)).join_from(sets, transmissions)
+        used = used.where(transmissions.c.date == today, transmissions.c.profile == profile)
+        chain.sequence = (
+            conn.scalar(used.where(sets.c.user_code == user_code, sets.c.state == "accepted")) or 0
+        )
+    return chain
 
 
 def write_counter(tx: Transaction, profile: str, user_code: str, counter: Counter) -> None:

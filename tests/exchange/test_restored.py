@@ -136,6 +136,11 @@ def test_the_banks_sequence_number_is_the_way_out_if_the_earlier_clock_was_wrong
     office.exchange()
     assert (office.paid(), office.attention()) == (["P1", "P2"], [])
 
+    # The day that the wrong clock showed comes, and some of its sequence numbers are used.
+    office.wait(days=1)
+    office.pay(payment("P3"))
+    assert (office.paid(), office.attention()) == (["P1", "P2", "P3"], [])
+
 
 def test_inputs_that_the_ledger_could_not_record_do_not_pile_up(office):
     office.pay(payment("P1"))

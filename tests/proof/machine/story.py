@@ -131,6 +131,19 @@ class Story(RuleBasedStateMachine):
             self.seen["midnight with a file in flight"] += 1
         self.run()
 
+    @precondition(
+        lambda self: not self.world.flights() and any(last for _, last in self.world.numbers()[1].values())
+    )
+    @rule(batch=requests, days=one_of([1, 1, 7]))
+    def clock_jumps_back(self, batch, days):
+        """After the bank has accepted numbers today. Cron runs once, and then the clock is put right."""
+        self.queue(batch)
+        self.office.wait(days=-days)
+        assert self.world.run() == [], "a file went with the clock behind"
+        assert "clock_behind" in self.world.attention_kinds()
+        self.office.wait(days=days)
+        self.seen["clock jumped back"] += 1
+
     def get_ready_to_send(self, batch):
         """Most faults need a file to strike, and a halted or closed profile has none."""
         self.queue(batch)
