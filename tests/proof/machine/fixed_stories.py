@@ -64,6 +64,10 @@ STORIES = {
         ["transmission 9999 passed", "generation 9999 passed", "day's sequences used up"],
         [("start", DAYS[0], 9998, 999_995, [("eft", 0, [GOOD] * 3), *ONE]), SEND, SEND_ANOTHER],
     ),
+    "the clock jumps back": (
+        ["clock jumped back"],
+        [START, SEND, RUN, ("clock_jumps_back", ONE, 1), SEND],
+    ),
     "a run dies with a file built": (
         ["died with a file built", "file voided"],
         [START, ("run_and_die", ONE, 8, "16:00")],
