@@ -12,6 +12,7 @@ from absa_bridge.money import rand
 MOST_CENTS = 99_999_999_999
 MOST_TOTAL_CENTS = 10**18 - 1  # fits the database's integers
 
+_MEANT_DECIMALS = 6
 _WANTED = "an amount in rand, such as 1234.56"
 _CURRENCY = re.compile(r"^(?:ZAR|R) ?| ?(?:ZAR|R)$", re.IGNORECASE)
 # 1000,000 is how a million gets typed, where 1000.000 is how a database writes a thousand.
@@ -48,6 +49,9 @@ def _cents_up_to(value: object, most: int, remedy: str) -> int:
 
 
 def _whole_and_part(value: object) -> tuple[str, str]:
+    if isinstance(value, float):
+        # A subtraction leaves binary noise: 9204.80 - 8310.35 is 894.4499999999989.
+        value = round(value, _MEANT_DECIMALS) or 0.0
     spaced = " ".join(text(value, _WANTED).split())
     figure = _CURRENCY.sub("", spaced, count=1).removeprefix("+")
     if isinstance(value, str) and _AMBIGUOUS.fullmatch(figure):

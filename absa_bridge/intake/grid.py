@@ -6,9 +6,9 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from absa_bridge.intake import limits
-from absa_bridge.intake.cells import BadValue, is_blank, trim
+from absa_bridge.intake.cells import BadValue, Unusable, is_blank, trim
 from absa_bridge.intake.problems import Unreadable, listed, shown
-from absa_bridge.intake.reading import Chunk, Reading
+from absa_bridge.intake.reading import Chunk, EmptyCells, Reading
 
 NumberedRow = tuple[int, list[Any]]
 
@@ -62,6 +62,7 @@ class Grid:
         self._end = 1 + max(at for at, name in enumerate(header.cells) if not is_blank(name))
         self._unnamed = [at for at, name in enumerate(header.cells) if is_blank(name)]
         self._warned: set[int] = set()
+        self._empty_cells = EmptyCells()
         self._refuse_rows_above()
 
     @property
@@ -89,8 +90,10 @@ class Grid:
 
     def fit(self, number: int, cells: list[Any]) -> list[Any]:
         """The row with as many cells as the header."""
+        self._empty_cells.add(number, max(self.width - len(cells), 0))
         for at in range(self.width, len(cells)):
-            self._stray(number, at, cells[at])
+            if cells[at] != "":
+                self._stray(number, at, cells[at])
         return cells[: self.width] + [""] * (self.width - len(cells))
 
     def chunks(self, rows: Iterator[NumberedRow]) -> Iterator[Chunk]:
@@ -193,6 +196,8 @@ def _places(reading: Reading, header: Header) -> dict[str, int]:
                 f"columns {places[name] + 1} and {at + 1} of the header in row {header.row} are both {name}. "
                 "Remove or rename one."
             )
+        if name and isinstance(cell, Unusable):
+            raise Unreadable(f"{shown(cell)} in the header in row {header.row} {cell.why}")
         if name:
             places[name] = at
         elif not is_blank(cell):

@@ -7,6 +7,9 @@ FILE_BYTES = 1000 * MB
 FIELD_LENGTH = 1000
 ROW_LENGTH = 100_000
 """Characters in one row of delimited text, or in one cell of a workbook."""
+EMPTY_CELLS = 2_000_000
+EMPTY_CELLS_A_ROW = 250
+"""Cells that a file leaves out and the reader fills in: so many in all, and so many more for each row."""
 HEADER_WITHIN = 50
 """The header is among this many first rows that hold anything."""
 
@@ -19,6 +22,13 @@ WORKBOOK_BYTES = 250 * MB
 WORKBOOK_SHEET_BYTES = 2000 * MB
 WORKBOOK_TEXT_BYTES = 200 * MB
 WORKBOOK_PART_BYTES = 30 * MB
+WORKBOOK_INDEX_BYTES = 2 * MB
+"""The list of a workbook's parts: about 25,000 of them."""
+WORKBOOK_SHEETS = 500
+WORKBOOK_AREAS = 100_000
+"""Merged ranges in a sheet, and likewise those with conditional formatting."""
+WORKBOOK_DEPTH = 64
+"""Tags within tags. Real sheets have about 10."""
 WORKBOOK_PACKING = 200
 """Real sheets pack about 10 to 1."""
 

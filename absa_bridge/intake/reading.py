@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, TextIO
 
 from absa_bridge.intake import limits
+from absa_bridge.intake.cells import Unusable
 from absa_bridge.intake.dates import DateOrder
 from absa_bridge.intake.problems import Problems, Unreadable, Warnings, shown
 
@@ -65,6 +66,25 @@ class Chunk(NamedTuple):
     """Helps to find the row at this index, where its number is not enough."""
 
 
+class EmptyCells:
+    """Counts cells that take no room in the file, but take time and memory here."""
+
+    def __init__(self) -> None:
+        self._left = limits.EMPTY_CELLS
+        self._row = 0
+
+    def add(self, row: int, count: int) -> None:
+        if row != self._row:
+            self._row = row
+            self._left = min(self._left + limits.EMPTY_CELLS_A_ROW, limits.EMPTY_CELLS)
+        self._left -= count
+        if self._left < 0:
+            raise Unreadable(
+                f"by row {row} it has more empty cells than the limit, because of a value or a header far to "
+                "the right. Delete the columns to the right of the table."
+            )
+
+
 def plain_name(name: str) -> str:
     """`Account Number`, `accountNumber` and `account_number` are one name."""
     return _DECORATION.sub("", name).casefold()
@@ -79,6 +99,9 @@ class Reading:
     options: ReadOptions
     nesting: Nesting | None
     on_progress: Callable[[float], None] | None
+    can_hold: bool = False
+    """Whether the caller holds `doubtful_rows` for a person. If not, such rows are refused."""
+    doubtful_rows: set[int] = field(default_factory=set)
     problems: Problems = field(init=False)
     warnings: Warnings = field(init=False)
 
@@ -91,6 +114,8 @@ class Reading:
         }
 
     def column_named(self, name: object) -> str | None:
+        if isinstance(name, Unusable):
+            name = name.given
         return self._names.get(plain_name(name)) if isinstance(name, str) else None
 
     def warn_of_column(self, name: object) -> None:

@@ -1,35 +1,31 @@
-"""The shapes of a CSV's rows, which show where an unquoted separator has shifted values."""
+"""The rules that find where an unquoted separator has shifted a CSV row's values.
+
+1. A row with a value past the header's last column is refused.
+2. So is a row with spare empty cells, if rows differ in length and the last column may be empty.
+3. With commas, a whole amount before what could be its cents or thousands looks split: `12,50`, `1,234.56`.
+4. Rows that look split are refused if any row's length is not the header's.
+5. Otherwise they are in doubt if one could have shifted unnoticed: its second number has cents, or it ends in
+   free text, and its kind, date and account type do not show that it is in place.
+6. Rows in doubt are held if the file shows that a column of numbers follows the amount, and refused if not.
+"""
 
 import re
+from array import array
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
 from itertools import repeat
 
 from absa_bridge.intake.grid import SHIFTED, Grid, NumberedRow, is_empty
 from absa_bridge.intake.problems import LISTED_ROWS, shown
 
-_HEAD_OF_AMOUNT = re.compile(r"(?i)(?:R|ZAR)?[0-9\s]+")
-_TAIL_OF_AMOUNT = re.compile(r"[0-9]{1,2}|[0-9]{3}(?:\.[0-9]{1,2})?")
 _SHORT_NUMBER = re.compile(r"[0-9]{1,4}(?:\.[0-9]{1,2})?")
-_THOUSANDS = re.compile(r"[^0-9]*(?:[0-9]{1,3},[0-9]{3}|[0-9\s]+,[0-9]00)(?:\.[0-9]{1,2})?")
-
-
-@dataclass
-class _Neighbours:
-    """Short numbers that follow the amount, in a file whose rows may all have the header's width."""
-
-    suspects: list[tuple[int, str]] = field(default_factory=list)
-    is_column: bool = False
-    """Whether some row has such a number that cannot be the end of its amount."""
-    widths: set[int] = field(default_factory=set)
+_LOOKS_SPLIT = re.compile(r"(?i)(?:R|ZAR)?[0-9\s]+,(?:[0-9]{1,2}|[0-9]{3}(?:\.[0-9]{1,2})?)")
+# Nobody groups thousands as 4500,101, but 1000,000 is how a million gets typed.
+_BADLY_GROUPED = re.compile(r"[^0-9]*[0-9][0-9\s]{3,},(?![0-9]00)[0-9]{3}.*")
+_SPLIT = "may be one amount that its comma split in two. Write the amount with a point, such as 1234.00."
 
 
 class Shapes:
-    """Finds rows in which an unquoted separator has moved values into the next column.
-
-    Such a row has one cell too many, unless the file also leaves out or adds empty cells at the ends of rows.
-    Whether it does is known only at its end, and not even then if every short row was split.
-    """
+    """Rules 2 and 4 to 6 depend on the whole file, so they are applied by `finish`."""
 
     def __init__(self, grid: Grid, separator: str) -> None:
         self._grid = grid
@@ -39,8 +35,12 @@ class Shapes:
         self._ends_in_free_text = grid.ends_in_free_text
         self._lengths: set[int] = set()
         self._padded: list[tuple[int, int]] = []
-        self._maybe_split: list[tuple[int, str]] = []
-        self._whole, self._with_cents = _Neighbours(), _Neighbours()
+        self._look_split: dict[int, str] = {}
+        """The first rows of rule 3, for messages."""
+        self._doubtful = array("I")
+        self._could_shift = False
+        self._numbers_follow = False
+        self._digits: set[int] = set()
 
     def fitted(self, rows: Iterator[NumberedRow]) -> Iterator[NumberedRow]:
         """The rows that are neither empty nor refused, at the header's width."""
@@ -62,19 +62,24 @@ class Shapes:
                 self._look_for_split(number, cells, self._amount)
 
     def finish(self) -> None:
+        reading = self._grid.reading
         if len(self._lengths) > 1:
             for number, length in self._padded:
                 self._too_long(number, length)
         if not self._lengths <= {self._width}:
-            for suspect in self._maybe_split:
-                self._split(*suspect)
-            return
-        for each in (self._whole, self._with_cents):
-            if not each.is_column:
-                for suspect in each.suspects:
-                    self._split(*suspect)
-            elif each.suspects:
-                self._read_as_two(*each.suspects[0])
+            for number, amount in self._look_split.items():
+                self._problems.add(number, None, amount, _SPLIT)
+        elif self._could_shift:
+            # Running numbers have one, two and three digits, which the ends of one writer's amounts do not.
+            is_column = self._numbers_follow or self._digits >= {1, 2, 3}
+            for number in self._doubtful:
+                both = self._look_split.get(number)
+                if is_column and reading.can_hold:
+                    what = shown(both) if both else "the amount with the next value"
+                    reading.warnings.add("amounts in doubt", f"{what} {_SPLIT} If new, it is held.", number)
+                    reading.doubtful_rows.add(number)
+                else:
+                    self._problems.add(number, None, both, _SPLIT)
 
     def _may_be_uneven(self, number: int, cells: list[str]) -> bool:
         if is_empty(cells):
@@ -88,45 +93,21 @@ class Shapes:
         return True
 
     def _look_for_split(self, number: int, cells: Sequence[str], at: int) -> None:
-        amount, following = cells[at], cells[at + 1]
-        if not _SHORT_NUMBER.fullmatch(tail := following.strip()):
+        if not _SHORT_NUMBER.fullmatch(tail := cells[at + 1].strip()):
             return
-        has_cents = "." in tail
-        neighbours = self._with_cents if has_cents else self._whole
-        if not (_HEAD_OF_AMOUNT.fullmatch(amount) and _TAIL_OF_AMOUNT.fullmatch(tail)):
-            neighbours.is_column = True
+        both = f"{cells[at].strip()},{tail}"
+        looks_split = _LOOKS_SPLIT.fullmatch(both)
+        if looks_split and len(self._look_split) <= LISTED_ROWS:
+            self._look_split[number] = both
+        if not looks_split or _BADLY_GROUPED.fullmatch(both) or self._grid.shows_no_shift(cells, at):
+            self._numbers_follow = True
             return
-        suspect = (number, f"{amount},{following}")
-        if len(self._maybe_split) <= LISTED_ROWS:
-            self._maybe_split.append(suspect)
-        if len(tail) > 2 and not _THOUSANDS.fullmatch(f"{amount.strip()},{tail}"):
-            neighbours.is_column = True
-            return
-        neighbours.widths.add(len(tail))
-        # Running numbers have one, two and three digits, which the ends of one writer's amounts do not.
-        neighbours.is_column |= neighbours.widths == {1, 2, 3}
+        self._doubtful.append(number)
+        self._digits.add(len(tail))
         # A single digit is more likely an account's type.
-        may_pass = has_cents or (self._ends_in_free_text and len(tail) > 1 and cells[-1].strip())
-        if not may_pass or (neighbours.is_column and neighbours.suspects):
-            return
-        if self._grid.shows_no_shift(cells, at):
-            neighbours.is_column = True
-        elif len(neighbours.suspects) <= LISTED_ROWS:
-            neighbours.suspects.append(suspect)
+        if "." in tail or (self._ends_in_free_text and len(tail) > 1 and cells[-1].strip()):
+            self._could_shift = True
 
     def _too_long(self, number: int, length: int) -> None:
         text = f'has {length} cells and the header has {self._width}, {SHIFTED}, such as "1,234.56".'
         self._problems.add(number, None, None, text)
-
-    def _split(self, number: int, amount: str) -> None:
-        text = (
-            "may be one amount that its comma split in two. Write the amount with a point, such as 1234.00."
-        )
-        self._problems.add(number, None, amount, text)
-
-    def _read_as_two(self, number: int, amount: str) -> None:
-        text = (
-            f"{shown(amount)} and any like it were read as an amount and the next value, as other rows have "
-            "them. If it is one amount, cancel the payment and write the amount with a point."
-        )
-        self._grid.reading.warnings.add("amounts before a number", text, number)

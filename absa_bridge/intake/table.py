@@ -7,6 +7,7 @@ for number, row in table.rows():
 print(table.warnings)
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -20,7 +21,17 @@ from absa_bridge.intake.reading import TOO_MANY_ROWS, Chunk, Column, Nesting, Re
 __all__ = ["Batch", "Column", "Nesting", "ReadOptions", "Table"]
 
 _ZIP = b"PK\x03\x04"
-_OLD_OFFICE = b"\xd0\xcf\x11\xe0"
+_SAVE_AS = "Open it in a spreadsheet, and use Save As to make it xlsx or CSV."
+# How files begin that are often given for a workbook, whatever their names say.
+_OTHER_FILES = {
+    rb"\xd0\xcf\x11\xe0": "it is an old .xls workbook, or has a password. Save it as plain xlsx or as CSV.",
+    rb"(?is)\s*(?:<[?!].*)?<(?:!doctype html|(?:html|head|meta|body|table|style|div)[\s>])|mime-version:": (
+        f"it is a web page, not a workbook. {_SAVE_AS}"
+    ),
+    rb"\s*<(?:\?xml|Workbook\s)": f"it is XML, such as an XML Spreadsheet 2003, and not xlsx. {_SAVE_AS}",
+    rb"%PDF-": "it is a PDF. Export the payments as xlsx or CSV.",
+    rb"\x1f\x8b|7z\xbc\xaf|Rar!\x1a": "it is a packed archive. Unpack it, and import the file that is in it.",
+}
 
 
 class Batch(NamedTuple):
@@ -33,7 +44,10 @@ class Batch(NamedTuple):
 
 
 class Table:
-    """A plain function in `columns` is a required column. `on_progress` is told fractions up to 1."""
+    """A plain function in `columns` is a required column. `on_progress` is told fractions up to 1.
+
+    A caller that `can_hold` must hold the `doubtful_rows`, which are known once all rows have been read.
+    """
 
     def __init__(
         self,
@@ -42,11 +56,14 @@ class Table:
         options: ReadOptions,
         on_progress: Callable[[float], None] | None = None,
         nesting: Nesting | None = None,
+        *,
+        can_hold: bool = False,
     ) -> None:
         declared = {
             name: each if isinstance(each, Column) else Column(each) for name, each in columns.items()
         }
-        self._reading = Reading(path, declared, options, nesting, on_progress)
+        self._reading = Reading(path, declared, options, nesting, on_progress, can_hold)
+        self.doubtful_rows = self._reading.doubtful_rows
         self._callers_faults = 0
         self.problems = self._reading.problems
         self.warn = self._reading.warnings.add
@@ -148,11 +165,13 @@ def _chunks(reading: Reading) -> Iterator[Chunk]:
     if not path.is_file():
         raise Unreadable("it is a folder, a pipe or a device. Give the path of a file.")
     with path.open("rb") as file:
-        start = file.read(4)
-    if start == _OLD_OFFICE:
-        raise Unreadable("it is an old .xls workbook, or has a password. Save it as plain xlsx or as CSV.")
+        start = file.read(1000)
+    unmarked = start.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe")
+    for beginning, advice in _OTHER_FILES.items():
+        if re.match(beginning, unmarked):
+            raise Unreadable(advice)
     suffix = path.suffix.lower()
-    is_workbook = start == _ZIP or (size > 0 and suffix in (".xlsx", ".xlsm"))
+    is_workbook = start.startswith(_ZIP) or (size > 0 and suffix in (".xlsx", ".xlsm"))
     most = limits.WORKBOOK_BYTES if is_workbook else limits.FILE_BYTES
     if size > most:
         raise Unreadable(

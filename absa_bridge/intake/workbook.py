@@ -1,18 +1,26 @@
 """Picks the sheet of a workbook that has the rows, and reads it."""
 
 from collections.abc import Iterator
+from io import FileIO
 from itertools import islice
 from typing import NamedTuple
-from zipfile import ZipFile
 
 from absa_bridge.intake import limits
-from absa_bridge.intake.grid import Grid, Header, NumberedRow, find_header, is_empty
+from absa_bridge.intake.cells import is_blank
+from absa_bridge.intake.grid import Grid, Header, NumberedRow, find_header
 from absa_bridge.intake.problems import Unreadable, listed, shown
 from absa_bridge.intake.reading import Chunk, Reading
-from absa_bridge.intake.xlsx import Merge, Sheet, SheetReader, Workbook
-from absa_bridge.intake.xlsx_parts import DAMAGED, FAULTS
+from absa_bridge.intake.xlsx import Sheet, Workbook
+from absa_bridge.intake.xlsx_parts import DAMAGED, FAULTS, Package, PackageFile
+from absa_bridge.intake.xlsx_sheet import NO_RESULT, ZERO_RESULT, Area, SheetReader, SheetRow
 
 _HIDDEN_ROW = "is hidden or filtered out, so it may not be meant. Show the row, or delete it."
+_MERGED = "is merged with the cells below it. Unmerge them, and give each row its own value."
+_COVERED = "is covered by a merged cell, so its value cannot be seen. Unmerge the cells."
+_RESTYLED = (
+    "has conditional formatting that may cross it out or show another value. "
+    "Delete the rows that are not to be paid, and clear that rule."
+)
 
 
 class _Look(NamedTuple):
@@ -24,21 +32,21 @@ class _Look(NamedTuple):
 
 
 def chunks(reading: Reading) -> Iterator[Chunk]:
-    with reading.path.open("rb") as file:
+    with PackageFile(FileIO(reading.path)) as file:
         try:
-            workbook = Workbook(ZipFile(file))
+            workbook = Workbook(Package(file))
             chosen = _choose(reading, [_look(reading, workbook, sheet) for sheet in workbook.sheets])
         except FAULTS:
             raise Unreadable(DAMAGED) from None
         grid, reader = Grid(reading, chosen.header), SheetReader(workbook, chosen.sheet)
-        for chunk in grid.chunks(_rows(grid, reader)):
+        for chunk in grid.chunks(_rows(grid, workbook, reader)):
             yield chunk
             reading.progress(reader.done)
 
 
 def _look(reading: Reading, workbook: Workbook, sheet: Sheet) -> _Look:
-    filled = ((row.number, row.cells) for row in SheetReader(workbook, sheet) if not is_empty(row.cells))
-    top = list(islice(filled, limits.HEADER_WITHIN + 1))
+    filled = _filled_rows(reading, workbook, SheetReader(workbook, sheet))
+    top = [(row.number, row.cells) for row in islice(filled, limits.HEADER_WITHIN + 1)]
     header = find_header(reading, top)
     # A sheet whose header has a misspelt name or two is still meant to be paid.
     is_table = header is not None and len(header.missing) <= len(reading.required) // 2
@@ -77,21 +85,47 @@ def _faults_of_header(look: _Look) -> float:
     return len(look.header.missing) if look.header else float("inf")
 
 
-def _rows(grid: Grid, reader: SheetReader) -> Iterator[NumberedRow]:
-    for number, cells, hidden in reader:
+def _filled_rows(reading: Reading, workbook: Workbook, reader: SheetReader) -> Iterator[SheetRow]:
+    """Leaves out empty rows, and a template's spare ones, which hold only formulas that give 0."""
+    for row in reader:
+        if not all(cell is ZERO_RESULT or cell is NO_RESULT or is_blank(cell) for cell in row.cells):
+            yield row
+            continue
+        # Formulas that were never worked out may be a whole payment.
+        unknown = row.cells.count(NO_RESULT) + (0 if workbook.worked_out else row.cells.count(ZERO_RESULT))
+        if unknown >= len(reading.required):
+            yield row
+
+
+def _rows(grid: Grid, workbook: Workbook, reader: SheetReader) -> Iterator[NumberedRow]:
+    required = [grid.places[name] for name in grid.reading.required]
+    complete = bytearray()  # 1 at the number of each row that has every required value
+    for number, cells, hidden in _filled_rows(grid.reading, workbook, reader):
         if number <= grid.header.row:
             continue
-        if hidden and not is_empty(cells):
+        if hidden:
             grid.reading.problems.add(number, None, None, _HIDDEN_ROW)
-        else:
-            yield number, cells if len(cells) == grid.width else grid.fit(number, cells)
-    _refuse_merges(grid, reader.merges)
+            continue
+        fitted = cells if len(cells) == grid.width else grid.fit(number, cells)
+        complete += bytes(number - len(complete))
+        complete.append("" not in map(fitted.__getitem__, required))
+        yield number, fitted
+    if grid.money in reader.hidden_columns:
+        raise Unreadable("its amount column is hidden, so it may not be the one that is meant. Show it.")
+    for name, at in grid.places.items():
+        _refuse_merges(grid, name, [area for area in reader.merges if at in area.columns], complete)
+        for area in reader.restyled:
+            if at in area.columns and (row := complete.find(1, area.rows.start, area.rows.stop)) > 0:
+                grid.reading.problems.add(row, name, None, _RESTYLED)
 
 
-def _refuse_merges(grid: Grid, merges: list[Merge]) -> None:
-    """Only the first row has a merged cell's value, so the others would lose their date and go early."""
-    for merge in merges:
-        names = [name for name, at in grid.places.items() if at == merge.columns.start]
-        if names and merge.rows.start > grid.header.row and names[0] not in grid.reading.required:
-            text = "is merged with the cells below it. Unmerge them, and give each row its own value."
-            grid.reading.problems.add(min(merge.rows.start, limits.ROWS), names[0], None, text)
+def _refuse_merges(grid: Grid, name: str, merges: list[Area], complete: bytearray) -> None:
+    for columns, rows in merges:
+        is_first = grid.places[name] == columns.start
+        if name in grid.reading.required:
+            # A value can stay in the file after its cell was merged into another.
+            if (row := complete.find(1, rows.start + is_first, rows.stop)) > 0:
+                grid.reading.problems.add(row, name, None, _COVERED)
+        elif is_first and len(rows) > 1 and rows.start > grid.header.row:
+            # Only the first row has the value, so the others would lose their date and go early.
+            grid.reading.problems.add(min(rows.start, limits.ROWS), name, None, _MERGED)

@@ -1,7 +1,6 @@
 import datetime as dt
 import random
 import re
-import zipfile
 from contextlib import suppress
 
 import openpyxl
@@ -11,13 +10,7 @@ from openpyxl.utils.datetime import MAC_EPOCH
 
 from absa_bridge.errors import InvalidInput
 from tests.intake.files import HEADER, PAYMENTS, payments, read, refusal, saved
-
-SHEET = "xl/worksheets/sheet1.xml"
-ROWS = [
-    [*HEADER.split(","), "date"],
-    ["P1", "eft", "A Naidoo", 250655, 62000000001, 526.8, "INV 1"],
-    ["P2", "debit_order", "B Smit", 51001, "0012345678", 19.99, "INV 2"],
-]
+from tests.intake.workbooks import ROWS, fill, rewritten
 
 
 @pytest.fixture
@@ -34,22 +27,6 @@ def save(book, tmp_path):
         return tmp_path / "pay.xlsx"
 
     return save
-
-
-def fill(sheet, rows):
-    for row in rows:
-        sheet.append(row)
-    return sheet
-
-
-def rewritten(path, change, part=SHEET):
-    with zipfile.ZipFile(path) as archive:
-        parts = {name: archive.read(name) for name in archive.namelist()}
-    parts[part] = change(parts[part].decode()).encode()
-    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in parts.items():
-            archive.writestr(name, content)
-    return path
 
 
 def test_a_workbook_reads_as_the_clean_csv(book, save):
