@@ -85,15 +85,21 @@ def import_file(
         name, sha256 = printable(path.name), sha256_of(path)
         with bridge.ledger.write() as tx:
             queue = Queue(tx, bridge.settings, "file", file.problems.add)
+            doubtful: list[str] = []
             for share, batch in _read_back(spool):
                 queue.add(batch)
+                if numbers := file.doubtful_rows:
+                    doubtful += [row[1] for rows in batch.values() for row in rows if row[0] in numbers]
                 on_progress(0.5 + share / 2)
             file.problems.check()
             queued = result.queued = queue.finish(f"Imported from {name}")
             result.warnings += _warn_of_old_dates(queued, tx.now.date(), bridge.settings.guards.stale_days)
+            queue.hold_new(
+                doubtful, f"In {name}, the amount and the next value may be one amount that a comma split."
+            )
             if last_row_may_be_cut:
                 queue.hold_new(
-                    last.id, f"{name} ends without a line break, so its last row may be cut short."
+                    [last.id], f"{name} ends without a line break, so its last row may be cut short."
                 )
             if not (skip_known or bridge.settings.importing.skip_known):
                 result.warnings += report_old_skips(tx, queued, name, sha256)

@@ -55,12 +55,15 @@ def payment_columns(options: ReadOptions) -> dict[str, Column]:
 
 
 class PaymentFile:
-    """Read it once, through `batches`. `warnings` is complete after that."""
+    """Read it once, through `batches`. `warnings` and `doubtful_rows` are complete after that."""
 
     def __init__(
         self, path: Path, options: ReadOptions, on_progress: Callable[[float], None] | None = None
     ) -> None:
-        self._table = Table(path, payment_columns(options), options, on_progress, _REQUEST_OBJECT)
+        self._table = Table(
+            path, payment_columns(options), options, on_progress, _REQUEST_OBJECT, can_hold=True
+        )
+        self.doubtful_rows = self._table.doubtful_rows
         self.problems = self._table.problems
 
     @property

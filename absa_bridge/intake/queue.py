@@ -11,12 +11,13 @@ from sqlalchemy import bindparam, insert, select, update
 
 from absa_bridge.errors import InvalidInput
 from absa_bridge.formats.common import Kind
+from absa_bridge.intake import limits
 from absa_bridge.intake.guards import Guard, Screen, fingerprint
 from absa_bridge.intake.payments import Row
 from absa_bridge.ledger.columns import among, insert_many
 from absa_bridge.ledger.files import Record
 from absa_bridge.ledger.moves import record_status
-from absa_bridge.ledger.spans import Span, request_span
+from absa_bridge.ledger.spans import Span, request_span, spans_of
 from absa_bridge.ledger.tables import STRIDE, events, payments, requests
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.settings.model import Settings
@@ -170,12 +171,18 @@ class Queue:
         self.queued.held = sum(screen.held for screen in screens.values())
         return self.queued
 
-    def hold_new(self, id: str, why: str) -> None:
-        """After `finish`: holds this payment, unless the ledger had it before."""
-        payment = self.tx.execute(_KNOWN.where(payments.c.id == id)).one()
-        if any(request.pk == payment.request_pk for request in self.queued.requests):
-            screen = Screen(self.tx, self.settings.guards, payment.profile)
-            screen.hold([(payment.pk, payment.pk)], why)
+    def hold_new(self, ids: list[str], why: str) -> None:
+        """After `finish`: holds these payments, but for those that the ledger had before."""
+        profiles = {request.pk: request.terms.profile for request in self.queued.requests}
+        keys: dict[str, list[int]] = {}
+        for start in range(0, len(ids), limits.BATCH_ROWS):
+            these = among(self.tx.conn, payments.c.id, ids[start : start + limits.BATCH_ROWS])
+            for key, request in self.tx.execute(select(payments.c.pk, payments.c.request_pk).where(these)):
+                if request in profiles:
+                    keys.setdefault(profiles[request], []).append(key)
+        for profile, new in keys.items():
+            screen = Screen(self.tx, self.settings.guards, profile)
+            screen.hold(spans_of(sorted(set(new))), why)
             self.queued.held += screen.held
 
     def _store(self, batch: Batch) -> None:

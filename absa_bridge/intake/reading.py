@@ -101,6 +101,7 @@ class Reading:
     on_progress: Callable[[float], None] | None
     can_hold: bool = False
     """Whether the caller holds `doubtful_rows` for a person. If not, such rows are refused."""
+    on_unknown_column: Callable[[str], None] = lambda name: None
     doubtful_rows: set[int] = field(default_factory=set)
     problems: Problems = field(init=False)
     warnings: Warnings = field(init=False)
@@ -121,6 +122,7 @@ class Reading:
     def warn_of_column(self, name: object) -> None:
         from difflib import get_close_matches
 
+        self.on_unknown_column(str(name))
         alike = get_close_matches(plain_name(str(name)[:100]), self._names, n=1)
         hint = f" If it is {self._names[alike[0]]}, rename it." if alike else ""
         self.warnings.add("unknown columns", f"column {shown(name)} is not known and was ignored.{hint}")

@@ -6,7 +6,7 @@
 4. Rows that look split are refused if any row's length is not the header's.
 5. Otherwise they are in doubt if one could have shifted unnoticed: its second number has cents, or it ends in
    free text, and its kind, date and account type do not show that it is in place.
-6. Rows in doubt are held if the file shows that a column of numbers follows the amount, and refused if not.
+6. Rows in doubt are held if the file shows that such numbers have a column there, and refused if not.
 """
 
 import re
@@ -38,8 +38,9 @@ class Shapes:
         self._look_split: dict[int, str] = {}
         """The first rows of rule 3, for messages."""
         self._doubtful = array("I")
-        self._could_shift = False
-        self._numbers_follow = False
+        # Each says whether the numbers have cents: whole references excuse no `1,234.56`.
+        self._could_shift: set[bool] = set()
+        self._numbers_follow: set[bool] = set()
         self._digits: set[int] = set()
 
     def fitted(self, rows: Iterator[NumberedRow]) -> Iterator[NumberedRow]:
@@ -71,7 +72,9 @@ class Shapes:
                 self._problems.add(number, None, amount, _SPLIT)
         elif self._could_shift:
             # Running numbers have one, two and three digits, which the ends of one writer's amounts do not.
-            is_column = self._numbers_follow or self._digits >= {1, 2, 3}
+            if self._digits >= {1, 2, 3}:
+                self._numbers_follow.add(False)
+            is_column = self._could_shift <= self._numbers_follow
             for number in self._doubtful:
                 both = self._look_split.get(number)
                 if is_column and reading.can_hold:
@@ -100,13 +103,13 @@ class Shapes:
         if looks_split and len(self._look_split) <= LISTED_ROWS:
             self._look_split[number] = both
         if not looks_split or _BADLY_GROUPED.fullmatch(both) or self._grid.shows_no_shift(cells, at):
-            self._numbers_follow = True
+            self._numbers_follow.add("." in tail)
             return
         self._doubtful.append(number)
         self._digits.add(len(tail))
         # A single digit is more likely an account's type.
         if "." in tail or (self._ends_in_free_text and len(tail) > 1 and cells[-1].strip()):
-            self._could_shift = True
+            self._could_shift.add("." in tail)
 
     def _too_long(self, number: int, length: int) -> None:
         text = f'has {length} cells and the header has {self._width}, {SHIFTED}, such as "1,234.56".'

@@ -25,7 +25,7 @@ _SAVE_AS = "Open it in a spreadsheet, and use Save As to make it xlsx or CSV."
 # How files begin that are often given for a workbook, whatever their names say.
 _OTHER_FILES = {
     rb"\xd0\xcf\x11\xe0": "it is an old .xls workbook, or has a password. Save it as plain xlsx or as CSV.",
-    rb"(?is)\s*(?:<[?!].*)?<(?:!doctype html|(?:html|head|meta|body|table|style|div)[\s>])|mime-version:": (
+    rb"(?i)\s*(<[?!][^>]*>\s*)*<(!doctype html|(html|head|meta|body|table|style|div)[\s>])|mime-version:": (
         f"it is a web page, not a workbook. {_SAVE_AS}"
     ),
     rb"\s*<(?:\?xml|Workbook\s)": f"it is XML, such as an XML Spreadsheet 2003, and not xlsx. {_SAVE_AS}",
@@ -58,11 +58,12 @@ class Table:
         nesting: Nesting | None = None,
         *,
         can_hold: bool = False,
+        on_unknown_column: Callable[[str], None] = lambda name: None,
     ) -> None:
         declared = {
             name: each if isinstance(each, Column) else Column(each) for name, each in columns.items()
         }
-        self._reading = Reading(path, declared, options, nesting, on_progress, can_hold)
+        self._reading = Reading(path, declared, options, nesting, on_progress, can_hold, on_unknown_column)
         self.doubtful_rows = self._reading.doubtful_rows
         self._callers_faults = 0
         self.problems = self._reading.problems

@@ -126,6 +126,7 @@ class _SharedTexts(TextParser):
         self._bytes = bytearray()
         self._ends = array("I", [0])
         self._are_struck = bytearray()
+        self._long: dict[str, str] = {}
         if part in package:
             most = limits.WORKBOOK_TEXT_BYTES
             for _ in package.parse(part, most, self._start_in_text, self._end, self._gather):
@@ -135,7 +136,9 @@ class _SharedTexts(TextParser):
         if index < 0:
             raise IndexError(index)
         text = self._bytes[self._ends[index] : self._ends[index + 1]].decode(errors="surrogatepass")
-        return Unusable(text[:100], STRUCK) if self._are_struck[index] else text
+        if len(text) > 100:  # Otherwise each of the cells that share it would hold a copy.
+            text = self._long.setdefault(text, text)
+        return Unusable(text, STRUCK) if self._are_struck[index] else text
 
     def _end(self, name: str) -> None:
         self._wanted = False

@@ -18,6 +18,7 @@ _COLUMNS = 16_384
 _CHECK = "Open the workbook in a spreadsheet, check it and save."
 NO_RESULT = Unusable("", f"is a formula whose saved result is missing. {_CHECK}")
 ZERO_RESULT = Unusable("", f"is a formula whose saved result is 0. {_CHECK}")
+_TOO_LONG = f"is longer than the limit of {limits.FIELD_LENGTH:,} characters. Shorten it."
 _TWO_VALUES = "is one of two values that the file has for this cell. Type the value again and save."
 
 
@@ -141,10 +142,7 @@ class SheetReader(TextParser):
         if value == "":
             return
         if isinstance(value, str) and len(value) > limits.FIELD_LENGTH:
-            # Many cells can share one long text, and each would hold a copy.
-            value = Unusable(
-                value[:100], f"is longer than the limit of {limits.FIELD_LENGTH:,} characters. Shorten it."
-            )
+            value = Unusable(value[:100], _TOO_LONG)
         cells = self._row.cells
         if gap := column - 1 - len(cells):
             self._workbook.empty_cells.add(self._row.number, gap)

@@ -39,7 +39,7 @@ def strikes(name: str, attributes: Attributes) -> bool:
 class Styles:
     def __init__(self, elements: Iterable[tuple[str, Attributes]], epoch: dt.datetime) -> None:
         self._epoch = epoch
-        self._codes = dict(BUILTIN_FORMATS)
+        self._codes = {**BUILTIN_FORMATS, 44: BUILTIN_FORMATS[42]}  # openpyxl's 44 lacks its semicolons
         self._struck_fonts: list[bool] = []
         self._formats: list[int] = []
         self._fonts: list[int] = []

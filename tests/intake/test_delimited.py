@@ -5,6 +5,8 @@ import pytest
 
 from absa_bridge.errors import InvalidInput
 from absa_bridge.intake import delimited, limits
+from absa_bridge.intake.payments import PaymentFile, payment_columns
+from absa_bridge.intake.table import ReadOptions, Table
 from tests.intake.files import CLEAN, FIRST, HEADER, PAYMENTS, SECOND, payments, read, refusal, saved
 
 SAME = {
@@ -123,10 +125,41 @@ def test_whole_amounts_before_a_column_that_shows_itself_to_be_numbers_are_read(
     assert [row.amount_cents for row in rows] == [Decimal(end.split(",")[at]) * 100 for end in ends]
 
 
-def test_a_row_that_only_the_others_excuse_is_named_in_a_warning(tmp_path):
-    header = HEADER.replace("amount,reference", "reference,amount,vat")
-    _, warnings = read(saved(tmp_path, f"{header}\n{START},INV 1,1,234.56\n{START},INV 2,800.00,104.35\n"))
-    assert 'row 2: "1,234.56" and any like it were read as an amount and the next value' in warnings[-1]
+IN_DOUBT = (
+    f"{HEADER.replace('amount,reference', 'reference,amount,vat')}\n"
+    f"{START},INV 1,1,234.56\n{START.replace('P3', 'P4')},INV 2,800.00,104.35\n"
+)
+
+
+def test_a_row_that_only_the_others_excuse_is_held_for_a_person(office, tmp_path):
+    path = saved(tmp_path, IN_DOUBT)
+    assert 'row 2: "1,234.56" may be one amount' in office("import", str(path)).stderr
+    assert office.statuses() == {"P3": "held", "P4": "pending"}
+    office("release", "P3", "--reason", "R1 is right")
+    office("import", str(path))
+    assert office.statuses() == {"P3": "pending", "P4": "pending"}
+
+
+def test_an_importer_that_cannot_hold_refuses_a_row_in_doubt(tmp_path):
+    table = Table(saved(tmp_path, IN_DOUBT), payment_columns(ReadOptions()), ReadOptions())
+    with pytest.raises(InvalidInput, match=r"row 2: .* may be one amount"):
+        list(table.rows())
+
+
+@pytest.mark.parametrize(
+    ("columns", "ends", "held"),
+    [
+        ("note", ["12,50,INV 3", "12,5,INV 4", "12.50,7,x"], {2, 3}),
+        ("date,request", ["850,12,,FEB", "850,13,2027-02-03,FEB"], set()),
+        ("date", ["850,12,2027-02-03", "850,13,"], set()),
+        ("request", ["370.00,12,FEB", "370,INV 1,FEB"], set()),
+    ],
+)
+def test_one_row_in_doubt_holds_all_that_look_like_it(tmp_path, columns, ends, held):
+    lines = [f"{HEADER},{columns}", *(f"{START},{end}" for end in ends)]
+    file = PaymentFile(saved(tmp_path, "\n".join(lines)), ReadOptions())
+    assert sum(map(len, file.batches())) == len(ends)
+    assert file.doubtful_rows == held
 
 
 @pytest.mark.parametrize(

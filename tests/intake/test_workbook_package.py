@@ -85,6 +85,11 @@ def many_sheets(path):
     return rewritten(path, lambda xml: xml.replace("</sheets>", sheets + "</sheets>"), "xl/workbook.xml")
 
 
+def one_long_text(path):
+    rewritten(path, lambda xml: xml.replace("<t>id</t>", f"<t>{'😀' * 1000}</t>"), TEXTS)
+    return in_sheet(lambda: ("<row>" + '<c t="s"><v>0</v></c>' * 16_000 + "</row>") * 4)(path)
+
+
 def wide_header(path):
     return saved(path.parent, f"{HEADER}{',' * 50_000}note\n" + f"{FIRST}\n" * 20_000)
 
@@ -95,6 +100,7 @@ TOO_MUCH = {
     "nested styles": (nested("xl/styles.xml"), "damaged"),
     "column XFD": (in_sheet(lambda: '<row><c r="XFD4"><v>1</v></c></row>' * 20_000), "far to the right"),
     "wide CSV header": (wide_header, "far to the right"),
+    "one long text in many cells": (one_long_text, "no column id"),
     "attribute names": (in_sheet(lambda: "".join(f'<a b{n}=""/>' for n in range(50_000))), "damaged"),
     "column styles": (in_sheet(lambda: '<col min="1" max="16384" hidden="1"/>' * 100_000), "damaged"),
     "merges": (in_sheet(lambda: "".join(f'<mergeCell ref="A{n}"/>' for n in range(1, 100_002))), "merged"),
@@ -120,6 +126,7 @@ for name in sys.argv[1:]:
 """
 
 
+@pytest.mark.slow
 def test_a_small_file_that_would_cost_much_is_refused_in_little_memory(path):
     files = [
         make(saved(path.parent, path.read_bytes(), f"{case}.xlsx")) for case, (make, _) in TOO_MUCH.items()
