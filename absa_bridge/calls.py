@@ -20,7 +20,9 @@ from typing import Any
 
 import httpx
 
-from absa_bridge.errors import BridgeError
+from absa_bridge.errors import BridgeError, InvalidInput
+from absa_bridge.settings.base import secret
+from absa_bridge.settings.tls import Tls
 
 MAX_ANSWER_BYTES = 1 << 20
 # Shorter than servers keep an idle connection. One that is closed just as we use it would be `Unanswered`.
@@ -52,11 +54,17 @@ class Answer:
 
 
 def post(
-    url: str, body: bytes, headers: Mapping[str, str], *, seconds: float, max_bytes: int = MAX_ANSWER_BYTES
+    url: str,
+    body: bytes,
+    headers: Mapping[str, str],
+    *,
+    seconds: float,
+    max_bytes: int = MAX_ANSWER_BYTES,
+    tls: Tls | None = None,
 ) -> Answer:
     """Gives the answer, whatever its status, or raises `NotSent` or `Unanswered`. Any thread may call it."""
     call = _Call(_checked_url(url), body, _checked_headers(headers), seconds, max_bytes)
-    loop, client = _machinery(os.getpid())
+    loop, client = _machinery(os.getpid(), tls)
     future = asyncio.run_coroutine_threadsafe(call.make(client), loop)
     try:
         return future.result()
@@ -83,11 +91,32 @@ def _checked_headers(headers: Mapping[str, str]) -> dict[str, str]:
     return {"Accept-Encoding": "identity", "User-Agent": "absa-bridge", **headers}
 
 
+def tls_context(tls: Tls) -> ssl.SSLContext:
+    try:
+        context = (
+            ssl.create_default_context(cafile=tls.ca_file) if tls.ca_file else httpx.create_ssl_context()
+        )
+        if tls.cert_file:
+            # Never None, or OpenSSL would wait for a passphrase from the terminal.
+            passphrase = secret(tls.passphrase_env) if tls.passphrase_env else ""
+            context.load_cert_chain(tls.cert_file, tls.key_file, passphrase)
+    except InvalidInput as error:
+        raise NotSent(str(error)) from None
+    except OSError as error:
+        files = ", ".join(str(path) for path in (tls.cert_file, tls.key_file, tls.ca_file) if path)
+        raise NotSent(
+            f"The files under `tls` cannot be used ({files}). Check that they can be read and are PEM, "
+            f"that the key belongs to the certificate, and its passphrase. The system said: {error.strerror}."
+        ) from None
+    return context
+
+
 @cache
-def _machinery(_process: int) -> tuple[asyncio.AbstractEventLoop, httpx.AsyncClient]:
+def _machinery(_process: int, tls: Tls | None) -> tuple[asyncio.AbstractEventLoop, httpx.AsyncClient]:
     """One for each process, since a forked worker inherits no thread and must share no connection."""
     try:
         client = httpx.AsyncClient(
+            verify=tls_context(tls) if tls else True,
             timeout=None,
             limits=httpx.Limits(max_connections=None, keepalive_expiry=KEEP_ALIVE_SECONDS),
             cookies=CookieJar(DefaultCookiePolicy(allowed_domains=[])),

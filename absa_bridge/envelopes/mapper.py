@@ -63,7 +63,7 @@ def _request(settings: Mapper, wanted: Mapping[str, str], moment: str) -> dict[s
 
 def _entries(settings: Mapper, body: str) -> list[Any]:
     try:
-        answer = wire.send(settings.url, body, settings.token_env, settings.timeout.total_seconds())
+        answer = wire.send(settings.url, body, settings)
     except Unanswered as error:
         raise Declined("no_answer", str(error)) from None
     fields = wire.fields_of(answer)

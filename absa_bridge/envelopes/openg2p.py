@@ -92,7 +92,7 @@ class OpenG2pConnector(Connector):
         }
 
     def _call(self, url: str, body: str, usual_code: str) -> dict[str, Any]:
-        answer = wire.send(url, body, self.settings.token_env, self.settings.timeout.total_seconds())
+        answer = wire.send(url, body, self.settings)
         fields = wire.fields_of(answer)
         status = fields["status"].lower() if isinstance(fields.get("status"), str) else ""
         if answer.ok and status == "success":

@@ -9,17 +9,19 @@ from absa_bridge.envelopes.connector import Declined
 from absa_bridge.envelopes.wording import quoted
 from absa_bridge.errors import InvalidInput
 from absa_bridge.settings.base import secret
+from absa_bridge.settings.envelopes import Mapper, OpenG2pProgram
 
 MAX_ANSWER_BYTES = 32_000_000
 
 
-def send(url: str, body: str, token_env: str | None, seconds: float) -> Answer:
+def send(url: str, body: str, server: Mapper | OpenG2pProgram) -> Answer:
     """Raises `Declined` if it certainly never arrived, and `Unanswered` if it may have."""
     headers = {"Content-Type": "application/json"}
     try:
-        if token_env:
-            headers["Authorization"] = f"Bearer {secret(token_env)}"
-        return post(url, body.encode(), headers, seconds=seconds, max_bytes=MAX_ANSWER_BYTES)
+        if server.token_env:
+            headers["Authorization"] = f"Bearer {secret(server.token_env)}"
+        seconds = server.timeout.total_seconds()
+        return post(url, body.encode(), headers, seconds=seconds, max_bytes=MAX_ANSWER_BYTES, tls=server.tls)
     except InvalidInput as error:
         raise Declined("settings", str(error)) from None
     except NotSent as error:

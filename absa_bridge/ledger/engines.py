@@ -10,7 +10,7 @@ from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path
 from typing import Any, Protocol
 
-from sqlalchemy import URL, Connection, Engine, create_engine, event, func, make_url, select
+from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
 from sqlalchemy.exc import DBAPIError
 
 from absa_bridge.errors import BridgeError
@@ -18,6 +18,22 @@ from absa_bridge.settings.model import SQLITE
 
 # Longer than the largest import takes, so that writers queue and do not fail.
 WRITE_WAIT_SECONDS = 600
+
+POSTGRES_SETTINGS = {
+    # They make the server drop the locks of a host that died, within about a minute.
+    "tcp_keepalives_idle": "30",
+    "tcp_keepalives_interval": "10",
+    "tcp_keepalives_count": "3",
+    "lock_timeout": f"{WRITE_WAIT_SECONDS}s",
+    # A server's own limits would end a large day's work halfway, or take a running job's lock.
+    "statement_timeout": "0",
+    "idle_in_transaction_session_timeout": "0",
+    "jit": "off",
+}
+
+# The first release of each line of SQLite in which a checkpoint cannot lose another process's commit.
+WAL_MENDED = {(3, 44): (3, 44, 6), (3, 50): (3, 50, 7)}
+WAL_MENDED_FOR_GOOD = (3, 51, 3)
 
 TryLock = Callable[[], bool]
 
@@ -37,6 +53,9 @@ class Database(Protocol):
 
     def lock(self, name: str) -> AbstractContextManager[TryLock]:
         """A way to try for a lock that ends with the context, or with the process."""
+
+    def risks(self, conn: Connection) -> Iterator[str]:
+        """What only an administrator can mend."""
 
 
 def open_database(url: str) -> Database:
@@ -67,7 +86,9 @@ class Sqlite:
                 connection.executescript("PRAGMA page_size = 16384; PRAGMA journal_mode = WAL")
         connection.executescript(
             "PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON; PRAGMA cache_size = -98304;"
-            "PRAGMA journal_size_limit = 67108864"
+            "PRAGMA journal_size_limit = 67108864;"
+            # On macOS a plain fsync stops at the drive's cache. Elsewhere this changes nothing.
+            "PRAGMA fullfsync = ON"
         )
 
     def begin_read(self, conn: Connection) -> None:
@@ -96,6 +117,15 @@ class Sqlite:
 
             yield attempt
 
+    def risks(self, conn: Connection) -> Iterator[str]:
+        version = sqlite3.sqlite_version_info
+        if version < WAL_MENDED.get(version[:2], WAL_MENDED_FOR_GOOD):
+            yield (
+                f"SQLite {'.'.join(map(str, version))} has a rare bug that can lose a commit when several "
+                "processes write at once. Use a Python with SQLite 3.51.3 or later (3.50.7 and 3.44.6 are "
+                "mended too), or PostgreSQL"
+            )
+
     @contextmanager
     def _lock_file(self, name: str) -> Iterator[int]:
         folder = self.path.with_name(self.path.name + ".locks")
@@ -108,6 +138,8 @@ class Sqlite:
 
 
 class Postgres:
+    """Every lock and setting lasts for one transaction, since a pool may give the next another session."""
+
     def __init__(self, url: str) -> None:
         try:
             import psycopg
@@ -117,6 +149,8 @@ class Postgres:
         self.name = address.set(drivername="postgresql", query={}).render_as_string(hide_password=True)
         self.errors: tuple[type[Exception], ...] = (psycopg.OperationalError, psycopg.InterfaceError)
         defaults = {"connect_timeout": "10", "keepalives_idle": "30", "tcp_user_timeout": "60000"}
+        # Or an SQL_ASCII database would give bytes for text.
+        defaults["client_encoding"] = "utf8"
         self.engine = create_engine(
             address.set(query=defaults | dict(address.query)),
             hide_parameters=True,
@@ -126,19 +160,30 @@ class Postgres:
         event.listen(self.engine, "connect", self._configure)
 
     def _configure(self, connection: Any, _record: object) -> None:
-        # The keepalives make the server drop the locks of a host that died, within about a minute.
-        connection.execute(
-            "SET tcp_keepalives_idle = 30; SET tcp_keepalives_interval = 10; SET tcp_keepalives_count = 3;"
-            f"SET lock_timeout = '{WRITE_WAIT_SECONDS}s'; SET jit = off;"
-            "SET default_transaction_isolation = 'read committed'"
-        )
+        # A pool makes up the process id that it greets us with. Prepared statements belong to a session.
+        if connection.execute("SELECT pg_backend_pid()").fetchone()[0] != connection.info.backend_pid:
+            connection.prepare_threshold = None
         connection.commit()
 
     def begin_read(self, conn: Connection) -> None:
-        conn.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
+        self._begin(conn, "REPEATABLE READ, READ ONLY")
 
     def begin_write(self, conn: Connection) -> None:
-        conn.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_key('write')})")
+        self._begin(
+            conn,
+            "READ COMMITTED",
+            # A file goes to the bank on the strength of a commit. Every value but `off` waits for the disk.
+            "SELECT set_config('synchronous_commit', 'on', true) "
+            "WHERE current_setting('synchronous_commit') = 'off'",
+            f"SELECT pg_advisory_xact_lock({_key('write')})",
+        )
+
+    def _begin(self, conn: Connection, isolation: str, *then: str) -> None:
+        settings = dict(POSTGRES_SETTINGS)
+        if (conn.dialect.server_version_info or ()) >= (17,):
+            settings["transaction_timeout"] = "0"
+        local = (f"SET LOCAL {name} = '{value}'" for name, value in settings.items())
+        conn.exec_driver_sql("; ".join([f"SET TRANSACTION ISOLATION LEVEL {isolation}", *local, *then]))
 
     def dump(self, target: Path) -> None:
         url = self.engine.url
@@ -152,15 +197,28 @@ class Postgres:
 
     @contextmanager
     def lock(self, name: str) -> Iterator[TryLock]:
-        with self.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as conn:
+        # Open for as long as the job runs. It writes nothing and keeps no snapshot, so vacuum goes on.
+        with self.engine.connect() as conn:
             try:
-                yield lambda: bool(conn.scalar(select(func.pg_try_advisory_lock(_key(name)))))
+                self._begin(conn, "READ COMMITTED")
+
+                def attempt() -> bool:
+                    taken = conn.exec_driver_sql(f"SELECT pg_try_advisory_xact_lock({_key(name)})")
+                    return bool(taken.scalar())
+
+                yield attempt
             finally:
                 try:
-                    conn.execute(select(func.pg_advisory_unlock_all()))
+                    conn.rollback()
                 except DBAPIError:
                     # The connection is gone, and the lock with it.
                     conn.invalidate()
+
+    def risks(self, conn: Connection) -> Iterator[str]:
+        if conn.exec_driver_sql("SHOW fsync").scalar() == "off":
+            yield "the server has `fsync = off`, so a power cut can lose commits. Turn it on"
+        if (encoding := conn.exec_driver_sql("SHOW server_encoding").scalar()) not in ("UTF8", "SQL_ASCII"):
+            yield f"its encoding {encoding} cannot hold every name. Restore a backup into a UTF8 database"
 
 
 def _key(name: str) -> int:

@@ -53,6 +53,7 @@ class Bank:
     def __init__(self, settings: Payouts, *, rehearsal: bool) -> None:
         check_address(settings, rehearsal=rehearsal)
         self._url = f"{settings.base_url}/v1/payouts"
+        self._tls = settings.tls
         self._api_key = secret(settings.api_key_env)
         if not re.fullmatch(r"[!-~]+", self._api_key):
             raise InvalidInput(
@@ -74,7 +75,9 @@ class Bank:
             "Accept": "application/json",
         }
         try:
-            answer = calls.post(self._url, json.dumps(body).encode(), headers, seconds=ATTEMPT_SECONDS)
+            answer = calls.post(
+                self._url, json.dumps(body).encode(), headers, seconds=ATTEMPT_SECONDS, tls=self._tls
+            )
         except (calls.NotSent, calls.Unanswered) as error:
             return Failure(str(error), unknown=isinstance(error, calls.Unanswered), try_again=True)
         return self._meaning(answer, payout.iban)

@@ -5,6 +5,7 @@ that is lost is produced again at the next tick, and one that is repeated finds 
 """
 
 import os
+import ssl
 from collections.abc import Callable
 from contextlib import closing
 from datetime import timedelta
@@ -42,8 +43,7 @@ REDIS_SETTINGS = {
 def make_app(settings: Settings) -> Celery:
     if settings.celery is None:
         raise InvalidInput("The settings have no broker. Add `celery: {broker_url: redis://HOST:6379/0}`.")
-    url = settings.celery.broker_url
-    app = Celery("absa-bridge", broker=url, set_as_current=False)
+    app = Celery("absa-bridge", broker=settings.celery.broker_url, set_as_current=False)
     app.conf.update(
         accept_content=["json"],
         task_serializer="json",
@@ -62,8 +62,13 @@ def make_app(settings: Settings) -> Celery:
         # In memory, so that beat leaves no file. The ledger has the times that matter.
         beat_scheduler="celery.beat:Scheduler",
     )
-    if url.startswith(("redis:", "rediss:")):
+    # The variable CELERY_BROKER_URL may have replaced ours.
+    scheme = str(app.conf.broker_url).partition(":")[0].lower()
+    if scheme in ("redis", "rediss"):
         app.conf.update(REDIS_SETTINGS)
+    if scheme == "rediss":
+        # Left alone, kombu accepts any certificate. `ssl_` parameters in the URL replace these.
+        app.conf.broker_use_ssl = {"ssl_cert_reqs": ssl.CERT_REQUIRED, "ssl_check_hostname": True}
     _require_transport(app)
     _Tasks(app, settings).register()
     return app

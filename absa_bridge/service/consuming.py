@@ -19,6 +19,7 @@ from absa_bridge.ledger.tables import items
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.service.events import LOOK_SECONDS, deliver_events
 from absa_bridge.service.kafka import Headers, Letter, TooLarge, Writer, open_consumer
+from absa_bridge.service.retention import RetentionCheck
 from absa_bridge.service.submitting import GROUP_BYTES, GROUP_REQUESTS, Submission, read_submission, store
 
 PAUSE_SECONDS = 2
@@ -91,15 +92,15 @@ class Intake:
         self.topic, self.dead_letter_topic = kafka.requests_topic, kafka.dead_letter_topic
         self.writer = Writer(kafka)
         self.consumer = open_consumer(kafka, self._note_trouble)
+        self.retention = RetentionCheck(bridge, self.consumer, self.topic)
         self._troubles: set[int] = set()
 
     def run(self) -> None:
-        self.consumer.subscribe([self.topic])
+        self.consumer.subscribe([self.topic], on_assign=self.retention.on_assign)
         log.info("Consuming %s. SIGTERM or Ctrl-C stops.", self.topic)
         try:
             while not self.bridge.stopping.is_set():
-                if messages := self._waiting():
-                    self._take(messages)
+                self._take(self._waiting())
         finally:
             self.consumer.close()
 
@@ -122,6 +123,9 @@ class Intake:
         readings = [(message, self._read(message)) for message in messages]
         # In a long pause the group gives our partitions to others, and the next poll joins again.
         with suppress(_Stopped):
+            _persist(self.bridge, "Intake", partial(self.retention.check, messages), BridgeError)
+            if not messages:
+                return
             for bad in _persist(self.bridge, "Intake", partial(self._store, readings), BridgeError):
                 _persist(self.bridge, "Intake", partial(self._dead_letter, *bad), BridgeError)
             self._commit(messages)
@@ -151,6 +155,7 @@ class Intake:
                     bad.append((message, str(conflict)))
             if bad:
                 self._raise_attention(tx, bad[0][0])
+            self.retention.save(tx, [message for message, _ in readings])
         return bad
 
     def _raise_attention(self, tx: Transaction, first: Message) -> None:

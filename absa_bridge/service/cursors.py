@@ -78,6 +78,16 @@ def note_failure(tx: Transaction, cursor: Cursor, label: str, why: str, *, back_
     return _save(tx, cursor)
 
 
+def read_offset(conn: Connection, partition: str) -> int | None:
+    """Our own place in a partition of requests is kept here too."""
+    offset: int | None = conn.scalar(select(cursors.c.event).where(cursors.c.receiver == partition))
+    return offset
+
+
+def save_offset(tx: Transaction, partition: str, offset: int) -> None:
+    _save(tx, Cursor(partition, offset))
+
+
 def _save(tx: Transaction, cursor: Cursor) -> Cursor:
     if not tx.execute(update(cursors).where(cursors.c.receiver == cursor.receiver), asdict(cursor)).rowcount:
         tx.execute(insert(cursors), asdict(cursor))

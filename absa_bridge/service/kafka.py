@@ -1,6 +1,7 @@
 """Kafka's clients, set up so that nothing is lost."""
 
 import logging
+import os
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
@@ -21,7 +22,7 @@ _chatter.addHandler(logging.NullHandler())
 
 
 class TooLarge(BridgeError):
-    """The topic will never take this message."""
+    """The topic does not take this much in one write."""
 
 
 class Letter(NamedTuple):
@@ -64,11 +65,13 @@ class Writer:
         failed = next((report for report in reports if report is not None), None)
         if failed is None and len(reports) == len(letters):
             return
-        # What it still holds must not go out later, and it may be beyond repair.
-        producer.purge()
-        producer.flush(0)
-        self._producer = None
-        raise self._failure(topic, failed)
+        failure = self._failure(topic, failed)
+        if len(producer) or not isinstance(failure, TooLarge):
+            # What it still holds must not go out later, and it may be beyond repair.
+            producer.purge()
+            producer.flush(0)
+            self._producer = None
+        raise failure
 
     def _connected(self) -> Producer:
         if self._producer is None:
@@ -85,6 +88,17 @@ class Writer:
             return BridgeError(f"Kafka confirmed no write to {topic} within {WRITE_SECONDS} s{cause}.")
         too_large = error.code() in (KafkaError.MSG_SIZE_TOO_LARGE, KafkaError.RECORD_LIST_TOO_LARGE)
         return (TooLarge if too_large else BridgeError)(f"Kafka refused a write to {topic}: {error.str()}.")
+
+
+_writers: dict[tuple[int, str], Writer] = {}
+
+
+def events_writer(kafka: Kafka) -> Writer:
+    """One for each process. Brokers remember every producer for days, and a fork inherits no threads."""
+    key = os.getpid(), kafka.model_dump_json()
+    if key not in _writers:
+        _writers[key] = Writer(kafka)
+    return _writers[key]
 
 
 def _open(

@@ -1,8 +1,10 @@
 """Those who hear of outcomes: webhooks, and a Kafka topic."""
 
 import hashlib
+import json
+import logging
 from collections.abc import Iterator
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Protocol
 from urllib.parse import urlsplit
 
@@ -18,6 +20,8 @@ if TYPE_CHECKING:
     from absa_bridge.service.kafka import Writer
 
 ANSWER_SECONDS = 10
+
+log = logging.getLogger(__name__)
 
 
 class Receiver(Protocol):
@@ -65,7 +69,7 @@ class WebhookReceiver:
             ) from None
         for message in messages:
             # Never a rehearsal's clock: the receiver checks this against its own.
-            now = real_time()
+            now = real_time().astimezone(UTC)
             headers = {
                 "Content-Type": "application/json",
                 "webhook-id": message.id,
@@ -84,16 +88,35 @@ class TopicReceiver:
         self.since = kafka.events_since
         self.name = f"kafka {topic}"
         self.label = f"The Kafka topic {topic}"
-        self._writer: Writer | None = None
 
     def send(self, messages: list[Message]) -> Iterator[Message]:
         require("kafka", "`events_topic`")
-        from absa_bridge.service.kafka import Letter, Writer
+        from absa_bridge.service.kafka import events_writer
 
-        self._writer = self._writer or Writer(self.kafka)
+        writer = events_writer(self.kafka)
         for group in _with_distinct_keys(messages):
-            self._writer.write(self.topic, [Letter(one.key.encode(), one.body) for one in group])
-            yield group[-1]
+            yield from self._write(writer, group)
+
+    def _write(self, writer: "Writer", group: list[Message]) -> Iterator[Message]:
+        """A topic's size limit is on a whole batch, so a batch that is too large goes in halves."""
+        from absa_bridge.service.kafka import Letter, TooLarge
+
+        try:
+            writer.write(self.topic, [Letter(one.key.encode(), one.body) for one in group])
+        except TooLarge:
+            if half := len(group) // 2:
+                yield from self._write(writer, group[:half])
+                yield from self._write(writer, group[half:])
+                return
+            # Or this one would block all later events.
+            writer.write(self.topic, [Letter(group[0].key.encode(), _without_details(group[0]))])
+            log.warning("%s: the event %s is too large, and went without details.", self.label, group[0].id)
+        yield group[-1]
+
+
+def _without_details(message: Message) -> bytes:
+    event = json.loads(message.body) | {"data": {"id": message.key}, "omitted": "too large"}
+    return json.dumps(event, separators=(",", ":")).encode()
 
 
 def _with_distinct_keys(messages: list[Message]) -> Iterator[list[Message]]:

@@ -18,7 +18,10 @@ class ApiKey(Model, table=True):
 
 
 class Cursor(Model, table=True):
-    """The receiver has all that comes before `event` in the audit trail, and `place` messages of it."""
+    """The receiver has all that comes before `event` in the audit trail, and `place` messages of it.
+
+    For a Kafka partition that we read, `event` is the next offset.
+    """
 
     __tablename__ = "cursors"
     receiver: str = Field(primary_key=True)

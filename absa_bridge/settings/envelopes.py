@@ -9,6 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, ConfigDict, Discriminator,
 
 from absa_bridge.settings.base import AnyCase, Duration, Name, Section, Url, matching
 from absa_bridge.settings.profiles import Profile
+from absa_bridge.settings.tls import Tls
 
 Job = Literal["resolve", "check_funds", "block_funds", "disburse"]
 JOBS: tuple[Job, ...] = get_args(Job)
@@ -47,6 +48,8 @@ class Mapper(Section):
     """Goes into the request's header."""
     timeout: Duration = Field("60s", validate_default=True)
     """The longest that one call may take."""
+    tls: Tls | None = None
+    """A client certificate, or a private authority, if the server needs one."""
 
 
 class AbsaProgram(Section):
@@ -92,6 +95,8 @@ class OpenG2pProgram(Section):
     """The most payments in one call."""
     timeout: Duration = Field("60s", validate_default=True)
     """The longest that one call may take."""
+    tls: Tls | None = None
+    """A client certificate, or a private authority, if the server needs one."""
 
 
 class OtherProgram(Section):

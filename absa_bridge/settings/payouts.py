@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 from pydantic import field_validator
 
 from absa_bridge.settings.base import Section, Url, is_loopback
+from absa_bridge.settings.tls import Tls
 
 
 class Payouts(Section):
@@ -13,6 +14,8 @@ class Payouts(Section):
     """The part of the bank's URL that comes before `/v1/payouts`."""
     api_key_env: str
     """The variable that holds the bank's API key."""
+    tls: Tls | None = None
+    """A client certificate, or a private authority, if the server needs one."""
 
     # Neither message repeats the value, which may be a secret in the wrong place.
     @field_validator("base_url")
