@@ -7,7 +7,7 @@ IN_PARALLEL := -n $(WORKERS) --dist worksteal
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c requirements.lock
 
-.PHONY: demo test test-slow lint bench soak lock
+.PHONY: demo test test-slow test-outside lint bench soak lock
 
 demo: .venv/.core-installed
 	$(BIN)/absa-bridge demo
@@ -17,6 +17,10 @@ test: .venv/.all-installed
 
 test-slow: .venv/.all-installed
 	$(BIN)/pytest $(IN_PARALLEL) -m slow
+
+# Each script in the folder is a suite that downloads what it needs, so CI does not run them.
+test-outside: .venv/.all-installed
+	set -e; for suite in tests/outside/*.sh; do echo "$$suite"; "$$suite"; done
 
 lint: .venv/.all-installed
 	$(BIN)/ruff check .

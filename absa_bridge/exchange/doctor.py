@@ -3,6 +3,7 @@
 import os
 import secrets
 from collections.abc import Iterator
+from datetime import timedelta
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -16,6 +17,8 @@ from absa_bridge.money import plural
 from absa_bridge.settings.model import SQLITE
 from absa_bridge.settings.profiles import SftpTransport
 from sftp.folder import Folder, FolderError
+
+SHOWN_HOLIDAYS = 5
 
 
 class Finding(NamedTuple):
@@ -31,14 +34,17 @@ def examine(bridge: Bridge) -> Iterator[Finding]:
         yield Finding("warning", "settings", "`rehearsal` is on, so ABSA_BRIDGE_NOW can set the clock")
     with bridge.ledger.write() as tx:
         events = tx.last_event
+        risks = list(bridge.ledger.database.risks(tx.conn))
         restored = forgotten(bridge, tx.conn, thorough=True)
     yield Finding(
         "ok", "ledger", f"{bridge.ledger.database.name}, {plural(events, 'event')} in its audit trail"
     )
     if restored:
         yield Finding("FAILED", "ledger", restored)
+    yield from (Finding("warning", "ledger", risk) for risk in risks)
     if settings.database.startswith(SQLITE):
         yield from _private("ledger", Path(bridge.ledger.database.name))
+    yield _holidays(bridge)
     with bridge.archive.scratch() as empty:
         yield Finding("ok", "archive", f"{bridge.archive.root} can be written to")
         yield from _private("archive", bridge.archive.root)
@@ -47,6 +53,15 @@ def examine(bridge: Bridge) -> Iterator[Finding]:
     drop = settings.importing.folder
     if drop and not os.access(drop, os.W_OK):
         yield Finding("FAILED", "import folder", f"{drop} is missing, or cannot be written to")
+
+
+def _holidays(bridge: Bridge) -> Finding:
+    """For a person to compare, since one that was declared at short notice may be missing."""
+    today = bridge.clock().date()
+    year = (today + timedelta(days=ahead) for ahead in range(366))
+    days = [day for day in year if day.isoweekday() < 7 and bridge.calendar.day_type(day) == "sunday_holiday"]
+    listed = ", ".join(map(str, days[:SHOWN_HOLIDAYS]))
+    return Finding("ok", "holidays", f"the next are {listed}. Add any that is missing to `extra_holidays`")
 
 
 def _profile(bridge: Bridge, name: str, empty: Path) -> Iterator[Finding]:
