@@ -24,6 +24,7 @@ from absa_bridge.commands import (
     running,
     serving,
     steering,
+    stops,
     workers,
 )
 from absa_bridge.commands.common import complain, say
@@ -59,7 +60,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"max_content_width": 110},
 )
-for part in (demo, preparing, importing, running, looking, operating, steering, reports, auditing):
+for part in (demo, preparing, importing, running, looking, operating, stops, steering, reports, auditing):
     app.add_typer(part.app)
 for part in (serving, envelopes, workers, payouts, rehearse):
     app.add_typer(part.app)

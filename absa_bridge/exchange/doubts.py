@@ -5,14 +5,18 @@ from itertools import takewhile
 from sqlalchemy import select
 
 from absa_bridge.intake.guards import Screen
+from absa_bridge.ledger.moves import matching
 from absa_bridge.ledger.sets import runs_of_set, sets_of
-from absa_bridge.ledger.tables import transmissions
+from absa_bridge.ledger.tables import payments, transmissions
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.settings.model import Guards
 
+# Whoever lifts an operator's hold or a guard's would not be told of the doubt, so it takes their place.
+_HELD_FOR_LESS = (payments.c.status == "held") & (payments.c.item.is_(None) | (payments.c.guard != 0))
+
 
 def hold_doubtful(tx: Transaction, guards: Guards, name: str) -> int:
-    """Holds the pending payments of such files, and returns how many."""
+    """Holds the unsent payments of such files, and returns how many."""
     screen = Screen(tx, guards, name)
     ours = select(transmissions).filter_by(profile=name, adopted=False).order_by(transmissions.c.pk.desc())
     with tx.execute(ours) as newest_first:
@@ -25,5 +29,7 @@ def hold_doubtful(tx: Transaction, guards: Guards, name: str) -> int:
                 f"(reference {sent.reference}), which we had rolled back. Ask it."
             )
             for user_set in sets_of(tx.conn, sent.pk):
-                screen.hold([run.span for run in runs_of_set(tx.conn, user_set.pk)], why)
+                spans = [run.span for run in runs_of_set(tx.conn, user_set.pk)]
+                screen.hold(matching(tx, spans, _HELD_FOR_LESS), why, source="held")
+                screen.hold(spans, why)
     return screen.held

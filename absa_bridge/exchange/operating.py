@@ -3,19 +3,19 @@
 import datetime as dt
 import hashlib
 import json
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Any, Literal, NamedTuple
 
-from sqlalchemy import ColumnElement, bindparam, func, or_, select, update
+from sqlalchemy import ColumnElement, func, or_, select, update
 
 from absa_bridge.bridge import Bridge
 from absa_bridge.errors import NotFound, Refused
 from absa_bridge.intake.guards import Screen, fingerprint
 from absa_bridge.ledger.columns import among, total
 from absa_bridge.ledger.files import Record
-from absa_bridge.ledger.moves import Move, Reason, move
+from absa_bridge.ledger.moves import IN_SPAN, Move, Reason, matching, move
 from absa_bridge.ledger.queries import has_any
 from absa_bridge.ledger.spans import Span, overlap, pieces, request_of, request_span, spans_of
 from absa_bridge.ledger.statuses import Status
@@ -26,7 +26,6 @@ from absa_bridge.settings.model import Guards
 
 Action = Literal["hold", "release", "cancel", "retry"]
 
-_IN_SPAN = payments.c.pk.between(bindparam("first"), bindparam("last"))
 # Every other hold waits under an attention item.
 _OPERATORS_HOLD = (payments.c.status == "held") & payments.c.item.is_(None)
 
@@ -106,7 +105,7 @@ def release(tx: Transaction, pick: Pick, reason: str, guards: Guards) -> Acted:
     spans = _find(tx, "release", pick, how.source)
     overruled: Sequence[Holds] = _holds_in(tx, spans)
     left: Sequence[Holds] = ()
-    if overruled and not pick.ids and (own := _matching(tx, spans, _OPERATORS_HOLD)):
+    if overruled and not pick.ids and (own := matching(tx, spans, _OPERATORS_HOLD)):
         spans, overruled, left = own, (), overruled
     stale = move(tx, _stale_when_held(tx, spans, guards), replace(how, overrule=False))
     others = move(tx, spans, how)
@@ -145,21 +144,11 @@ def retry(
     return acted._replace(held=sum(screen.held for screen in screens.values()))
 
 
-def _matching(tx: Transaction, spans: Iterable[Span], condition: ColumnElement[bool]) -> list[Span]:
-    keys = select(payments.c.pk).where(_IN_SPAN, condition).order_by(payments.c.pk)
-    return spans_of(
-        key
-        for span in spans
-        for first, last in pieces(span)
-        for key in tx.execute(keys, {"first": first, "last": last}).scalars().all()
-    )
-
-
 def _holds_in(tx: Transaction, spans: list[Span]) -> list[Holds]:
     groups = select(
         payments.c.item, func.count(), total(payments.c.amount_cents), func.min(payments.c.reason_text)
     )
-    groups = groups.where(_IN_SPAN, payments.c.item.is_not(None)).group_by(payments.c.item)
+    groups = groups.where(IN_SPAN, payments.c.item.is_not(None)).group_by(payments.c.item)
     found: dict[str, Holds] = {}
     for first, last in spans:
         for item, count, cents, why in tx.execute(groups, {"first": first, "last": last}):
@@ -183,7 +172,7 @@ def _stale_when_held(tx: Transaction, spans: list[Span], guards: Guards) -> list
         for at, data in tx.execute(holds).all():
             if due < (since := at.date() - allowed):
                 waited = or_(payments.c.requeued_on.is_(None), payments.c.requeued_on < since)
-                found += _matching(tx, overlap(picked, json.loads(data)["spans"]), _OPERATORS_HOLD & waited)
+                found += matching(tx, overlap(picked, json.loads(data)["spans"]), _OPERATORS_HOLD & waited)
     # A payment may have been held more than once.
     return spans_of(sorted({key for first, last in found for key in range(first, last + 1)}))
 

@@ -14,6 +14,12 @@ OWN_FUNDS = "932"
 STOPPED_ACCOUNT_CODES = frozenset({"018", "034"})
 """Unpaids after which the account should not be tried again."""
 
+STOPPED_DEBIT_ORDER_CODES = frozenset({"004", "012", "026", "030", "032", "036"})
+"""The same, if it was a debit order that came back."""
+
+NO_FUNDS = "002"
+"""Two of these running end a debit order's mandate."""
+
 ACCOUNT_TYPES = {"current": 1, "cheque": 1, "savings": 2, "transmission": 3, "bond": 4, "subscription": 6}
 
 _REASONS = {

@@ -1,4 +1,4 @@
-"""Guards hold a payment for a person. Releasing it overrules that guard for good."""
+"""Guards hold a payment for a person. Releasing it overrules that guard for good, except the stop list."""
 
 import zlib
 from collections.abc import Callable, Iterable, Sequence
@@ -13,21 +13,21 @@ from sqlalchemy import (
     Select,
     bindparam,
     case,
-    exists,
     func,
-    insert,
     or_,
     select,
     update,
 )
 
 from absa_bridge.intake.duplicates import Timing, is_duplicate, is_replaced
+from absa_bridge.intake.stops import is_stopped
 from absa_bridge.ledger.attention import Item, held_item
 from absa_bridge.ledger.columns import among
 from absa_bridge.ledger.files import Record
 from absa_bridge.ledger.moves import Move, Reason, move
 from absa_bridge.ledger.spans import Span, pieces, request_of, request_span, spans_of
-from absa_bridge.ledger.tables import contras, payments, requests, sets, stopped_accounts, transmissions
+from absa_bridge.ledger.statuses import Status
+from absa_bridge.ledger.tables import contras, payments, requests, sets, transmissions
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.money import plural, rand
 from absa_bridge.settings.model import Guards
@@ -49,20 +49,13 @@ def fingerprint(branch_code: str, account_number: str, cents: int, reference: st
     return zlib.crc32(f"{branch_code}{account_number.lstrip('0')} {cents} {reference}".encode())
 
 
-def stop_account(tx: Transaction, branch_code: str, account_number: str) -> None:
-    """From now on, debit orders on this account wait for a person."""
-    key = {"branch_code": branch_code, "account_number": account_number.lstrip("0")}
-    if not tx.execute(select(stopped_accounts).filter_by(**key)).first():
-        tx.execute(insert(stopped_accounts), key)
-
-
 def _open_to(guard: Guard) -> ColumnElement[bool]:
     """Pending payments in the span `first` to `last` that this guard may still hold."""
-    return (
-        payments.c.pk.between(bindparam("first"), bindparam("last"))
-        & (payments.c.status == "pending")
-        & (payments.c.cleared.bitwise_and(guard.value) == 0)
-    )
+    pending = payments.c.pk.between(bindparam("first"), bindparam("last")) & (payments.c.status == "pending")
+    if guard is Guard.STOPPED_ACCOUNT:
+        # Only `stops remove` lifts a stop, so an earlier release cannot excuse a later one.
+        return pending
+    return pending & (payments.c.cleared.bitwise_and(guard.value) == 0)
 
 
 def _bare(account_number: ColumnElement[str]) -> ColumnElement[str]:
@@ -153,10 +146,7 @@ def _picking(guard: Guard) -> Select[int]:
     conditions = {
         Guard.STALE: or_(payments.c.requeued_on.is_(None), payments.c.requeued_on < bindparam("since")),
         Guard.PAYMENT_LIMIT: payments.c.amount_cents > bindparam("limit"),
-        Guard.STOPPED_ACCOUNT: exists().where(
-            stopped_accounts.c.account_number == _bare(payments.c.account_number),
-            stopped_accounts.c.branch_code == payments.c.branch_code,
-        ),
+        Guard.STOPPED_ACCOUNT: is_stopped(),
     }
     return select(payments.c.pk).where(_open_to(guard), conditions[guard]).order_by(payments.c.pk)
 
@@ -185,9 +175,18 @@ class Screen:
 
     def on_release(self, request: Record, span: Span) -> None:
         """Two dated payments that were to leave well apart may leave together after one was held."""
+        self.against_stops(request.kind, span)
         self.against_adopted(request.kind, span)
         if request.date and request.origin != "adopted":
             self._compare(_CAUGHT_UP, request.kind, span)
+
+    def against_stops(self, kind: str, span: Span) -> None:
+        if kind == "debit_order" and self.settings.stopped_accounts:
+            why = (
+                "The account is on the stop list (`absa-bridge stops list` says why). "
+                "A release works only after `absa-bridge stops remove`."
+            )
+            self._hold_picked(Guard.STOPPED_ACCOUNT, span, why)
 
     def against_adopted(self, kind: str, span: Span) -> None:
         """Another system has sent a look-alike. Ours would be the later to go, although it came first."""
@@ -222,12 +221,12 @@ class Screen:
                     sent_cents += cents
         self._hold(Guard.DAILY_LIMIT, over, f"Over the limit of {rand(limit)} a day.")
 
-    def hold(self, spans: Iterable[Span], why: str, guard: int = 0) -> None:
+    def hold(self, spans: Iterable[Span], why: str, guard: int = 0, source: Status = "pending") -> None:
         if self.doubt not in (None, why):
             why = f"{why} Also: {self.doubt}"
         if why not in self._items:
             self._items[why] = held_item(self.tx, self.profile, why)
-        how = Move(["pending"], "held", Reason("guard", None, why), item=self._items[why], guard=guard)
+        how = Move([source], "held", Reason("guard", None, why), item=self._items[why], guard=guard)
         self.held += move(self.tx, spans, how).payments
 
     def _always(self, kind: str, span: Span) -> None:
@@ -236,9 +235,7 @@ class Screen:
             self._hold_picked(
                 Guard.PAYMENT_LIMIT, span, f"Over the limit of {rand(limit)} a payment.", limit=limit
             )
-        if kind == "debit_order" and self.settings.stopped_accounts:
-            why = "The bank said earlier that the account's holder cancelled the authority or died."
-            self._hold_picked(Guard.STOPPED_ACCOUNT, span, why)
+        self.against_stops(kind, span)
 
     def _hold_picked(self, guard: Guard, span: Span, why: str, **values: object) -> None:
         keys = self.tx.execute(_picking(guard), {"first": span[0], "last": span[1], **values}).scalars()

@@ -7,7 +7,7 @@ from functools import cache
 from itertools import groupby
 from typing import Literal, NamedTuple
 
-from sqlalchemy import Update, bindparam, case, func, select, update
+from sqlalchemy import ColumnElement, Update, bindparam, case, func, select, update
 
 from absa_bridge.ledger import attention
 from absa_bridge.ledger.attention import Item
@@ -57,7 +57,7 @@ class Move:
         return status in self.source and self.under in (None, contra_pk)
 
 
-_IN_SPAN = payments.c.pk.between(bindparam("first"), bindparam("last"))
+IN_SPAN = payments.c.pk.between(bindparam("first"), bindparam("last"))
 _STATE = (payments.c.status, payments.c.contra_pk, payments.c.item)
 _GROUPS = (
     select(
@@ -67,10 +67,10 @@ _GROUPS = (
         func.min(payments.c.pk),
         func.max(payments.c.pk),
     )
-    .where(_IN_SPAN)
+    .where(IN_SPAN)
     .group_by(*_STATE)
 )
-_KEYS = select(payments.c.status, payments.c.contra_pk, payments.c.pk).where(_IN_SPAN).order_by(payments.c.pk)
+_KEYS = select(payments.c.status, payments.c.contra_pk, payments.c.pk).where(IN_SPAN).order_by(payments.c.pk)
 _RECOUNT = (
     update(requests)
     .where(requests.c.pk == bindparam("request"))
@@ -94,6 +94,17 @@ def move(tx: Transaction, spans: Iterable[Span], how: Move, place: Place | None 
         count += moved.payments
         cents += moved.cents
     return Moved(count, cents)
+
+
+def matching(tx: Transaction, spans: Iterable[Span], condition: ColumnElement[bool]) -> list[Span]:
+    """Narrows spans to the payments that meet a condition."""
+    keys = select(payments.c.pk).where(IN_SPAN, condition).order_by(payments.c.pk)
+    return spans_of(
+        key
+        for span in spans
+        for first, last in pieces(span)
+        for key in tx.execute(keys, {"first": first, "last": last}).scalars().all()
+    )
 
 
 @dataclass
@@ -196,7 +207,7 @@ def _write(tx: Transaction, spans: list[Span], how: Move, place: tuple[int, int]
 @cache
 def _update(*, numbered: bool, overrule: bool) -> Update:
     """Built once, because a file may hold thousands of sets."""
-    statement = update(payments).where(_IN_SPAN)
+    statement = update(payments).where(IN_SPAN)
     if numbered:
         statement = statement.values(sequence=payments.c.pk + bindparam("offset"))
     if overrule:

@@ -219,11 +219,18 @@ class Member(Model, table=True):
 
 
 class StoppedAccount(Model, table=True):
-    """An account whose holder cancelled the authority or died. The number has no leading zeros."""
+    """An entry of the stop list. The number has no leading zeros, and an empty branch code means any."""
 
     __tablename__ = "stopped_accounts"
     account_number: str = Field(primary_key=True)
     branch_code: str = Field(primary_key=True)
+    date: dt.date | None = None
+    # The reason and the payment's id if an unpaid caused it, and otherwise who added it and why.
+    code: str | None = None
+    payment: str | None = None
+    actor: str | None = None
+    note: str | None = None
+    lifted_at: dt.datetime | None = moment(default=None)
 
 
 class Attention(Model, table=True):

@@ -11,8 +11,7 @@ from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, bindparam, select, update
 
-from absa_bridge.formats.codes import OWN_FUNDS, STOPPED_ACCOUNT_CODES, unpaid_meaning
-from absa_bridge.intake.guards import stop_account
+from absa_bridge.formats.codes import OWN_FUNDS, unpaid_meaning
 from absa_bridge.ledger import attention
 from absa_bridge.ledger.attention import Item
 from absa_bridge.ledger.columns import among
@@ -25,6 +24,7 @@ from absa_bridge.money import mask, rand
 from absa_bridge.reconciliation.corrections import Corrections
 from absa_bridge.reconciliation.exceptions import SOURCE, Pile, evidence, exception, review
 from absa_bridge.reconciliation.rules import is_same_account
+from absa_bridge.reconciliation.stopping import stop_after
 from absa_bridge.reconciliation.storing import BATCH
 from absa_bridge.reconciliation.tables import returns
 from absa_bridge.reconciliation.twice import keep_paid
@@ -112,11 +112,15 @@ def match_returns(tx: Transaction, batch: Batch, wanted: ColumnElement[bool]) ->
     if not sequences:
         return
     accepted = _accepted_runs(tx, batch)
+    judged = array("q")
     for start in range(0, len(sequences) if accepted else 0, BATCH):
         some = sequences[start : start + BATCH].tolist()
         sent = _sent_with(tx, accepted, some)
         if sent:
-            _carry_out(tx, batch, list(_runs(_changes(tx, _load(tx, batch, list(sent)), sent))))
+            runs = list(_runs(_changes(_load(tx, batch, list(sent)), sent)))
+            _carry_out(tx, batch, runs)
+            judged.extend(run.first.pk + step for run in runs for step in range(run.length))
+    stop_after(tx, batch.profile, judged)
     review(tx, returns, batch.rows, _piles(batch))
 
 
@@ -160,9 +164,7 @@ def _load(tx: Transaction, batch: Batch, sequences: list[int]) -> list[_Return]:
     return sorted(map(_Return._make, rows.all()))
 
 
-def _changes(
-    tx: Transaction, rows: list[_Return], sent: dict[int, list[_Sent]]
-) -> Iterator[tuple[_Return, _Sent, str]]:
+def _changes(rows: list[_Return], sent: dict[int, list[_Sent]]) -> Iterator[tuple[_Return, _Sent, str]]:
     for (sequence, _), rivals in groupby(rows, key=lambda row: row[:2]):
         taken = set()
         for row in rivals:
@@ -177,8 +179,6 @@ def _changes(
                 taken.add((payment.pk, payment.contra_pk))
             if (outcome, payment.pk) == (row.outcome, row.payment_pk):
                 continue
-            if outcome in ("matched", "second") and row.reason in STOPPED_ACCOUNT_CODES:
-                stop_account(tx, payment.branch_code, payment.account_number)
             yield row, payment, outcome
 
 

@@ -113,3 +113,17 @@ def test_yes_does_nothing_if_the_payments_shown_have_changed(sqlite_office):
         office, "release", "--all", answer="y", meanwhile=lambda: office("release", "SMALL", *WHY)
     )
     assert (status, office.statuses()) == (1, {"SMALL": "pending", "BIG": "held"})
+
+
+@pytest.mark.both_databases
+def test_operators_hold_does_not_hide_that_the_bank_may_have_paid(office):
+    office.queue(payment("P1"), payment("P2"))
+    office("run")
+    office.bank.replies()
+    office("in-flight", "lost", *WHY)
+    office("hold", "P1", *WHY)
+    numbers = ["--transmission", 1, "--service", "eft", "--generation", 1, "--sequence", 3]
+    office("numbers", "set", *numbers, *WHY)
+    assert "may have paid" in office.payment("P1")["reason"]["text"]
+    assert "2 payments (R39.98) held for this reason" in office("release", "--all", "--dry-run").stdout
+    office("audit", "verify", exit=0)

@@ -1,0 +1,72 @@
+"""The stop list: accounts from which no debit order is collected until a person lifts the stop."""
+
+import datetime as dt
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from sqlalchemy import ColumnElement, Connection, delete, exists, func, insert, select, update
+
+from absa_bridge.formats.codes import NO_FUNDS, unpaid_meaning
+from absa_bridge.ledger.columns import among
+from absa_bridge.ledger.tables import payments, stopped_accounts
+from absa_bridge.ledger.transaction import Transaction
+
+ANY_BRANCH = ""
+IN_FORCE = stopped_accounts.c.lifted_at.is_(None)
+
+
+class Stop(NamedTuple):
+    account_number: str
+    """Without leading zeros."""
+    branch_code: str
+    date: dt.date | None
+    code: str | None = None
+    """Of the unpaid that caused it, unless a person did."""
+    payment: str | None = None
+    actor: str | None = None
+    note: str | None = None
+
+    @property
+    def reason(self) -> str:
+        if self.code == NO_FUNDS:
+            return "two unpaids running for insufficient funds"
+        return unpaid_meaning(self.code, "") if self.code else self.note or "returned by the bank"
+
+
+def is_stopped() -> ColumnElement[bool]:
+    """A condition on payments."""
+    return exists().where(
+        stopped_accounts.c.account_number == func.ltrim(payments.c.account_number, "0"),
+        (stopped_accounts.c.branch_code == payments.c.branch_code)
+        | (stopped_accounts.c.branch_code == ANY_BRANCH),
+        IN_FORCE,
+    )
+
+
+def stops_in_force(conn: Connection, account_numbers: Sequence[str] | None = None) -> list[Stop]:
+    found = select(*(stopped_accounts.c[name] for name in Stop._fields)).where(IN_FORCE)
+    if account_numbers is not None:
+        found = found.where(among(conn, stopped_accounts.c.account_number, account_numbers))
+    return [Stop(*row) for row in conn.execute(found.order_by(*stopped_accounts.primary_key))]
+
+
+def put_stops(tx: Transaction, stops: Sequence[Stop]) -> list[Stop]:
+    """Returns those that are new. A stop that is in force keeps its first cause."""
+    known = {stop[:2] for stop in stops_in_force(tx.conn, [stop.account_number for stop in stops])}
+    new = list({stop[:2]: stop for stop in reversed(stops) if stop[:2] not in known}.values())
+    if new:
+        key = stopped_accounts.c.account_number + " " + stopped_accounts.c.branch_code
+        tx.execute(
+            delete(stopped_accounts).where(
+                among(tx.conn, stopped_accounts.c.account_number, [stop.account_number for stop in new]),
+                among(tx.conn, key, [" ".join(stop[:2]) for stop in new]),
+            )
+        )
+        tx.execute(insert(stopped_accounts), [stop._asdict() for stop in new])
+    return new
+
+
+def lift_stop(tx: Transaction, stop: Stop) -> None:
+    """The row stays, so that unpaids under the old mandate do not count against the new one."""
+    row = update(stopped_accounts).filter_by(account_number=stop.account_number, branch_code=stop.branch_code)
+    tx.execute(row.values(lifted_at=tx.now))
