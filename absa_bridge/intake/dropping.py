@@ -9,6 +9,7 @@ from pathlib import Path
 from absa_bridge.bridge import Bridge
 from absa_bridge.errors import InvalidInput
 from absa_bridge.intake.importing import Advisor, describe, import_file, read_options
+from absa_bridge.intake.table import JSON_SUFFIXES
 from absa_bridge.ledger.attention import Item, close_item, item_id, open_item
 from absa_bridge.money import printable
 
@@ -86,6 +87,7 @@ class DropFolder:
                 read_options(settings),
                 profile=settings.importing.profile,
                 last_row_may_be_cut=_may_be_cut(path),
+                unattended=True,
                 advisor=self.advisor,
             )
         except InvalidInput as error:
@@ -120,9 +122,7 @@ class DropFolder:
 
 def _may_be_cut(path: Path) -> bool:
     """An upload that broke off can turn 1999.00 into 19. A cut workbook or JSON file does not read at all."""
-    if path.suffix.lower() in (".xlsx", ".xlsm", ".json", ".jsonl", ".ndjson") or not os.access(
-        path, os.R_OK
-    ):
+    if path.suffix.lower() in (".xlsx", ".xlsm", *JSON_SUFFIXES) or not os.access(path, os.R_OK):
         return False
     with path.open("rb") as stream:
         stream.seek(max(path.stat().st_size - 4, 0))

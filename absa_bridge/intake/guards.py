@@ -166,8 +166,6 @@ class Screen:
     def on_receipt(self, kind: str, span: Span) -> None:
         self._compare(_REPEATS, kind, span)
         self._always(kind, span)
-        if self.doubt:
-            self.hold([span], self.doubt)
 
     def on_retry(self, kind: str, span: Span) -> None:
         self._compare(_REPLACED, kind, span)

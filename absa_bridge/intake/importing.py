@@ -12,6 +12,7 @@ from typing import Any, BinaryIO, Literal
 from absa_bridge.bridge import Bridge
 from absa_bridge.errors import InvalidInput
 from absa_bridge.intake.payments import PaymentFile, Row
+from absa_bridge.intake.problems import shown
 from absa_bridge.intake.queue import BadTerm, Batch, Queue, Queued, Terms, terms_for
 from absa_bridge.intake.skipping import report_old_skips
 from absa_bridge.intake.table import ReadOptions
@@ -67,9 +68,11 @@ def import_file(
     check_only: bool = False,
     skip_known: bool = False,
     last_row_may_be_cut: bool = False,
+    unattended: bool = False,
     advisor: Advisor = lambda *_: [],
     on_progress: Callable[[float], None] = lambda share: None,
 ) -> Imported:
+    """`unattended` says that nobody will read the warnings before the payments leave."""
     if profile is not None:
         bridge.settings.pick_profile(profile)
     file = PaymentFile(path, options, lambda share: on_progress(share / 2))
@@ -92,7 +95,8 @@ def import_file(
                     doubtful += [row[1] for rows in batch.values() for row in rows if row[0] in numbers]
                 on_progress(0.5 + share / 2)
             file.problems.check()
-            queued = result.queued = queue.finish(f"Imported from {name}")
+            doubt = _doubt_about_dates(file, name) if unattended else None
+            queued = result.queued = queue.finish(f"Imported from {name}", doubt)
             result.warnings += _warn_of_old_dates(queued, tx.now.date(), bridge.settings.guards.stale_days)
             queue.hold_new(
                 doubtful, f"In {name}, the amount and the next value may be one amount that a comma split."
@@ -101,6 +105,8 @@ def import_file(
                 queue.hold_new(
                     [last.id], f"{name} ends without a line break, so its last row may be cut short."
                 )
+            if doubt:
+                queue.hold_rest(doubt)
             if not (skip_known or bridge.settings.importing.skip_known):
                 result.warnings += report_old_skips(tx, queued, name, sha256)
             result.warnings += advisor(tx, bridge.settings, queued)
@@ -211,6 +217,16 @@ def _check_totals(path: Path, result: Imported, expected: Expected) -> None:
         faults.append(f"{path} adds up to {rand(cents)}, but --expect-total is {rand(expected.cents)}.")
     if faults:
         raise InvalidInput(" ".join(faults) + " Nothing was stored.")
+
+
+def _doubt_about_dates(file: PaymentFile, name: str) -> str | None:
+    if file.ignored_date_column is None:
+        return None
+    return (
+        f"{name} has no column named date, and its column {shown(file.ignored_date_column)} was ignored. "
+        "Released payments leave at once. If they should wait, cancel them, rename that column to date, "
+        "and drop the file again with new ids."
+    )
 
 
 def _warn_of_old_dates(queued: Queued, today: dt.date, days: int) -> list[str]:

@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 from absa_bridge.formats.common import Kind
 from absa_bridge.intake import shortcuts, values
 from absa_bridge.intake.cells import text
+from absa_bridge.intake.date_columns import looks_like_date
 from absa_bridge.intake.problems import shown
-from absa_bridge.intake.table import Batch, Column, Nesting, ReadOptions, Table
+from absa_bridge.intake.table import JSON_SUFFIXES, Batch, Column, Nesting, ReadOptions, Table
 
 _REQUEST_OBJECT = Nesting(
     "payments",
@@ -60,8 +61,17 @@ class PaymentFile:
     def __init__(
         self, path: Path, options: ReadOptions, on_progress: Callable[[float], None] | None = None
     ) -> None:
+        self._is_json = path.suffix.lower() in JSON_SUFFIXES
+        self._has_date_column = False
+        self._date_like: str | None = None
         self._table = Table(
-            path, payment_columns(options), options, on_progress, _REQUEST_OBJECT, can_hold=True
+            path,
+            payment_columns(options),
+            options,
+            on_progress,
+            _REQUEST_OBJECT,
+            can_hold=True,
+            on_unknown_column=self._note_ignored,
         )
         self.doubtful_rows = self._table.doubtful_rows
         self.problems = self._table.problems
@@ -70,10 +80,21 @@ class PaymentFile:
     def warnings(self) -> list[str]:
         return self._table.warnings
 
+    @property
+    def ignored_date_column(self) -> str | None:
+        """Once it is read: a header that was ignored and seems to stand where `date` should."""
+        return None if self._has_date_column else self._date_like
+
+    def _note_ignored(self, header: str) -> None:
+        if self._date_like is None and looks_like_date(header):
+            self._date_like = header
+
     def batches(self) -> Iterator[list[tuple[Any, ...]]]:
         """Plain tuples with the fields of `Row`, in the file's order, on the terms of `Table.batches`."""
         for batch in self._table.batches():
             self._warn_of_changed_references(batch)
+            # JSON has no header, so only a value shows that it has the column.
+            self._has_date_column |= any(batch.values["date"]) if self._is_json else "date" in batch.given
             names = batch.values["account_name"]
             columns = {
                 **batch.values,

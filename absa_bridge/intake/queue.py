@@ -137,6 +137,7 @@ class Queue:
         self.complain = complain
         self.queued = Queued()
         self._requests: dict[Terms, NewRequest] = {}
+        self._doubt: str | None = None
 
     def add(self, batch: Batch) -> None:
         """Stores the rows whose ids are new. Known ones are skipped, or complained of."""
@@ -155,8 +156,9 @@ class Queue:
     def finish(self, text: str, doubt: str | None = None) -> Queued:
         """Records the requests, with `text` as the first line of their history, and runs the guards.
 
-        A `doubt` holds them all.
+        A `doubt` about them all is added to the reason of every hold. End with `hold_rest`.
         """
+        self._doubt = doubt
         screens: dict[str, Screen] = {}
         for request in self.queued.requests:
             profile = request.terms.profile
@@ -181,9 +183,20 @@ class Queue:
                 if request in profiles:
                     keys.setdefault(profiles[request], []).append(key)
         for profile, new in keys.items():
-            screen = Screen(self.tx, self.settings.guards, profile)
-            screen.hold(spans_of(sorted(set(new))), why)
-            self.queued.held += screen.held
+            self._hold(profile, spans_of(sorted(set(new))), why)
+
+    def hold_rest(self, why: str) -> None:
+        """Holds every new payment that is still pending. Last, so that it hides no other reason."""
+        spans: dict[str, list[Span]] = {}
+        for request in self.queued.requests:
+            spans.setdefault(request.terms.profile, []).append(request.span)
+        for profile, new in spans.items():
+            self._hold(profile, new, why)
+
+    def _hold(self, profile: str, spans: list[Span], why: str) -> None:
+        screen = Screen(self.tx, self.settings.guards, profile, self._doubt)
+        screen.hold(spans, why)
+        self.queued.held += screen.held
 
     def _store(self, batch: Batch) -> None:
         # An envelope declared its count and total, so look-alikes in it are meant.

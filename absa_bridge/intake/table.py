@@ -18,8 +18,9 @@ from absa_bridge.intake.cells import BadValue, is_blank
 from absa_bridge.intake.problems import Unreadable
 from absa_bridge.intake.reading import TOO_MANY_ROWS, Chunk, Column, Nesting, Reading, ReadOptions
 
-__all__ = ["Batch", "Column", "Nesting", "ReadOptions", "Table"]
+__all__ = ["JSON_SUFFIXES", "Batch", "Column", "Nesting", "ReadOptions", "Table"]
 
+JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 _ZIP = b"PK\x03\x04"
 _SAVE_AS = "Open it in a spreadsheet, and use Save As to make it xlsx or CSV."
 # How files begin that are often given for a workbook, whatever their names say.
@@ -184,6 +185,6 @@ def _chunks(reading: Reading) -> Iterator[Chunk]:
         return workbook.chunks(reading)
     if reading.options.sheet is not None:
         raise Unreadable("it is not a workbook, so it has no sheets. Leave out --sheet.")
-    if suffix in (".json", ".jsonl", ".ndjson"):
+    if suffix in JSON_SUFFIXES:
         return json_rows.chunks(reading, lines=suffix != ".json")
     return delimited.chunks(reading)

@@ -45,6 +45,15 @@ def test_payment_that_another_guard_holds_names_the_ignored_header_too(sqlite_of
     assert ["Pay Date" in item["text"] for item in office.attention()] == [True, True]
 
 
+def test_last_row_that_may_be_cut_keeps_its_own_hold(sqlite_office):
+    office = sqlite_office
+    file = office.csv(*(payment(id, **{"Pay Date": "2027-02-19"}) for id in ("P1", "P2")))
+    file.write_bytes(file.read_bytes().rstrip())
+    drop(office, file)
+    first, last = (office.payment(id)["reason"]["text"] for id in ("P1", "P2"))
+    assert ("cut short" in first, "cut short" in last, "Pay Date" in last) == (False, True, True)
+
+
 def test_import_by_hand_only_warns(sqlite_office):
     assert "Pay Date" in sqlite_office.queue(payment("P1", **{"Pay Date": "2027-02-19"})).stderr
     assert sqlite_office.statuses() == {"P1": "pending"}
