@@ -20,6 +20,7 @@ def tamper(office, statement):
 
 
 @pytest.mark.parametrize("statement", ["DELETE FROM events", "UPDATE events SET actor = 'x'"])
+@pytest.mark.both_databases
 def test_database_refuses_to_change_the_trail(office, paid, statement):
     with pytest.raises(Unavailable, match="append-only"), office.bridge().ledger.write() as tx:
         tx.conn.exec_driver_sql(statement)

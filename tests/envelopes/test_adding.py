@@ -89,6 +89,7 @@ def test_an_incomplete_envelope_is_not_paid_and_needs_attention_once_its_day_has
     assert scheme.sponsor_paid() == ["D1", "D2"]
 
 
+@pytest.mark.both_databases
 def test_a_mistyped_disbursement_shows_at_once_and_can_be_replaced(scheme):
     scheme.create("E1", 2, "200", program="PENSION")
     scheme.add("E1", "D1", disbursement("D2", amount="10.00"))

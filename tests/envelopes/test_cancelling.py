@@ -70,6 +70,7 @@ def test_efts_that_are_queued_but_unsent_are_stopped(scheme):
     office("audit", "verify", exit=0)
 
 
+@pytest.mark.both_databases
 def test_submitted_efts_are_named_and_never_sent_again_after_a_rollback_or_a_retry(scheme):
     office = scheme.office
     scheme.fund(200)

@@ -121,6 +121,7 @@ def test_a_payment_whose_outcome_is_unknown_is_never_repeated(sqlite_scheme, fau
     assert scheme.show("E1")["batches"][0]["disbursement"]["status"] == "PROCESSED"
 
 
+@pytest.mark.both_databases
 def test_what_an_operator_says_was_not_done_is_done_once(scheme):
     scheme.sponsor.block.faults.append(Drop(acted=False))
     scheme.sponsor.pay.faults.append(Reply(502))
@@ -135,6 +136,7 @@ def test_what_an_operator_says_was_not_done_is_done_once(scheme):
     scheme.office("audit", "verify", exit=0)
 
 
+@pytest.mark.both_databases
 def test_only_the_call_in_doubt_is_unknown_and_its_payments_can_go_different_ways(scheme):
     scheme.programs["PENSION"]["batch_size"] = 2
     scheme.sponsor.pay.faults.extend([None, Drop(acted=False)])

@@ -68,6 +68,7 @@ def test_one_that_cannot_be_paid_holds_up_no_others_and_is_paid_once_resolved_ag
     assert office.bank.paid[-1].account_number == "4047123456"
 
 
+@pytest.mark.both_databases
 def test_one_that_is_still_unknown_needs_attention_again_although_its_item_was_resolved(scheme):
     office = scheme.office
     scheme.mapper.addresses["B-D1"] = ""

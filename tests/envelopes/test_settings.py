@@ -149,6 +149,7 @@ def test_an_envelope_that_the_settings_leave_no_job_for_needs_attention(scheme):
     assert scheme.sponsor_paid() == ["D1", "D2"]
 
 
+@pytest.mark.both_databases
 def test_an_envelope_that_no_worker_takes_needs_attention_after_two_hours(scheme):
     office = scheme.office
     office.settings["celery"] = {"broker_url": "memory://"}

@@ -58,6 +58,7 @@ def test_adopted_file_that_skips_a_number_holds_what_we_gave_up_as_lost(office, 
     assert office.statuses()["P1"] == "held"
 
 
+@pytest.mark.both_databases
 def test_released_adopted_payment_does_not_go_before_its_date(office, other_system):
     office.bank.reject_next()
     take_over(office, *other_system(payment("D1", kind="debit_order"), now=office.now.replace(day=25)))

@@ -26,6 +26,7 @@ def test_bank_file_is_known_by_its_records_whatever_its_name_or_line_ends(office
     assert (office.folder / "archive" / received["path"]).read_bytes() == genuine
 
 
+@pytest.mark.both_databases
 def test_file_without_its_trailer_waits_and_needs_attention_once_it_stops_growing(office, genuine):
     path = office.inbox / "REPLY.1"
     path.write_bytes(genuine[:300])

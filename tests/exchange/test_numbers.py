@@ -47,6 +47,7 @@ def test_reply_after_midnight_belongs_to_its_files_date(office):
     assert numbered(office)[1] == (2, 2, 1)
 
 
+@pytest.mark.both_databases
 def test_request_is_cut_at_the_last_sequence_and_its_rest_goes_first_next_day(office):
     start_at(office, sequence=999_996)
     office.pay(payment("EARLIER", date="2027-02-04"), *(payment(f"P{n}", date="") for n in (1, 2, 3)))

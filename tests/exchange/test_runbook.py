@@ -90,6 +90,7 @@ def test_file_taken_twice(office, rejection_first):
     ends_well(office, "P1")
 
 
+@pytest.mark.both_databases
 def test_resent_file_whose_first_copy_was_paid(office):
     send(office, payment("P1"))
     office.bank.replies()
@@ -163,6 +164,7 @@ def restore(office, request):
 
 
 @pytest.mark.parametrize("cron_ran_first", [False, True])
+@pytest.mark.both_databases
 def test_ledger_restored_from_a_backup(office, restore, cron_ran_first):
     office.bank.refuse_account("666")
     office.pay(payment("OLD"))

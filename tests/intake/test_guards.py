@@ -9,6 +9,7 @@ def twin(id, **changes):
     return payment(id, **({"reference": "RENT"} | changes))
 
 
+@pytest.mark.both_databases
 def test_later_look_alike_is_held_and_its_release_is_final(office):
     office.bank.reject_next()
     assert (
@@ -71,6 +72,7 @@ def test_date_long_past_gets_a_warning_and_is_held(sqlite_office):
     assert sqlite_office.paid() == ["LATE", "TYPO"]
 
 
+@pytest.mark.both_databases
 def test_release_from_another_guard_does_not_excuse_a_date_long_past(office):
     office.settings["guards"] = {"payment_limit": "100"}
     office.queue(payment("TYPO", amount="5000", date="2026-02-25"))

@@ -10,6 +10,7 @@ MARCH = [*FEBRUARY, payment("E3", amount="5")]
 WARNING = "repeats 2 payments (R119.99) that went to the bank on 2027-02-03"
 
 
+@pytest.mark.both_databases
 def test_rows_sent_long_ago_are_skipped_with_a_warning_and_an_item_each_time(office):
     office.pay(*FEBRUARY)
     for _ in range(2):

@@ -42,6 +42,7 @@ def test_ledger_newer_than_the_program_is_refused(office):
     assert "newer than this program" in office("status", exit=1).stderr
 
 
+@pytest.mark.slow
 def test_first_commands_that_race_make_one_ledger(office):
     racers = [office.start("import", office.csv(payment(f"P{n}"))) for n in range(4)]
     assert [(racer.communicate()[1], racer.returncode) for racer in racers] == [("", 0)] * 4

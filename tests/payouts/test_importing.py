@@ -45,6 +45,7 @@ def test_an_amount_has_its_currencys_decimals():
     assert shown == ["EUR 1,000.05", "JPY 100,005", "KWD 100.005", "ZAR 1,000.05"]
 
 
+@pytest.mark.both_databases
 def test_an_import_is_listed_with_its_fields_and_masked_in_the_table(desk):
     assert "2 payouts (EUR 19.99, JPY 1,999)" in desk.queue("A", payout("B", currency="JPY")).stdout
     fresh = {"status": "pending", "bank_ref": None, "created_at": "2027-02-03T09:00:00+02:00"}

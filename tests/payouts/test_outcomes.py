@@ -35,6 +35,7 @@ def test_the_item_says_whether_the_bank_may_have_paid(sqlite_desk, faults, says)
     assert ("Ask the bank first" in sqlite_desk.item()) == bool(sqlite_desk.paid())
 
 
+@pytest.mark.both_databases
 def test_a_payout_recorded_as_paid_is_sent_with_the_reason_on_record(desk):
     expire(desk, *[Drop()] * 3)
     desk.office("run", exit=3)
@@ -74,6 +75,7 @@ def test_the_items_command_works_as_shown_whatever_the_id(sqlite_desk):
     assert sqlite_desk.office.attention() == []
 
 
+@pytest.mark.both_databases
 def test_a_flood_of_overdue_payouts_is_shown_a_part_at_a_time(desk, monkeypatch):
     monkeypatch.setattr(overdue, "MOST_ITEMS", 2)
     desk.queue("A", "B", "C", "D")

@@ -14,6 +14,7 @@ from tests.payouts.desk import API_KEY, IBAN, payout
 from tests.support.office import wait_until
 
 
+@pytest.mark.both_databases
 def test_each_payout_is_sent_once_in_order_and_keeps_the_banks_id(desk):
     desk.queue("B", payout("A", amount_cents=500, currency="JPY", reference='Für "Zoë"'))
     assert "Sent 2 payouts." in desk.run().stdout

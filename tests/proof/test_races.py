@@ -21,6 +21,7 @@ def shared(tmp_path, postgres_ledger):
         yield World(office)
 
 
+@pytest.mark.both_databases
 def test_a_run_leaves_the_profile_to_a_run_that_is_at_work(world, stride):
     race(world, "run", "run", stride=stride)
 

@@ -94,6 +94,7 @@ def test_a_file_that_is_missing_between_adopted_ones_is_a_gap_until_it_is_adopte
         assert [one[2] for one in breaks(report(office, "2027-01-01")) if one[3] is None] == gaps
 
 
+@pytest.mark.both_databases
 def test_our_first_file_follows_an_adopted_one(office):
     sent, reply = sent_by_another(office, 348, "2027-02-02")
     office("adopt", sent)

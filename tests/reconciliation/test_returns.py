@@ -171,6 +171,7 @@ def test_a_return_is_compared_with_the_account_that_its_attempt_went_to(office):
     assert office.attention_kinds() == ["unmatched_return"]
 
 
+@pytest.mark.both_databases
 def test_unpaids_for_our_own_funds_share_one_item_that_retry_closes(office):
     office.pay(payment("A", request="X"), payment("B", request="X"), payment("C", request="Y"))
     for reference in "AC":
@@ -187,6 +188,7 @@ def test_unpaids_for_our_own_funds_share_one_item_that_retry_closes(office):
     assert office.attention() == []
 
 
+@pytest.mark.both_databases
 def test_a_cancelled_authority_stops_the_next_debit_order(office):
     office.pay(payment("A", kind="debit_order"))
     office.bank.return_payment(paid(office, "A"), "034")
@@ -207,6 +209,7 @@ def test_a_redirect_is_a_notice_with_the_new_account(office):
     assert shown["status"] == "settled"
 
 
+@pytest.mark.both_databases
 def test_each_unpaid_line_needs_an_unpaid_of_its_own(office):
     office.pay(payment("A"), payment("D", kind="debit_order"))
     for reference in "AD":
@@ -240,6 +243,7 @@ def test_an_old_unpaid_line_is_not_explained_by_a_later_payment(office):
     assert office.attention() == before != []
 
 
+@pytest.mark.both_databases
 def test_a_flood_of_unmatched_returns_is_one_item_until_the_reply_explains_it(office):
     office.queue(*(payment(f"P{n}") for n in range(60)))
     office("run")

@@ -30,6 +30,7 @@ def test_every_v1_route_needs_a_key_and_every_write_one_that_may_submit(sqlite_o
         assert api.server.url.startswith("http://127.0.0.1:")
 
 
+@pytest.mark.both_databases
 def test_a_revoked_key_stops_at_once_and_its_name_is_free_again(office):
     with serving(office) as api:
         assert "already" in office("keys", "create", "submit", "--role", "read", exit=1).stderr

@@ -1,6 +1,8 @@
 import asyncio
 import json
 
+import pytest
+
 from absa_bridge.errors import Conflict, Unavailable
 from absa_bridge.intake.request import InvalidRequest
 from absa_bridge.ledger.transaction import Transaction
@@ -25,6 +27,7 @@ def submit_together(bridge, *requests):
     return asyncio.run(submit())
 
 
+@pytest.mark.both_databases
 def test_requests_that_share_a_commit_are_judged_each_alone(office):
     first, new, conflict, faulty, repeat, held = submit_together(
         office.bridge(),

@@ -17,6 +17,7 @@ def publish(bridge, *ids):
             tx.record("thing.done", {"publish": {"id": id}})
 
 
+@pytest.mark.both_databases
 def test_an_event_shows_the_payment_as_it_was_then(office, hook):
     office.bank.refuse_account("666")
     office.queue(payment("P0"), payment("P1", account_number="666"), payment("P2"))
@@ -53,6 +54,7 @@ def test_a_settlement_and_an_unpaid_are_published_with_their_numbers(office, hoo
     assert [hook.events[2]["data"], hook.events[4]["data"]] == office.json("list")
 
 
+@pytest.mark.both_databases
 def test_new_attention_items_and_marked_events_are_published_and_nothing_else(office, hook):
     hook.add_to(office)
     office.queue(payment("P1"), payment("P2", reference="P1"))
@@ -189,6 +191,7 @@ def test_watch_tries_again_although_a_rehearsals_clock_stands_still(sqlite_offic
     assert hook.heard() == [("T1", "thing.done")]
 
 
+@pytest.mark.both_databases
 def test_since_leaves_out_what_is_older(office, hook):
     bridge = office.bridge()
     publish(bridge, "OLD")

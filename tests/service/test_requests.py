@@ -40,6 +40,7 @@ def test_a_request_is_followed_through_a_cascade_to_its_events(office, hook):
     office("audit", "verify", exit=0)
 
 
+@pytest.mark.both_databases
 def test_copies_that_race_to_two_servers_are_stored_once(office):
     with serving(office) as api, ThreadPoolExecutor(12) as pool:
         second = type(api.server)(office).client(name="second")
@@ -130,6 +131,7 @@ def test_an_amount_that_is_a_json_number_is_read_exactly(sqlite_office):
     assert (near.status_code, exact.json()["amount_cents"]) == (422, 115)
 
 
+@pytest.mark.both_databases
 def test_odd_ids_are_found_and_junk_in_a_url_is_the_callers_fault(office):
     ids = ["a/b", "a/cancel", "50% ?#&+", "/e\u0301/", "'; --"]
     huge = "9" * 5000
@@ -151,6 +153,7 @@ def test_odd_ids_are_found_and_junk_in_a_url_is_the_callers_fault(office):
         assert api.get("/v1/payments?status=pending&cursor=" + "9" * 18).json()["payments"] == []
 
 
+@pytest.mark.both_databases
 def test_a_cursor_walks_what_the_filters_leave(office):
     office.queue(*(payment(f"F{number}", request="FILE") for number in range(1002)))
     with serving(office) as api:
