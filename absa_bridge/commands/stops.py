@@ -78,7 +78,9 @@ def add(
     if added.held:
         say(f"Held: {_named(added.held)}.")
     if added.in_flight:
-        complain(f"Too late for {_named(added.in_flight)}, in a file for the bank. Ask it for a recall.")
+        complain(
+            f"In a file for the bank already: {_named(added.in_flight)}. If it has left, ask for a recall."
+        )
     if not added.enforced:
         complain("It stops nothing while the setting guards.stopped_accounts is false.")
 

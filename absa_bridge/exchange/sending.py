@@ -12,6 +12,7 @@ from absa_bridge.exchange.endings import Ending
 from absa_bridge.exchange.manifests import is_flight_in_doubt, write_manifest
 from absa_bridge.exchange.restored import before_sending, forgotten, has_forgotten, remember
 from absa_bridge.exchange.submission import record_step
+from absa_bridge.intake.stops import has_stopped_debit_order
 from absa_bridge.ledger.columns import total
 from absa_bridge.ledger.files import Record, file_by_key
 from absa_bridge.ledger.profiles import in_flight, profile_row
@@ -116,10 +117,13 @@ def too_late(bridge: Bridge, flight: Record) -> str | None:
     with bridge.ledger.read() as conn:
         halted = profile_row(conn, flight.profile).halted
         kinds = conn.scalars(select(sets.c.kind).where(sets.c.transmission_pk == flight.pk).distinct()).all()
+        stopped = bridge.settings.guards.stopped_accounts and has_stopped_debit_order(conn, flight.pk)
     if halted:
         return "the profile was halted"
     if has_forgotten(bridge):
         return "the ledger was restored from a backup"
+    if stopped:
+        return "an account in it was put on the stop list"
     if now.date() != flight.date:
         return "its day had passed" if now.date() > flight.date else "the clock had gone back"
     services = bridge.settings.profiles[flight.profile].services

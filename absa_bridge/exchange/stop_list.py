@@ -9,10 +9,10 @@ from absa_bridge.bridge import Bridge
 from absa_bridge.errors import InvalidInput, NotFound, Refused
 from absa_bridge.intake import values
 from absa_bridge.intake.guards import Screen
-from absa_bridge.intake.stops import ANY_BRANCH, Stop, lift_stop, put_stops, stops_in_force
+from absa_bridge.intake.stops import ANY_BRANCH, Stop, debit_orders_sent, lift_stop, put_stops, stops_in_force
 from absa_bridge.ledger.queries import has_any
 from absa_bridge.ledger.spans import request_span
-from absa_bridge.ledger.tables import STRIDE, contras, members, payments, requests, sets, transmissions
+from absa_bridge.ledger.tables import STRIDE, payments, requests, transmissions
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.money import mask
 
@@ -24,7 +24,7 @@ class Added(NamedTuple):
     held: list[str]
     """Ids of the account's debit orders that wait."""
     in_flight: list[str]
-    """Ids of those in a file that the bank has not answered. The stop is too late for them."""
+    """Ids of those in a file that the bank has not answered. The stop is too late if that file has left."""
     enforced: bool
     """False if the settings turn the stop list off."""
 
@@ -116,10 +116,5 @@ def _held(tx: Transaction, number: str, branch: str) -> list[str]:
 
 
 def _in_flight(tx: Transaction, number: str, branch: str) -> list[str]:
-    ids = (
-        select(payments.c.id)
-        .select_from(transmissions.join(sets).join(contras).join(members))
-        .join(payments, payments.c.pk.between(members.c.first_payment, members.c.last_payment))
-        .where(transmissions.c.ended_at.is_(None), sets.c.kind == "debit_order", _on(number, branch))
-    )
+    ids = debit_orders_sent(payments.c.id).where(transmissions.c.ended_at.is_(None), _on(number, branch))
     return sorted(tx.execute(ids).scalars())

@@ -2,13 +2,13 @@
 
 import datetime as dt
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, delete, exists, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Select, delete, exists, func, insert, select, update
 
 from absa_bridge.formats.codes import NO_FUNDS, unpaid_meaning
 from absa_bridge.ledger.columns import among
-from absa_bridge.ledger.tables import payments, stopped_accounts
+from absa_bridge.ledger.tables import contras, members, payments, sets, stopped_accounts, transmissions
 from absa_bridge.ledger.transaction import Transaction
 
 ANY_BRANCH = ""
@@ -41,6 +41,23 @@ def is_stopped() -> ColumnElement[bool]:
         | (stopped_accounts.c.branch_code == ANY_BRANCH),
         IN_FORCE,
     )
+
+
+def debit_orders_sent(*columns: ColumnElement[Any]) -> Select[*tuple[Any, ...]]:
+    """One row for each time that a debit order was put in a file. Narrow it by `transmissions` and `sets`."""
+    return (
+        select(*columns)
+        .select_from(transmissions.join(sets).join(contras).join(members))
+        .join(payments, payments.c.pk.between(members.c.first_payment, members.c.last_payment))
+        .where(sets.c.kind == "debit_order")
+    )
+
+
+def has_stopped_debit_order(conn: Connection, transmission_pk: int) -> bool:
+    if not conn.execute(select(stopped_accounts).where(IN_FORCE).limit(1)).first():
+        return False
+    stopped = debit_orders_sent(payments.c.pk).where(transmissions.c.pk == transmission_pk, is_stopped())
+    return conn.execute(stopped.limit(1)).first() is not None
 
 
 def stops_in_force(conn: Connection, account_numbers: Sequence[str] | None = None) -> list[Stop]:

@@ -9,9 +9,9 @@ from typing import NamedTuple
 from sqlalchemy import ColumnElement, func, select, text
 
 from absa_bridge.formats.codes import NO_FUNDS, STOPPED_ACCOUNT_CODES, STOPPED_DEBIT_ORDER_CODES
-from absa_bridge.intake.stops import Stop, put_stops
+from absa_bridge.intake.stops import Stop, debit_orders_sent, put_stops
 from absa_bridge.ledger.columns import among
-from absa_bridge.ledger.tables import contras, members, payments, sets, stopped_accounts, transmissions
+from absa_bridge.ledger.tables import contras, payments, sets, stopped_accounts, transmissions
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.money import mask, plural
 from absa_bridge.reconciliation.corrections import Corrections
@@ -103,10 +103,8 @@ def _twice_running(
         return []
     days = min(one.turn[0] for one, _ in pairs), max(other.turn[0] for _, other in pairs)
     presented = (
-        select(*_ACCOUNT, transmissions.c.date, contras.c.pk, payments.c.pk)
-        .select_from(transmissions.join(sets).join(contras).join(members))
-        .join(payments, payments.c.pk.between(members.c.first_payment, members.c.last_payment))
-        .where(transmissions.c.date.between(*days), sets.c.kind == "debit_order", sets.c.state == "accepted")
+        debit_orders_sent(*_ACCOUNT, transmissions.c.date, contras.c.pk, payments.c.pk)
+        .where(transmissions.c.date.between(*days), sets.c.state == "accepted")
         .where(among(tx.conn, _ACCOUNT[0].cast(payments.c.account_number.type), _numbers(pairs)))
     )
     turns = {account: set(unpaids) for account, unpaids in unfunded.items()}

@@ -33,7 +33,7 @@ class Guards(Section):
     stale_days: int = Field(7, ge=0, le=3650)
     """Holds a payment that has been due for more than this many days. 0 turns it off."""
     stopped_accounts: bool = True
-    """Holds a debit order on an account whose holder cancelled the authority or died."""
+    """Holds a debit order on an account that is on the stop list."""
     payment_limit: Cents | None = None
     """Holds a payment of more than this many rand."""
     daily_limit: Cents | None = None

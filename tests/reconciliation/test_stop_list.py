@@ -3,6 +3,7 @@ import getpass
 import pytest
 from sqlalchemy import text
 
+from absa_bridge.exchange.building import build
 from absa_bridge.ledger import schema
 from absa_bridge.ledger.engines import open_database
 from tests.reconciliation.scenes import WHY, apply, paid
@@ -117,7 +118,7 @@ def test_added_stop_holds_what_is_queued_and_what_is_rolled_back(office):
     office("hold", "PAUSED", *WHY)
     said = office("stops", "add", "0620 0000 0001", "--reason", "She phoned", exit=0)
     assert "Held: 2 debit orders (PAUSED, QUEUED)" in said.stdout
-    assert "Too late for 1 debit order (SENT)" in said.stderr
+    assert "for the bank already: 1 debit order (SENT)" in said.stderr
     office("release", "PAUSED", *WHY)
     office.exchange()
     assert office.paid() == ["OTHER"]
@@ -127,6 +128,16 @@ def test_added_stop_holds_what_is_queued_and_what_is_rolled_back(office):
     with office.bridge().ledger.read() as conn:
         assert "She phoned" in conn.scalar(text("SELECT data FROM events WHERE data LIKE '%stops add%'"))
     office("audit", "verify", exit=0)
+
+
+@pytest.mark.both_databases
+def test_file_that_has_not_left_is_built_again_without_the_stopped_account(office):
+    office.queue(debit("D1"), debit("OTHER", account_number="9"))
+    build(office.bridge(), "main")
+    office("stops", "add", ACCOUNT, *WHY, exit=0)
+    office.exchange()
+    assert office.statuses() == {"D1": "held", "OTHER": "accepted"}
+    assert office.paid() == ["OTHER"]
 
 
 def test_doubtful_changes_to_the_list_are_refused(sqlite_office):
