@@ -21,7 +21,7 @@ def sqlite_world(sqlite_office):
     ("broken", "complaint"),
     [
         (sabotage.no_rollback, "waits for no file"),
-        (sabotage.rollback_of_accepted_sets, "offered again|paid, and pending again"),
+        (sabotage.rollback_of_accepted_sets, "offered again|paid, and pending again|was paid, and is"),
         (sabotage.no_record_of_accepted_files, "numbers have a gap"),
     ],
 )

@@ -100,7 +100,7 @@ class Story(RuleBasedStateMachine):
         self._check_hours(self.world.run())
 
     @precondition(lambda self: not self.judge.unanswered)
-    @rule(batch=requests, points=one_of(range(2, 20)), next_run=one_of([None, "16:00", "midnight"]))
+    @rule(batch=requests, points=one_of(range(2, 28)), next_run=one_of([None, "16:00", "midnight"]))
     def run_and_die(self, batch, points, next_run):
         self.get_ready_to_send(batch)
         with dying_after(points):
