@@ -3,6 +3,7 @@ from datetime import date
 
 import pytest
 
+from absa_bridge.envelopes.notes import Note, Notes
 from absa_bridge.simulator.http import Drop
 from absa_bridge.simulator.openg2p import bank_account
 from tests.support.office import payment
@@ -235,3 +236,13 @@ def test_a_lost_envelope_that_returns_under_its_own_ids_holds_up_no_other(sqlite
     scheme.envelope("E2", "D2", program="PENSION")
     office("run")
     assert (scheme.sponsor_paid(), office.attention_kinds()) == (["D1", "D2"], ["envelope_unknown"] * 2)
+
+
+@pytest.mark.parametrize(("paid", "kinds"), [("D1", []), ("GONE", ["envelope_forgotten"])])
+def test_a_call_is_lost_only_if_the_ledger_lacks_what_it_paid(scheme, paid, kinds):
+    scheme.envelope("E1", "D1", program="PENSION")
+    block = {"connector": "openg2p", "account": "1", "block_cents": 10000}
+    Notes(scheme.office.bridge().archive, "E1").write("call", Note("E1", "2027-02-03 09:00", block, [paid]))
+    assert scheme.office.attention_kinds() == ["restored"]
+    scheme.office("recover", "--reason", "restored")
+    assert scheme.office.attention_kinds() == [*kinds, "halt"]
