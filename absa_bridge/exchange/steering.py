@@ -19,6 +19,7 @@ from absa_bridge.exchange.submission import record_step
 from absa_bridge.exchange.transport import open_folders
 from absa_bridge.exchange.turns import operators_turn
 from absa_bridge.formats.common import Kind
+from absa_bridge.intake.stops import has_stopped_debit_order
 from absa_bridge.ledger.files import Record, file_by_key
 from absa_bridge.ledger.profiles import in_flight, lift_halt, profile_row
 from absa_bridge.ledger.sets import sets_of
@@ -137,6 +138,11 @@ def resend(bridge: Bridge, name: str, reason: str, reference: str | None = None)
                 raise Refused(f"Transmission {flight.number} has not gone yet. `absa-bridge run` sends it.")
             if profile_row(tx.conn, name).halted:
                 raise Refused(f"Profile {name} is halted, and sends nothing. Use `accepted` or `lost`.")
+            if bridge.settings.guards.stopped_accounts and has_stopped_debit_order(tx.conn, flight.pk):
+                raise Refused(
+                    f"Transmission {flight.number} collects from an account that is on the stop list. "
+                    "If the bank does not have it, use `lost`, and the rest go in a new file."
+                )
             file = file_by_key(tx.conn, flight.file_pk)
             source = bridge.archive.checked(file.path, file.sha256)
             # Recorded first: after a crash, a copy may be at the bank.

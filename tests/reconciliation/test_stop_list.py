@@ -119,6 +119,7 @@ def test_added_stop_holds_what_is_queued_and_what_is_rolled_back(office):
     said = office("stops", "add", "0620 0000 0001", "--reason", "She phoned", exit=0)
     assert "Held: 2 debit orders (PAUSED, QUEUED)" in said.stdout
     assert "for the bank already: 1 debit order (SENT)" in said.stderr
+    assert "stop list" in office("in-flight", "resend", *WHY, exit=1).stderr
     office("release", "PAUSED", *WHY)
     office.exchange()
     assert office.paid() == ["OTHER"]
