@@ -10,9 +10,10 @@ from absa_bridge.errors import InvalidInput, NotFound, Refused
 from absa_bridge.intake import values
 from absa_bridge.intake.guards import Screen
 from absa_bridge.intake.stops import ANY_BRANCH, Stop, debit_orders_sent, lift_stop, put_stops, stops_in_force
+from absa_bridge.ledger.moves import IN_SPAN
 from absa_bridge.ledger.queries import has_any
 from absa_bridge.ledger.spans import request_span
-from absa_bridge.ledger.tables import STRIDE, payments, requests, transmissions
+from absa_bridge.ledger.tables import payments, requests, transmissions
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.money import mask
 
@@ -107,14 +108,12 @@ def _on(number: str, branch: str) -> ColumnElement[bool]:
 
 
 def _held(tx: Transaction, number: str, branch: str) -> list[str]:
-    start = requests.c.pk * STRIDE
-    ids = select(payments.c.id).join_from(
-        requests, payments, payments.c.pk.between(start, start + requests.c.size)
-    )
-    ids = ids.where(_IS_DEBIT_ORDER, has_any("held"), payments.c.status == "held", _on(number, branch))
-    return sorted(tx.execute(ids).scalars())
+    ids = select(payments.c.id).where(IN_SPAN, payments.c.status == "held", _on(number, branch))
+    waiting = select(requests.c.pk, requests.c.size).where(_IS_DEBIT_ORDER, has_any("held"))
+    spans = [request_span(*request) for request in tx.execute(waiting)]
+    return sorted(id for first, last in spans for id in tx.conn.scalars(ids, {"first": first, "last": last}))
 
 
 def _in_flight(tx: Transaction, number: str, branch: str) -> list[str]:
-    ids = debit_orders_sent(payments.c.id).where(transmissions.c.ended_at.is_(None), _on(number, branch))
-    return sorted(tx.execute(ids).scalars())
+    sent = debit_orders_sent(tx.conn, transmissions.c.ended_at.is_(None), _on(number, branch))
+    return sorted(payment.id for _, _, payment in sent)

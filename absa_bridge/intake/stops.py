@@ -1,13 +1,16 @@
 """The stop list: accounts from which no debit order is collected until a person lifts the stop."""
 
 import datetime as dt
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Select, delete, exists, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, delete, exists, func, insert, select, update
 
 from absa_bridge.formats.codes import NO_FUNDS, unpaid_meaning
 from absa_bridge.ledger.columns import among
+from absa_bridge.ledger.files import Record
+from absa_bridge.ledger.moves import IN_SPAN
+from absa_bridge.ledger.spans import pieces
 from absa_bridge.ledger.tables import contras, members, payments, sets, stopped_accounts, transmissions
 from absa_bridge.ledger.transaction import Transaction
 
@@ -43,21 +46,24 @@ def is_stopped() -> ColumnElement[bool]:
     )
 
 
-def debit_orders_sent(*columns: ColumnElement[Any]) -> Select[*tuple[Any, ...]]:
-    """One row for each time that a debit order was put in a file. Narrow it by `transmissions` and `sets`."""
-    return (
-        select(*columns)
-        .select_from(transmissions.join(sets).join(contras).join(members))
-        .join(payments, payments.c.pk.between(members.c.first_payment, members.c.last_payment))
-        .where(sets.c.kind == "debit_order")
-    )
+def debit_orders_sent(
+    conn: Connection, which_sets: ColumnElement[bool], which_payments: ColumnElement[bool]
+) -> Iterator[tuple[dt.date, int, Record]]:
+    """Each with its day and contra. In two steps, because in one join SQLite reads every payment."""
+    runs = select(transmissions.c.date, contras.c.pk, members.c.first_payment, members.c.last_payment)
+    runs = runs.select_from(transmissions.join(sets).join(contras).join(members))
+    rows = select(payments.c.pk, payments.c.id, payments.c.account_number, payments.c.branch_code)
+    rows = rows.where(IN_SPAN, which_payments)
+    for day, contra_pk, *span in conn.execute(runs.where(sets.c.kind == "debit_order", which_sets)).all():
+        for first, last in pieces((span[0], span[1])):
+            for row in conn.execute(rows, {"first": first, "last": last}).all():
+                yield day, contra_pk, row
 
 
 def has_stopped_debit_order(conn: Connection, transmission_pk: int) -> bool:
     if not conn.execute(select(stopped_accounts).where(IN_FORCE).limit(1)).first():
         return False
-    stopped = debit_orders_sent(payments.c.pk).where(transmissions.c.pk == transmission_pk, is_stopped())
-    return conn.execute(stopped.limit(1)).first() is not None
+    return any(debit_orders_sent(conn, transmissions.c.pk == transmission_pk, is_stopped()))
 
 
 def stops_in_force(conn: Connection, account_numbers: Sequence[str] | None = None) -> list[Stop]:

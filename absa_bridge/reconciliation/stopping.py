@@ -6,12 +6,12 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, func, select, text
+from sqlalchemy import ColumnElement, func, select, text, true
 
 from absa_bridge.formats.codes import NO_FUNDS, STOPPED_ACCOUNT_CODES, STOPPED_DEBIT_ORDER_CODES
 from absa_bridge.intake.stops import Stop, debit_orders_sent, put_stops
 from absa_bridge.ledger.columns import among
-from absa_bridge.ledger.tables import contras, payments, sets, stopped_accounts, transmissions
+from absa_bridge.ledger.tables import payments, sets, stopped_accounts, transmissions
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.money import mask, plural
 from absa_bridge.reconciliation.corrections import Corrections
@@ -102,19 +102,12 @@ def _twice_running(
     if not pairs:
         return []
     days = min(one.turn[0] for one, _ in pairs), max(other.turn[0] for _, other in pairs)
-    presented = (
-        debit_orders_sent(*_ACCOUNT, transmissions.c.date, contras.c.pk, payments.c.pk)
-        .where(transmissions.c.date.between(*days), sets.c.state == "accepted")
-        .where(among(tx.conn, _ACCOUNT[0].cast(payments.c.account_number.type), _numbers(pairs)))
-    )
-    turns = {account: set(unpaids) for account, unpaids in unfunded.items()}
-    for number, branch, day, contra_pk, key in tx.execute(presented):
-        turns.setdefault((number, branch), set()).add((day, contra_pk, key))
+    accepted = transmissions.c.date.between(*days) & (sets.c.state == "accepted")
+    turns = {one.stop[:2]: set(unfunded[one.stop[:2]]) for one, _ in pairs}
+    for day, contra_pk, payment in debit_orders_sent(tx.conn, accepted, true()):
+        if (account := (payment.account_number.lstrip("0"), payment.branch_code)) in turns:
+            turns[account].add((day, contra_pk, payment.pk))
     following = {
         (account, one): other for account, found in turns.items() for one, other in pairwise(sorted(found))
     }
     return [other.stop for one, other in pairs if following.get((one.stop[:2], one.turn)) == other.turn]
-
-
-def _numbers(pairs: Sequence[tuple[_Unpaid, _Unpaid]]) -> list[str]:
-    return sorted({one.stop.account_number for one, _ in pairs})

@@ -26,14 +26,15 @@ WHERE r.outcome IN ('matched', 'second') AND (r.reason IN ('018', '034')
     OR r.kind = 'debit_order' AND r.reason IN ('002', '004', '012', '026', '030', '032', '036'))
 ORDER BY r.date, r.transmission_date, r.pk
 """
+# CROSS JOIN makes SQLite look the payments up by key, and not search the members for each.
 PRESENTED = """
 SELECT ltrim(p.account_number, '0') AS account, p.branch_code AS branch, c.pk AS contra_pk, p.pk
 FROM transmissions t
 JOIN sets s ON s.transmission_pk = t.pk
 JOIN contras c ON c.set_pk = s.pk
 JOIN members m ON m.contra_pk = c.pk
-JOIN payments p ON p.pk BETWEEN m.first_payment AND m.last_payment
-WHERE s.kind = 'debit_order' AND s.state = 'accepted'
+CROSS JOIN payments p
+WHERE p.pk BETWEEN m.first_payment AND m.last_payment AND s.kind = 'debit_order' AND s.state = 'accepted'
 ORDER BY t.date, c.pk, p.pk
 """
 PUT = """
