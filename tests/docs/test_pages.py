@@ -4,7 +4,9 @@ import re
 import shlex
 
 import pytest
+from pydantic import BaseModel
 
+from absa_bridge.reconciliation import exceptions
 from scripts import generate_reference
 from tests.support.manual import DOCS, blocks, headings, section, steps, tokens
 from tests.support.office import ROOT
@@ -34,21 +36,17 @@ def sources():
 
 
 def described_kinds():
-    """Each kind's page. A kind's heading is its stored name, and so is the only kind that has no capital."""
+    """Each kind's page. Its heading is its stored name, and every other heading has a capital."""
     pattern = re.compile(r"^## ([a-z_]+)$", re.MULTILINE)
     return {kind: page for page in ATTENTION.glob("*.md") for kind in pattern.findall(page.read_text())}
 
 
 def kinds_in_the_code():
-    from absa_bridge.envelopes import steps as envelope_steps
-    from absa_bridge.reconciliation.exceptions import KINDS
-
+    """The exceptions, and each text or constant that an item's id is made from."""
     code = sources()
-    kinds = {*KINDS, envelope_steps.OUT_OF_ATTEMPTS, *re.findall(r'item_id\(\s*"(\w+)"', code)}
-    for path in (ROOT / "absa_bridge").rglob("*.py"):
-        text = path.read_text(encoding="utf-8")
-        for name in re.findall(r"item_id\(\s*([A-Z_]+)\b", text):
-            kinds.update(re.findall(rf'^{name} = "(\w+)"', text, re.MULTILINE))
+    kinds = {*exceptions.KINDS, *re.findall(r'item_id\(\s*"(\w+)"', code)}
+    for name in set(re.findall(r"(?:item_id\(|raise_item\(tx, \w+,)\s*([A-Z_]+)\b", code)):
+        kinds.update(re.findall(rf'^{name} = "(\w+)"', code, re.MULTILINE))
     return kinds
 
 
@@ -83,7 +81,7 @@ def test_setting_without_a_description_is_refused():
         list(generate_reference.section_tables(Undescribed, ""))
 
 
-class Undescribed(generate_reference.BaseModel):
+class Undescribed(BaseModel):
     host: str
     """The server."""
     port: int
@@ -105,8 +103,8 @@ def test_every_command_and_option_in_a_block_exists():
         assert {word for word in words if word.startswith("--")} <= options[command], words
 
 
-def test_every_kind_of_attention_item_has_a_section():
-    assert kinds_in_the_code() - set(described_kinds()) == set()
+def test_kinds_of_attention_item_are_those_that_have_a_section():
+    assert kinds_in_the_code() == set(described_kinds())
 
 
 def test_every_attention_section_is_in_the_index_and_has_its_five_parts():
