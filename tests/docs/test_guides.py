@@ -96,3 +96,15 @@ def test_output_that_differs_from_the_page_fails(sqlite_office):
     follow(sqlite_office, f"{DAY}#import-it")
     with pytest.raises(AssertionError, match="printed"):
         follow(sqlite_office, f"{DAY}#import-it")
+
+
+def test_account_is_stopped_and_allowed_again(sqlite_office):
+    follow(sqlite_office, "operators/stop-list.md")
+    sqlite_office.pay(payment("D1", kind="debit_order"))
+    assert sqlite_office.paid() == ["D1"]
+
+
+def test_dry_run_of_a_cancellation_changes_nothing(sqlite_office):
+    sqlite_office.queue(payment("P1", request="wages"))
+    follow(sqlite_office, f"{CHANGING}#several-payments-at-once", REQUEST="wages")
+    assert sqlite_office.statuses() == {"P1": "pending"}
