@@ -7,7 +7,7 @@ IN_PARALLEL := -n $(WORKERS) --dist worksteal
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c requirements.lock
 
-.PHONY: demo test test-slow test-outside lint bench soak lock
+.PHONY: demo test test-slow test-outside lint bench soak docs lock
 
 demo: .venv/.core-installed
 	$(BIN)/absa-bridge demo
@@ -33,6 +33,9 @@ bench: .venv/.all-installed
 
 soak: .venv/.all-installed
 	ABSA_BRIDGE_SOAK=$(MINUTES) $(BIN)/pytest tests/proof/test_state_machine.py
+
+docs: .venv/.all-installed
+	$(BIN)/python -m scripts.generate_reference
 
 # Needs uv. Keeps the pinned versions that still fit pyproject.toml.
 lock:

@@ -1,32 +1,27 @@
-"""Each bad day, put right with the commands that docs/runbook.md gives."""
+"""Each bad day, put right with the commands that the manual gives."""
 
-import re
-import shlex
 import shutil
 import subprocess
 
 import pytest
 
+from tests.support import manual
 from tests.support.answers import take_input
-from tests.support.office import OWN_ACCOUNT, OWN_BRANCH, ROOT, Office, payment
+from tests.support.office import OWN_ACCOUNT, OWN_BRANCH, Office, payment
 from tests.support.servers import find_program
 
-RUNBOOK = (ROOT / "docs/runbook.md").read_text()
-NO_REPLY = "The REPLY never comes"
-RESTORED = "The ledger is restored from a backup"
-MOVING = "A client moves over from another system"
+NO_REPLY = "operators/attention/replies.md#reply_overdue"
+TAKEN_TWICE = "operators/attention/halts.md#the-bank-took-one-file-twice"
+RESTORED = "administrators/restoring.md"
+MOVING = "administrators/moving-from-another-system.md"
 WHY = ("--reason", "because")
 
 
 def follow(office, section, block=0, **blanks):
-    text = RUNBOOK.split(f"\n## {section}\n")[1].split("\n## ")[0]
     if section == NO_REPLY:
         sent = [file for file in office.json("files") if file["type"] == "input"]
         blanks["REFERENCE"] = sent[-1]["name"].split(".")[-1]
-    for line in re.findall(r"```sh\n(.*?)```", text, re.DOTALL)[block].strip().splitlines():
-        program, *words = shlex.split(line)
-        assert program == "absa-bridge"
-        office(*(blanks[word] if word.isupper() else word for word in words))
+    manual.follow(office, section, block, **blanks)
 
 
 def item(office, kind=None):
@@ -73,7 +68,7 @@ def test_corrupt_reply(office):
     office("run", exit=3)
     copy = office.folder / "copy"
     copy.write_bytes(reply)
-    follow(office, "The REPLY is corrupt", COPY=copy, ITEM=item(office, "bank_file"))
+    follow(office, "operators/attention/bank-files.md#bank_file", COPY=copy, ITEM=item(office, "bank_file"))
     ends_well(office, "P1")
 
 
@@ -86,7 +81,7 @@ def test_file_taken_twice(office, rejection_first):
         office.bank.deliver(reply)
         office("run")
     assert bool(office.state()["halted"]) == rejection_first
-    follow(office, "The bank took one file twice and answered both")
+    follow(office, TAKEN_TWICE)
     ends_well(office, "P1")
 
 
@@ -98,7 +93,7 @@ def test_resent_file_whose_first_copy_was_paid(office):
     office.exchange()
     assert office.statuses() == {"P1": "held"}
     follow(office, NO_REPLY, 2)
-    follow(office, "The bank took one file twice and answered both")
+    follow(office, TAKEN_TWICE)
     ends_well(office, "P1")
 
 
@@ -106,7 +101,14 @@ def test_numbers_out_of_step(office):
     office.bank.set_transmission(350)
     office.bank.set_generation("K101", 6354, sequence=34)
     office.pay(payment("P1"))
-    follow(office, "The numbers are out of step", T=350, G=6354, Q=34, ITEM=item(office, "held"))
+    follow(
+        office,
+        "operators/attention/halts.md#the-numbers-are-out-of-step",
+        T=350,
+        G=6354,
+        Q=34,
+        ITEM=item(office, "held"),
+    )
     office.exchange()
     ends_well(office, "P1")
 
@@ -116,7 +118,9 @@ def test_our_own_branch_was_wrong(office):
     office.profile["accounts"]["operating"]["branch_code"] = "632006"
     office.pay(payment("P1", request="A"), payment("P2", request="B"))
     office.profile["accounts"]["operating"]["branch_code"] = OWN_BRANCH
-    follow(office, "Our own branch code was wrong", ITEM=item(office, "held"))
+    follow(
+        office, "operators/attention/payments.md#your-own-branch-code-was-wrong", ITEM=item(office, "held")
+    )
     office.exchange()
     ends_well(office, "P1", "P2")
 
@@ -124,7 +128,7 @@ def test_our_own_branch_was_wrong(office):
 def test_payees_details_were_wrong(office):
     office.bank.refuse_account("666")
     office.pay(payment("P1", account_number="666"))
-    follow(office, "A payee's details were wrong", ID="P1", NUMBER="667")
+    follow(office, "operators/changing-payments.md#send-a-rejected-payment-again", ID="P1", NUMBER="667")
     office.exchange()
     ends_well(office, "P1")
 
@@ -136,7 +140,7 @@ def test_payroll_came_back_for_lack_of_our_funds(office):
     office.bank.send_output()
     office.exchange()
     assert set(office.statuses().values()) == {"rejected"}
-    follow(office, "A whole payroll came back for lack of our funds", ITEM=item(office))
+    follow(office, "operators/attention/payments.md#own_funds", ITEM=item(office))
     office.exchange()
     assert [one.reference for one in office.bank.paid if not one.returned] == ["P1", "P2"]
     ends_well(office, "P1", "P2", "CLOSED", "P1", "P2")
@@ -156,7 +160,7 @@ def restore(office, request):
             subprocess.run([program, "--no-owner", f"--dbname={url}", backup], check=True)
 
     def make():
-        follow(office, RESTORED, 0, FILE=backup)
+        follow(office, "administrators/backups.md", FILE=backup)
         assert backup.stat().st_mode & 0o077 == 0
         return go_back
 
@@ -187,9 +191,9 @@ def test_ledger_restored_from_a_backup(office, restore, cron_ran_first):
     if cron_ran_first:
         office.exchange()
     assert "recover" in office("numbers", "set", *WHY, exit=1).stderr
-    follow(office, RESTORED, 1)
-    follow(office, RESTORED, 1)
-    follow(office, RESTORED, 2, PAYMENTS=since)
+    follow(office, RESTORED, 0)
+    follow(office, RESTORED, 0)
+    follow(office, RESTORED, 1, PAYMENTS=since)
     assert office.statuses() == before
     office.wait(days=1)
     office.exchange()
@@ -240,8 +244,8 @@ def test_recovery_stops_at_a_file_that_has_no_reply(office, restore):
     assert "no REPLY to transmission 1" in office("recover", *WHY, exit=1).stderr
     follow(office, NO_REPLY, 2)
     office("run", exit=3)
-    follow(office, RESTORED, 1)
-    follow(office, RESTORED, 2, PAYMENTS=office.csv(*rows))
+    follow(office, RESTORED, 0)
+    follow(office, RESTORED, 1, PAYMENTS=office.csv(*rows))
     ends_well(office, "P1", "P2")
 
 

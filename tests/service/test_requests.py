@@ -222,7 +222,7 @@ def test_the_date_to_expect_is_the_one_that_the_payment_gets(sqlite_office, now,
 
 def test_the_manuals_curl_example_works(sqlite_office):
     find_program("curl", "curl")
-    page = (ROOT / "docs" / "api.md").read_text()
+    page = (ROOT / "docs/integrators/rest.md").read_text()
     command, shown = re.search(r"```sh\n(curl .*?)```.*?```json\n(.*?)```", page, re.S).groups()
     with serving(sqlite_office) as api:
         command = command.replace("http://127.0.0.1:8000", api.server.url)
