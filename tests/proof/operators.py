@@ -1,7 +1,7 @@
 """The people at the client. Some ask the bank before they act, and some do not."""
 
 from absa_bridge.errors import Refused
-from absa_bridge.exchange import operating, recovery, steering
+from absa_bridge.exchange import operating, recovery, steering, stop_list
 from absa_bridge.exchange.operating import Pick
 
 WHY = "An operator said so"
@@ -93,6 +93,8 @@ class Operators:
             self.judge.answer(offer)
         self.act("cancel", [id for id in self.having("pending", "held") if id in self.judge.used_up()])
         self.take_the_banks_numbers()
+        for stop in stop_list.list_stops(self.bridge):
+            stop_list.remove_stop(self.bridge, stop.account_number, stop.branch_code, "A new mandate")
         self.act("release", self.having("held"))
         self.unasked = None
         self.judge.misled = False
