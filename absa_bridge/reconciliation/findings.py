@@ -30,7 +30,7 @@ def line_exception(
 
     `repeated` has the line that a duplicate repeats.
     """
-    if line.finding is None or line.finding in SETTLING:
+    if line.finding in (None, "reversed", *SETTLING):
         return None
     kind, trouble = _trouble(line, about)
     cause = [row.mode, row.account, row.number, row.date, row.place, row.cents]
@@ -53,6 +53,11 @@ def line_exception(
 
 def _trouble(line: Line, about: Sequence[Record]) -> tuple[ExceptionKind, str]:
     match line.finding:
+        case "differs" if line.cents == -about[0].cents and line.contras[0].standing == "matched":
+            return "amount_differs", (
+                f"that reverses the contra of {_set(about[0])}, so the account shows nothing for that set. "
+                "Ask the bank whether it ran the set, and do not send the payments again."
+            )
         case "differs":
             return "amount_differs", (
                 f"with the reference of {_set(about[0])}, whose contra is a {_entry(about[0].cents)}. "

@@ -9,6 +9,7 @@ from absa_bridge.bridge import Bridge
 from absa_bridge.ledger.columns import among
 from absa_bridge.ledger.tables import contras, sets, transmissions
 from absa_bridge.ledger.transaction import Transaction
+from absa_bridge.reconciliation.missing_unpaids import await_lines, find_missing_unpaids
 from absa_bridge.reconciliation.returning import Batch, match_returns
 from absa_bridge.reconciliation.settling import find_missing, match_contras
 from absa_bridge.reconciliation.tables import IS_ENTRY, IS_WAITING, lines, matches, returns
@@ -27,6 +28,8 @@ def after_acceptance(tx: Transaction, bridge: Bridge, profile: str, set_pks: Seq
     for batch in sorted({Batch(profile, row.user_code, row.date) for row in found}):
         if tx.execute(select(returns.c.pk).where(batch.rows, IS_WAITING).limit(1)).first():
             match_returns(tx, batch, returns.c.outcome != "matched")
+            await_lines(tx, batch.rows)
+            find_missing_unpaids(tx, bridge.calendar)
 
     shown = exists().where(IS_ENTRY, lines.c.reference == contras.c.reference)
     references = tx.execute(select(contras.c.reference).join(sets).where(accepted, shown)).scalars().all()

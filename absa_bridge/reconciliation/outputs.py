@@ -12,6 +12,7 @@ from absa_bridge.formats.records import Payment
 from absa_bridge.ledger.files import Record
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.money import plural, rand
+from absa_bridge.reconciliation.missing_unpaids import await_lines, find_missing_unpaids
 from absa_bridge.reconciliation.returning import Batch, match_returns
 from absa_bridge.reconciliation.storing import insert_all, likeness, next_key, short_hash
 from absa_bridge.reconciliation.tables import returns
@@ -38,7 +39,12 @@ def apply_output(tx: Transaction, bridge: Bridge, profile: str, file: Record, st
     repeated = _drop_repeats(tx, first, file)
     for user_code, day in sorted(map(tuple, batches)):
         match_returns(tx, Batch(profile, user_code, day), returns.c.file_pk == file.pk)
-    pair_unpaids(tx, select(returns.c.likeness).where(new), min(day for _, day in batches))
+    likenesses = select(returns.c.likeness).where(new).correlate(None)
+    pair_unpaids(tx, likenesses, min(day for _, day in batches))
+    await_lines(tx, returns.c.likeness.in_(likenesses))
+    for user_code, day in batches:
+        await_lines(tx, Batch(profile, user_code, day).rows)
+    find_missing_unpaids(tx, bridge.calendar)
 
     unmatched = tx.execute(select(func.count()).where(new, returns.c.outcome != "matched")).scalar_one()
     unpaids = f"{plural(said['unpaid'], 'unpaid')} ({rand(said['cents'])})"

@@ -8,13 +8,15 @@ from typing import Literal, TypeVar
 
 from absa_bridge.formats.records import Returned
 
-Finding = Literal["matched", "differs", "duplicate", "misplaced", "provisional", "ambiguous", "unexpected"]
-"""Of a line. One without a finding is other activity."""
+Finding = Literal[
+    "matched", "differs", "duplicate", "misplaced", "reversed", "provisional", "ambiguous", "unexpected"
+]
+"""Of a line. One without a finding is other activity. `reversed` are both a booking and its reversal."""
 
 Standing = Literal["matched", "differs", "provisional", "ambiguous", "awaited"]
 """Of a contra."""
 
-BY_REFERENCE = ("matched", "differs", "duplicate", "misplaced")
+BY_REFERENCE = ("matched", "differs", "duplicate", "misplaced", "reversed")
 SETTLING = ("matched", "provisional")
 
 T = TypeVar("T")
@@ -47,6 +49,10 @@ class Line:
     finding: Finding | None = None
     contras: Sequence[Contra] = field(default_factory=tuple)
     """Those that the finding is about."""
+
+    @property
+    def repeats_its_contra(self) -> bool:
+        return any((self.account, self.cents) == (one.account, one.cents) for one in self.contras)
 
 
 def is_same_account(sent: str, returned: str) -> bool:
@@ -116,6 +122,7 @@ def _match_one_reference(lines: list[Line], contras: list[Contra]) -> None:
         _undo_guesses(same)
     for line in left_over:
         _explain(line, contras)
+    _cancel_reversals(left_over)
 
 
 def _undo_guesses(twins: list[Contra]) -> None:
@@ -138,6 +145,15 @@ def _explain(line: Line, contras: list[Contra]) -> None:
         line.finding, line.contras = "differs", [contra]
     elif contra := _nearest(line, contras):
         line.finding, line.contras = "misplaced", [contra]
+
+
+def _cancel_reversals(lines: list[Line]) -> None:
+    """Once a set has its line, two more that cancel out on one account are no exception."""
+    spare = (line for line in lines if line.contras and line.contras[0].standing == "matched")
+    for same in _grouped(spare, lambda line: (line.contras[0], line.account, abs(line.cents))).values():
+        debits, credits = [one for one in same if one.cents < 0], [one for one in same if one.cents > 0]
+        for debit, credit in zip(debits, credits, strict=False):
+            debit.finding = credit.finding = "reversed"
 
 
 def _nearest(line: Line, contras: Iterable[Contra]) -> Contra | None:

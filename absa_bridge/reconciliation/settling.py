@@ -116,10 +116,13 @@ class _Scope:
         for row, line in self._lines_in_order():
             about = [self.contras[contra.pk][0] for contra in line.contras[:3]]
             contra_pk = about[0].contra_pk if about and line.finding != "ambiguous" else None
-            seen[line.finding, contra_pk] += 1
+            # A reversed duplicate keeps its number, or its resolution would pass to the next one.
+            was_duplicate = line.finding == "reversed" and line.repeats_its_contra
+            counted = ("duplicate" if was_duplicate else line.finding, contra_pk)
+            seen[counted] += 1
             first = line.contras[0].line if line.finding == "duplicate" else None
             also = [self.lines[first.pk][0]] if first else []
-            item = line_exception(row, line, about, also, seen[line.finding, contra_pk])
+            item = line_exception(row, line, about, also, seen[counted])
             marks.append((row, item, {"key": row.pk, "finding": line.finding, "contra_pk": contra_pk}))
         # An exception can pass from one line to another, and must not close on the way.
         current = {item.id for _, item, _ in marks if item}

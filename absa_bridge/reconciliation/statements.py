@@ -16,9 +16,10 @@ from absa_bridge.ledger.tables import contras
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.money import plural, rand
 from absa_bridge.reconciliation.continuity import check_continuity
+from absa_bridge.reconciliation.missing_unpaids import await_lines, find_missing_unpaids
 from absa_bridge.reconciliation.settling import find_missing, match_contras
 from absa_bridge.reconciliation.storing import insert_all, likeness, next_key
-from absa_bridge.reconciliation.tables import lines, statements
+from absa_bridge.reconciliation.tables import lines, returns, statements
 from absa_bridge.reconciliation.unpaid_lines import pair_unpaids
 
 UNPAID = "UNPAID"
@@ -46,6 +47,7 @@ def apply_statement(tx: Transaction, bridge: Bridge, profile: str, file: Record,
     for copy in copies:
         check_continuity(tx, file.mode, copy.header.account, copy.header.date)
         find_missing(tx, bridge.calendar, file.mode, copy.header.account)
+    find_missing_unpaids(tx, bridge.calendar)
 
     count = sum(copy.count for copy in copies)
     net = sum(copy.closing_cents - copy.header.opening_cents for copy in copies)
@@ -141,6 +143,8 @@ def _match(tx: Transaction, mode: str, changed: list[Record]) -> None:
             select(lines.c.processing_date, lines.c.effective_date).where(entries).distinct()
         ):
             days.update(dates)
-        pair_unpaids(tx, select(lines.c.likeness).where(within).correlate(None), statement.date)
+        likenesses = select(lines.c.likeness).where(within).correlate(None)
+        pair_unpaids(tx, likenesses, statement.date)
+        await_lines(tx, returns.c.likeness.in_(likenesses))
     if days:
         match_contras(tx, mode, references, days)

@@ -138,8 +138,20 @@ class Pair(Model, table=True):
     return_pk: int = big(index=True)
 
 
+class AwaitedUnpaid(Model, table=True):
+    """An unpaid that rejected a payment and has no UNPAID line. It has its return's key."""
+
+    __tablename__ = "awaited_unpaids"
+    pk: int = big(primary_key=True, sa_column_kwargs=OWN_KEY)
+    # Its exception, once the line is overdue.
+    item: str | None = Field(default=None, index=True)
+
+
 returns = table_of(Return)
 statements = table_of(Statement)
 lines = table_of(Line)
 matches = table_of(Match)
 pairs = table_of(Pair)
+awaited_unpaids = table_of(AwaitedUnpaid)
+
+IS_RETURNED = (returns.c.type == "unpaid") & (returns.c.outcome == "matched")

@@ -196,7 +196,6 @@ def test_a_return_that_no_statement_shows_is_carried_forward(office):
     office.bank.return_payment(paid(office, "A"), "012")
     movements(office).pop()
     close_day(office)
-    close_day(office)
 
     assert report(office, *THURSDAY)["verdict"]["notes"] == [
         "R19.99 was returned before this period, and no statement shows that yet."

@@ -9,10 +9,10 @@ from sqlalchemy import ColumnElement, case, select
 from absa_bridge.ledger.tables import files
 from absa_bridge.money import mask
 from absa_bridge.reconciliation.continuity import in_order
-from absa_bridge.reconciliation.report.bridging import ACCOUNT, IS_OURS, OF_STATEMENT, summed
+from absa_bridge.reconciliation.report.bridging import ACCOUNT, IS_EFT, IS_OURS, OF_STATEMENT, summed
 from absa_bridge.reconciliation.report.period import Period, Row, source, source_headings
 from absa_bridge.reconciliation.sections import Section
-from absa_bridge.reconciliation.tables import lines, statements
+from absa_bridge.reconciliation.tables import lines, matches, statements
 
 STEPS = {
     "opening_cents": "Opening balance",
@@ -41,11 +41,14 @@ def balances(period: Period) -> tuple[Section, Section]:
     step = case(
         (lines.c.sort == "unpaid", "unpaids_cents"),
         (~IS_OURS, "other_cents"),
-        (lines.c.cents < 0, "paid_cents"),
+        (IS_EFT, "paid_cents"),
         else_="collected_cents",
     )
     moved = select(statements.c.mode, statements.c.account, step.label("step"), lines.c.cents)
-    by_step = summed(moved.join_from(statements, lines, OF_STATEMENT).where(wanted), "cents")
+    moved = moved.join_from(statements, lines, OF_STATEMENT)
+    by_step = summed(
+        moved.outerjoin(matches, matches.c.contra_pk == lines.c.contra_pk).where(wanted), "cents"
+    )
     sums = {(row.mode, row.account, row.step): row.cents for row in period.conn.execute(by_step)}
 
     said = (

@@ -7,7 +7,7 @@ statement. Each of the three is summed by itself, so a difference that nothing e
 from collections import Counter, defaultdict
 from typing import Any
 
-from sqlalchemy import ColumnElement, Select, Table, case, exists, func, select
+from sqlalchemy import ColumnElement, Select, Table, case, false, func, select
 
 from absa_bridge.ledger.attention import IS_OPEN
 from absa_bridge.ledger.columns import total
@@ -15,7 +15,15 @@ from absa_bridge.ledger.tables import contras, items, payments, profiles, sets, 
 from absa_bridge.reconciliation.report.period import Period
 from absa_bridge.reconciliation.rules import SETTLING
 from absa_bridge.reconciliation.sections import Section
-from absa_bridge.reconciliation.tables import lines, matches, pairs, returns, statements
+from absa_bridge.reconciliation.tables import (
+    IS_RETURNED,
+    awaited_unpaids,
+    lines,
+    matches,
+    pairs,
+    returns,
+    statements,
+)
 from absa_bridge.reconciliation.twice import OTHER_ATTEMPTS
 
 ACCOUNT = {"own_account": "Own account", "own_account_name": "Name", "mode": "Mode"}
@@ -50,7 +58,9 @@ Sums = defaultdict[tuple[str, str, str], Counter[str]]
 
 OF_STATEMENT = lines.c.pk.between(statements.c.first_key, statements.c.last_key)
 IS_OURS = lines.c.finding.is_not(None) | (lines.c.sort == "unpaid")
-IS_RETURNED = (returns.c.type == "unpaid") & (returns.c.outcome == "matched")
+# An EFT's contra is a debit and its return a credit. A debit order's are the other way round.
+# A line of a known set, such as a reversal, goes with that set whichever its direction.
+IS_EFT = (func.coalesce(matches.c.cents, lines.c.cents) < 0) != (lines.c.sort == "unpaid")
 SENT = contras.join(sets).join(transmissions)
 LINES = (
     statements.join(lines, OF_STATEMENT)
@@ -125,7 +135,9 @@ def _add_returns(period: Period, sums: Sums) -> None:
         select(returns.c.mode, returns.c.own_account, returns.c.kind, returns.c.amount_cents)
         .add_columns(_within(period, contras, "action_date").label("sent"))
         .add_columns(_within(period, statements).label("shown"))
+        .add_columns(awaited_unpaids.c.item.is_not(None).label("missing"))
         .join_from(returns, contras, contras.c.pk == returns.c.contra_pk)
+        .outerjoin(awaited_unpaids, awaited_unpaids.c.pk == returns.c.pk)
         .outerjoin(pairs, pairs.c.return_pk == returns.c.pk)
         .outerjoin(lines, lines.c.pk == pairs.c.line_pk)
         .outerjoin(statements, statements.c.pk == lines.c.statement_pk)
@@ -135,28 +147,30 @@ def _add_returns(period: Period, sums: Sums) -> None:
         one = sums[row.mode, row.own_account, row.kind]
         one["returned_cents" if row.sent else "returned_earlier_cents"] += row.amount_cents
         one["returned_payments"] += row.rows
-        if not row.shown:
-            one["returns_awaited_cents" if row.shown is None else "timing_cents"] += row.amount_cents
+        if row.shown is None:
+            one["exceptions_cents" if row.missing else "returns_awaited_cents"] += row.amount_cents
+        elif not row.shown:
+            one["timing_cents"] += row.amount_cents
 
 
 def _add_lines(period: Period, sums: Sums) -> None:
     matched_within = case(
         (lines.c.finding.in_(SETTLING), _within(period, contras, "action_date")),
         (IS_RETURNED, _within(period, returns)),
+        # A booking and its reversal leave a difference only where a period's end parts them.
+        (lines.c.finding == "reversed", false()),
     )
     rows = (
-        select(statements.c.mode, statements.c.account, lines.c.sort, lines.c.cents)
-        .add_columns((lines.c.cents < 0).label("debit"), matched_within.label("matched_within"))
+        select(statements.c.mode, statements.c.account, lines.c.cents)
+        .add_columns(IS_EFT.label("eft"), matched_within.label("matched_within"))
         .add_columns((items.c.date > period.last).label("later"))
         .select_from(LINES)
         .outerjoin(items, (items.c.id == returns.c.item) & (returns.c.outcome != "matched") & IS_OPEN)
         .where(period.has(statements.c.date), statements.c.counted, IS_OURS, period.of_profile(LINE_PROFILE))
     )
     for row in period.conn.execute(summed(rows, "cents")):
-        # An EFT's contra is a debit and its return a credit. A debit order's are the other way round.
-        eft = bool(row.debit) != (row.sort == "unpaid")
-        one = sums[row.mode, row.account, "eft" if eft else "debit_order"]
-        cents = -row.cents if eft else row.cents
+        one = sums[row.mode, row.account, "eft" if row.eft else "debit_order"]
+        cents = -row.cents if row.eft else row.cents
         one["statement_cents"] += cents
         if not row.matched_within:
             one["exceptions_cents" if row.matched_within is None else "timing_cents"] += cents
@@ -173,9 +187,9 @@ def _add_twice(period: Period, sums: Sums) -> None:
 
 
 def earlier_returns_awaited(period: Period) -> int:
-    """No exception ever tells of these, so they are carried forward."""
-    shown = exists().where(pairs.c.return_pk == returns.c.pk)
-    query = select(total(returns.c.amount_cents)).where(returns.c.date < period.first, IS_RETURNED, ~shown)
+    """They are carried forward until a line shows them or an exception tells of them."""
+    awaited = returns.c.pk.in_(select(awaited_unpaids.c.pk).where(awaited_unpaids.c.item.is_(None)))
+    query = select(total(returns.c.amount_cents)).where(returns.c.date < period.first, awaited)
     return period.conn.execute(query.where(period.of_profile(returns.c.profile))).scalar_one()
 
 

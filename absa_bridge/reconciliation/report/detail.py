@@ -16,13 +16,12 @@ from absa_bridge.ledger.tables import (
     transmissions,
 )
 from absa_bridge.reconciliation.corrections import Corrections
-from absa_bridge.reconciliation.report.bridging import IS_RETURNED
 from absa_bridge.reconciliation.report.listings import SET_SOURCES, sent_contras
 from absa_bridge.reconciliation.report.period import Period, Row, source, source_headings
 from absa_bridge.reconciliation.rules import SETTLING
 from absa_bridge.reconciliation.sections import Section
 from absa_bridge.reconciliation.storing import BATCH
-from absa_bridge.reconciliation.tables import returns
+from absa_bridge.reconciliation.tables import IS_RETURNED, returns
 
 KEY = "payments"
 OWN = {

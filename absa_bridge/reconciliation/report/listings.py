@@ -15,7 +15,6 @@ from absa_bridge.reconciliation.exceptions import KINDS, way_out
 from absa_bridge.reconciliation.report.accounts import shows_account
 from absa_bridge.reconciliation.report.bridging import (
     IS_OURS,
-    IS_RETURNED,
     LINE_PROFILE,
     LINES,
     OF_STATEMENT,
@@ -23,7 +22,15 @@ from absa_bridge.reconciliation.report.bridging import (
 )
 from absa_bridge.reconciliation.report.period import Period, Row, source, source_headings
 from absa_bridge.reconciliation.sections import Section
-from absa_bridge.reconciliation.tables import lines, matches, pairs, returns, statements
+from absa_bridge.reconciliation.tables import (
+    IS_RETURNED,
+    awaited_unpaids,
+    lines,
+    matches,
+    pairs,
+    returns,
+    statements,
+)
 
 _REPLIES, _SHOWN_IN = files.alias("replies"), files.alias("shown_in")
 _EXCEPTION = {"id": "Id", "kind": "Kind", "amount_cents": "Amount", "date": "Date", "text": "What happened"}
@@ -156,13 +163,15 @@ def _output_items(period: Period, type: str) -> Select[*tuple[Any, ...]]:
     # The payment's own digits, with their leading zeros, unless they have been corrected since.
     same = func.ltrim(payments.c.account_number, "0") == returns.c.account_number
     account = case((same, payments.c.account_number), else_=returns.c.account_number)
+    exception = case((returns.c.outcome != "matched", returns.c.item), else_=awaited_unpaids.c.item)
     said = ("date", "kind", "branch_code", "reference", "amount_cents", "user_code", "sequence", "outcome")
     return (
         select(*(returns.c[name] for name in said), payments.c.id, payments.c.account_name)
         .add_columns(account.label("account_number"), cast(returns.c.transmission_date, String).label("sent"))
-        .add_columns(case((returns.c.outcome != "matched", returns.c.item)).label("exception"))
+        .add_columns(exception.label("exception"))
         .add_columns(*source(files, returns.c.line))
         .join_from(returns, files, files.c.pk == returns.c.file_pk)
+        .outerjoin(awaited_unpaids, awaited_unpaids.c.pk == returns.c.pk)
         .outerjoin(payments, (payments.c.pk == returns.c.payment_pk) & (returns.c.outcome != "other_account"))
         .where(period.has(returns.c.date), period.of_profile(returns.c.profile), returns.c.type == type)
         .order_by(returns.c.date, returns.c.pk)

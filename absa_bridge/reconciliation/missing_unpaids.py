@@ -1,0 +1,84 @@
+"""Unpaids that rejected a payment, and that no statement shows. In time they are exceptions."""
+
+import datetime as dt
+
+from sqlalchemy import ColumnElement, delete, exists, func, insert, select
+
+from absa_bridge.ledger.attention import IS_OPEN, Item
+from absa_bridge.ledger.columns import among
+from absa_bridge.ledger.files import Record
+from absa_bridge.ledger.tables import contras, files, items, payments
+from absa_bridge.ledger.transaction import Transaction
+from absa_bridge.money import mask, rand
+from absa_bridge.reconciliation.exceptions import SOURCE, ExceptionKind, Pile, evidence, exception, review
+from absa_bridge.reconciliation.tables import IS_RETURNED, awaited_unpaids, pairs, returns, statements
+from calendars import Calendar
+
+_KIND: ExceptionKind = "missing_on_statement"
+_HAS_NO_LINE = IS_RETURNED & ~exists().where(pairs.c.return_pk == returns.c.pk).correlate(returns)
+_GROUP = (returns.c.profile, returns.c.mode, returns.c.own_account, returns.c.date)
+_TROUBLED = (
+    select(returns, *SOURCE, payments.c.id, returns.c.amount_cents.label("worth"))
+    .add_columns((returns.c.digest % 2**31 + returns.c.sequence).label("mark"))
+    .join_from(awaited_unpaids, returns, returns.c.pk == awaited_unpaids.c.pk)
+    .join(files, files.c.pk == returns.c.file_pk)
+    .join(payments, payments.c.pk == returns.c.payment_pk)
+)
+
+
+def await_lines(tx: Transaction, touched: ColumnElement[bool]) -> None:
+    """Notes which of these returns lack a line, so that no later search need read all the returns."""
+    known = exists().where(awaited_unpaids.c.pk == returns.c.pk)
+    new = select(returns.c.pk).where(touched, _HAS_NO_LINE, ~known)
+    tx.execute(insert(awaited_unpaids).from_select(["pk"], new))
+
+
+def find_missing_unpaids(tx: Transaction, calendar: Calendar) -> None:
+    """Opens the exceptions of those that are overdue, and closes them when their lines have come."""
+    opened = tx.execute(select(items.c.id).where(IS_OPEN, items.c.kind == _KIND)).scalars().all()
+    unresolved = awaited_unpaids.c.item.is_(None) | among(tx.conn, awaited_unpaids.c.item, opened)
+    waiting = returns.c.pk.in_(select(awaited_unpaids.c.pk).where(unresolved))
+    groups = tx.execute(select(*_GROUP).where(waiting).distinct().order_by(*_GROUP)).all()
+    if not groups:
+        return
+    review(tx, awaited_unpaids, unresolved, [_pile(tx, calendar, group) for group in groups])
+    tx.execute(delete(awaited_unpaids).where(unresolved, ~_of_return(_HAS_NO_LINE)))
+
+
+def _of_return(*conditions: ColumnElement[bool]) -> ColumnElement[bool]:
+    return exists().where(returns.c.pk == awaited_unpaids.c.pk, *conditions).correlate(awaited_unpaids)
+
+
+def _pile(tx: Transaction, calendar: Calendar, group: Record) -> Pile:
+    """A line is due by the business day after its OUTPUT, or after its action date if that is later."""
+    of_account = (statements.c.account == group.own_account, statements.c.mode == group.mode)
+    day = tx.execute(select(func.max(statements.c.date)).where(*of_account)).scalar() or group.date
+    while not calendar.is_business_day(day):
+        day -= dt.timedelta(1)
+    acted = (
+        exists().where(contras.c.pk == returns.c.contra_pk, contras.c.action_date < day).correlate(returns)
+    )
+    overdue = awaited_unpaids.c.item.is_not(None) | ((returns.c.date < day) & acted)
+    in_group = (column == value for column, value in zip(_GROUP, group, strict=True))
+    return Pile(
+        _KIND,
+        list(group),
+        _TROUBLED,
+        _of_return(*in_group, _HAS_NO_LINE, overdue),
+        _exception,
+        f"unpaids of {group.date} are on no statement of account {mask(group.own_account)}",
+    )
+
+
+def _exception(row: Record) -> Item:
+    return exception(
+        _KIND,
+        [row.profile, row.user_code, row.transmission_date, row.sequence, row.digest],
+        f"Payment {row.id} of {rand(row.amount_cents)} came back unpaid on {row.date}, but no statement of "
+        f"account {mask(row.own_account)} has an UNPAID line for it. Look for the amount in the report's "
+        "other activity, or ask the bank how it was booked.",
+        profile=row.profile,
+        cents=row.worth,
+        date=row.date,
+        sources=[evidence(row)],
+    )
