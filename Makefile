@@ -32,7 +32,7 @@ bench: .venv/.all-installed
 	$(BIN)/python -m benchmarks
 
 soak: .venv/.all-installed
-	ABSA_BRIDGE_SOAK=$(MINUTES) $(BIN)/pytest tests/proof/test_state_machine.py
+	ABSA_BRIDGE_SOAK=$(MINUTES) $(BIN)/pytest tests/safety/test_state_machine.py
 
 docs: .venv/.all-installed
 	$(BIN)/python -m scripts.generate_reference

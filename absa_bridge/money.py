@@ -1,4 +1,4 @@
-"""Amounts, counts, account numbers and file names as people read them."""
+"""Amounts as people and programs read them."""
 
 
 def rand(cents: int) -> str:
@@ -7,29 +7,6 @@ def rand(cents: int) -> str:
     return f"{'-' if cents < 0 else ''}R{whole:,}.{part:02}"
 
 
-def mask(account_number: str) -> str:
-    """Only the last four digits, for listings and logs."""
-    return "****" + account_number[-4:]
-
-
-def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def printable(text: str) -> str:
-    """For file names, which can hold control characters and bytes that are not text."""
-    return "".join(character if character.isprintable() else "?" for character in text)
-
-
 def decimal(cents: int) -> str:
     """123456 is 1234.56, for files that programs read."""
     return rand(cents).replace("R", "").replace(",", "")
-
-
-def spreadsheet_text(text: str) -> str:
-    """For CSV: a spreadsheet would run text that opens like a formula."""
-    return (
-        f"'{text}"
-        if text.lstrip().startswith(("=", "+", "-", "@")) or text.startswith(("\t", "\r"))
-        else text
-    )

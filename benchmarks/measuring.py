@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, Self
 import yaml
 
 from absa_bridge.clock import VARIABLE, ZONE
-from absa_bridge.settings.load import FILE_NAME, TEMPLATE
+from absa_bridge.settings.loader import FILE_NAME, TEMPLATE
 from absa_bridge.simulator.bank import Bank
 
 COMMAND = [sys.executable, str(Path(__file__).parents[1] / "cli.py")]

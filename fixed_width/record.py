@@ -5,7 +5,7 @@ from functools import cache
 from itertools import pairwise
 from typing import Any, ClassVar, Self, TypeVar, cast
 
-from fixed_width import generate
+from fixed_width import codegen
 from fixed_width.fields import Field
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -45,12 +45,12 @@ class Record:
         return _writer(cls, tuple(values), ())(_blank(cls))(**values)
 
     @classmethod
-    def parser(cls, *names: str) -> generate.Read:
+    def parser(cls, *names: str) -> codegen.Read:
         """For many records: a function of (text, line) that checks one and returns the named values."""
         return _reader(cls, names)
 
     @classmethod
-    def formatter(cls, *names: str, **shared: object) -> generate.Write:
+    def formatter(cls, *names: str, **shared: object) -> codegen.Write:
         """For many records: a function of the named values. The `shared` ones are formatted only once."""
         base = _writer(cls, tuple(shared), names)(_blank(cls))(**shared)
         return _writer(cls, names, tuple(shared))(base)
@@ -66,26 +66,26 @@ def _once(function: F) -> F:
 
 
 @_once
-def _reader(record: type[Record], names: tuple[str, ...] | None) -> generate.Read:
+def _reader(record: type[Record], names: tuple[str, ...] | None) -> codegen.Read:
     fields = list(record.fields.values())
     wanted = fields if names is None else [record.fields[name] for name in names]
-    return generate.reader(fields, record.length, wanted)
+    return codegen.reader(fields, record.length, wanted)
 
 
 @_once
 def _writer(
     record: type[Record], names: tuple[str, ...], others: tuple[str, ...]
-) -> Callable[[str], generate.Write]:
+) -> Callable[[str], codegen.Write]:
     required = {name for name, field in record.fields.items() if field.default is None}
     if missing := required.difference(names, others):
         raise TypeError(f"{record.__name__} needs {', '.join(sorted(missing))}")
     if unknown := set(names).difference(record.fields):
         raise TypeError(f"{record.__name__} has no {', '.join(sorted(unknown))}")
-    return generate.writer([record.fields[name] for name in names], record.length)
+    return codegen.writer([record.fields[name] for name in names], record.length)
 
 
 @_once
 def _blank(record: type[Record]) -> str:
     """Spaces, with the constants and defaults filled in."""
     fields = [field for field in record.fields.values() if field.default is not None]
-    return generate.writer(fields, record.length)(" " * record.length)(*(field.default for field in fields))
+    return codegen.writer(fields, record.length)(" " * record.length)(*(field.default for field in fields))

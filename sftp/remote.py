@@ -13,11 +13,11 @@ from typing import Self
 from paramiko import AuthenticationException, Channel, PKey, RSAKey, Transport
 from paramiko.ssh_exception import IncompatiblePeer
 
+from sftp.deadline import Watchdog
 from sftp.folder import Folder, FolderError
-from sftp.keys import KnownHost, load_private_key
+from sftp.host_keys import KnownHost, load_private_key
 from sftp.protocol import Session
 from sftp.remote_folder import RemoteFolder
-from sftp.watchdog import Watchdog
 
 # paramiko logs a traceback for each failure that it also raises.
 _paramiko_log = logging.getLogger("sftp.paramiko")

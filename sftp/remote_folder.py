@@ -8,9 +8,9 @@ from pathlib import Path
 
 from paramiko.sftp import SFTP_NO_SUCH_FILE
 
+from sftp.deadline import Watchdog
 from sftp.folder import FileInfo, FolderError, Missing, listing, plain_name
 from sftp.protocol import OVERWRITE, READ, LineError, Refusal, Session
-from sftp.watchdog import Watchdog
 
 
 class RemoteFolder:

@@ -3,7 +3,7 @@ import pytest
 from tests.support.office import Office
 from tests.support.speed import speed_up
 
-pytest_plugins = ["tests.support.servers"]
+pytest_plugins = ["tests.support.servers", "tests.support.services"]
 
 MARKERS = {
     "slow": "runs under `make test-slow` and not under `make test`",

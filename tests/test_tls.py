@@ -8,8 +8,8 @@ from decimal import Decimal
 import pytest
 
 from absa_bridge.simulator.openg2p import Mapper, ReferenceBank
-from tests.envelopes.scheme import Scheme
-from tests.payouts.desk import open_desk
+from tests.envelopes.helpers import Scheme
+from tests.payouts.helpers import open_desk
 from tests.support.servers import HOST, RedisServer, find_program, import_client
 
 
@@ -41,7 +41,7 @@ def tls(keys, monkeypatch):
         return context.wrap_socket(connection, server_side=True), address
 
     monkeypatch.setattr("socketserver.TCPServer.get_request", accept)
-    monkeypatch.setattr("absa_bridge.payouts.sending.PAUSES", (0, 0))
+    monkeypatch.setattr("absa_bridge.payouts.bank_calls.PAUSES", (0, 0))
     monkeypatch.setenv("KEY_PASSPHRASE", "open sesame")
     files = {"cert_file": "client.pem", "key_file": "client.key", "ca_file": "server.pem"}
     return {name: str(keys / file) for name, file in files.items()} | {"passphrase_env": "KEY_PASSPHRASE"}
@@ -124,7 +124,7 @@ def test_redis_must_have_a_trusted_certificate_in_its_own_name(
     sqlite_office, keys, monkeypatch, source, certificate, trusted_by, complaint
 ):
     import_client("celery")
-    from absa_bridge.service.celery_app import make_app
+    from absa_bridge.jobs.celery_app import make_app
 
     path = keys / f"{certificate}.pem"
     if trusted_by == "system":

@@ -6,13 +6,13 @@ from itertools import chain, islice
 
 from sqlalchemy import Connection, select
 
-from absa_bridge.audit.inputs import check_inputs
-from absa_bridge.audit.replay import check_statuses
-from absa_bridge.audit.trail import Trail
+from absa_bridge.audit.hash_chain import Trail
+from absa_bridge.audit.sent_files import check_inputs
+from absa_bridge.audit.status_replay import check_statuses
 from absa_bridge.bridge import Bridge
 from absa_bridge.exchange.restored import forgotten
 from absa_bridge.ledger.archive import Damaged
-from absa_bridge.ledger.queries import status_counts
+from absa_bridge.ledger.payment_queries import status_counts
 from absa_bridge.ledger.tables import files
 
 MAX_PROBLEMS = 200

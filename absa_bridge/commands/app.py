@@ -12,22 +12,22 @@ from typer.core import TyperGroup
 
 from absa_bridge.commands import (
     auditing,
-    demo,
     envelopes,
     importing,
-    looking,
-    operating,
+    payments,
     payouts,
-    preparing,
-    rehearse,
+    recovery,
     reports,
-    running,
-    serving,
-    steering,
+    run,
+    servers,
+    setup,
+    simulate,
+    status,
     stops,
     workers,
 )
 from absa_bridge.commands.common import complain, say
+from absa_bridge.commands.demo import command
 from absa_bridge.errors import DEBUG_VARIABLE, describe
 
 
@@ -60,9 +60,9 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"max_content_width": 110},
 )
-for part in (demo, preparing, importing, running, looking, operating, stops, steering, reports, auditing):
+for part in (command, setup, importing, run, status, payments, stops, recovery, reports, auditing):
     app.add_typer(part.app)
-for part in (serving, envelopes, workers, payouts, rehearse):
+for part in (servers, envelopes, workers, payouts, simulate):
     app.add_typer(part.app)
 
 

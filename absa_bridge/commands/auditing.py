@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from absa_bridge.commands.common import complain, open_bridge, progress, say
-from absa_bridge.money import plural
+from absa_bridge.text import plural
 
 app = typer.Typer()
 audit = typer.Typer(no_args_is_help=True, help="The audit trail.")

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from absa_bridge.clock import parse_date
-from absa_bridge.money import plural, printable
+from absa_bridge.text import plural, printable
 
 if TYPE_CHECKING:
     from absa_bridge.bridge import Bridge
@@ -49,7 +49,7 @@ Sheet = Annotated[str | None, typer.Option(metavar="NAME", help="Of a workbook t
 
 
 def read_settings(ctx: typer.Context) -> "Settings":
-    from absa_bridge.settings.load import find_settings, load_settings
+    from absa_bridge.settings.loader import find_settings, load_settings
 
     return load_settings(find_settings(ctx.find_root().obj))
 
@@ -63,7 +63,7 @@ def open_bridge(ctx: typer.Context) -> "Bridge":
 
 
 def exit_if_attention(bridge: "Bridge", *, quietly: bool = False) -> None:
-    from absa_bridge.overview import needing_attention
+    from absa_bridge.status import needing_attention
 
     with bridge.ledger.read() as conn:
         count = len(needing_attention(bridge, conn))

@@ -15,7 +15,7 @@ from absa_bridge.commands import common
 from absa_bridge.commands.common import complain, open_bridge, print_table, say
 from absa_bridge.envelopes.statuses import Status
 from absa_bridge.envelopes.wording import money
-from absa_bridge.money import mask, plural, printable
+from absa_bridge.text import mask, plural, printable
 
 if TYPE_CHECKING:
     from absa_bridge.ledger.files import Record
@@ -32,7 +32,7 @@ Value = TypeVar("Value")
 
 
 def _cleaned(read: Callable[[object], Value], text: str, hint: str | None = None) -> Value:
-    from absa_bridge.intake.cells import BadValue
+    from absa_bridge.readers.cells import BadValue
 
     try:
         return read(text)
@@ -41,7 +41,7 @@ def _cleaned(read: Callable[[object], Value], text: str, hint: str | None = None
 
 
 def _identifier(text: str) -> str:
-    from absa_bridge.intake.values import identifier
+    from absa_bridge.payments.fields import identifier
 
     return _cleaned(identifier, text)
 
@@ -64,11 +64,11 @@ def create(
     total: Annotated[str, typer.Option(metavar="AMOUNT", help="What they will add up to.")],
 ) -> None:
     """Declare an envelope. Repeating it changes nothing."""
-    from absa_bridge.envelopes import adding
+    from absa_bridge.envelopes import intake
 
     day, bridge = common.parse_day(date), open_bridge(ctx)
-    cents = _cleaned(partial(adding.total_for, bridge.settings, program), total, "--total")
-    is_new = adding.create(bridge, adding.Declaration(id, program, cycle, day, count, cents))
+    cents = _cleaned(partial(intake.total_for, bridge.settings, program), total, "--total")
+    is_new = intake.create(bridge, intake.Declaration(id, program, cycle, day, count, cents))
     say(f"Created envelope {id}." if is_new else f"Envelope {id} is there already, so nothing changed.")
 
 
@@ -81,9 +81,9 @@ def add(
     sheet: common.Sheet = None,
 ) -> None:
     """Add a file's disbursements, all or none. Repeating it changes nothing."""
-    from absa_bridge.envelopes.adding import add_file
-    from absa_bridge.envelopes.records import find_envelope, held_by
-    from absa_bridge.intake.importing import read_options
+    from absa_bridge.envelopes.intake import add_file
+    from absa_bridge.envelopes.store import find_envelope, held_by
+    from absa_bridge.intake.file_import import read_options
 
     bridge = open_bridge(ctx)
     with common.progress("Adding", measured=False):
@@ -146,7 +146,7 @@ def show(
 ) -> None:
     """One envelope, with its jobs and its disbursements."""
     from absa_bridge.envelopes import queries
-    from absa_bridge.envelopes.records import find_envelope
+    from absa_bridge.envelopes.store import find_envelope
 
     with open_bridge(ctx).ledger.read() as conn:
         envelope = find_envelope(conn, id)
@@ -213,15 +213,15 @@ def _masked_account(fa: str | None) -> str | None:
 @envelopes.command()
 def cancel(ctx: typer.Context, id: Id, reason: common.Reason, only: Only = None) -> None:
     """Cancel an envelope, or some of its disbursements. It says what it was too late to stop."""
-    from absa_bridge.envelopes import cancelling
+    from absa_bridge.envelopes import cancellation
 
-    say("\n".join(cancelling.cancel(open_bridge(ctx), id, only or [], reason).lines()))
+    say("\n".join(cancellation.cancel(open_bridge(ctx), id, only or [], reason).lines()))
 
 
 def _operate(ctx: typer.Context, id: str, action: Callable[["Transaction", "Record"], str]) -> None:
-    from absa_bridge.envelopes.doubts import find_abandoned
-    from absa_bridge.envelopes.records import find_envelope
-    from absa_bridge.envelopes.restoring import catch_up
+    from absa_bridge.envelopes.bank_calls import find_abandoned
+    from absa_bridge.envelopes.recovery import catch_up
+    from absa_bridge.envelopes.store import find_envelope
     from absa_bridge.ledger.attention import opened_since
 
     bridge = open_bridge(ctx)
@@ -240,17 +240,17 @@ def _operate(ctx: typer.Context, id: str, action: Callable[["Transaction", "Reco
 @envelopes.command()
 def reset(ctx: typer.Context, id: Id, reason: common.Reason) -> None:
     """Give its failed jobs their attempts back. The next pass tries them."""
-    from absa_bridge.envelopes import operating
+    from absa_bridge.envelopes import actions
 
-    _operate(ctx, id, lambda tx, envelope: operating.reset(tx, envelope, reason))
+    _operate(ctx, id, lambda tx, envelope: actions.reset(tx, envelope, reason))
 
 
 @envelopes.command("resolve-again")
 def resolve_again(ctx: typer.Context, id: Id, reason: common.Reason, only: Only = None) -> None:
     """Ask the mapper again for its unpayable disbursements, and pay those that are found."""
-    from absa_bridge.envelopes import operating
+    from absa_bridge.envelopes import actions
 
-    _operate(ctx, id, lambda tx, envelope: operating.resolve_again(tx, envelope, only or [], reason))
+    _operate(ctx, id, lambda tx, envelope: actions.resolve_again(tx, envelope, only or [], reason))
 
 
 @envelopes.command()
@@ -266,8 +266,8 @@ def outcome(
     only: Only = None,
 ) -> None:
     """Say which way an unknown block or payment went. Ask the bank first."""
-    from absa_bridge.envelopes import operating
-    from absa_bridge.intake.cells import text
+    from absa_bridge.envelopes import actions
+    from absa_bridge.readers.cells import text
 
     if (answer == "blocked") != (reference is not None):
         raise typer.BadParameter("blocked and --reference go together.")
@@ -278,13 +278,13 @@ def outcome(
             )
         read = partial(text, wanted="the bank's reference")
         cleaned = None if reference is None else printable(_cleaned(read, reference, "--reference"))
-        _operate(ctx, id, lambda tx, envelope: operating.say_blocked(tx, envelope, cleaned, reason))
+        _operate(ctx, id, lambda tx, envelope: actions.say_blocked(tx, envelope, cleaned, reason))
     elif batch and only:
         raise typer.BadParameter("give --batch or --disbursement, and not both.")
     else:
-        which = operating.Which(batch, only or [])
+        which = actions.Which(batch, only or [])
         _operate(
             ctx,
             id,
-            lambda tx, envelope: operating.say_paid(tx, envelope, which, reason, paid=answer == "paid"),
+            lambda tx, envelope: actions.say_paid(tx, envelope, which, reason, paid=answer == "paid"),
         )

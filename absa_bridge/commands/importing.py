@@ -31,8 +31,8 @@ def import_payments(
 ) -> None:
     """Queue a file's payments, all or none."""
     from absa_bridge.envelopes.reservations import warn_of_spent_reservations
-    from absa_bridge.intake.importing import Expected, check_table, describe, import_file, read_options
-    from absa_bridge.intake.values import BadValue, total_cents
+    from absa_bridge.intake.file_import import Expected, check_table, describe, import_file, read_options
+    from absa_bridge.payments.fields import BadValue, total_cents
 
     try:
         expected = Expected(expect_count, None if expect_total is None else total_cents(expect_total))

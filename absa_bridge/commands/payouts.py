@@ -11,8 +11,8 @@ import typer
 
 from absa_bridge.commands import common
 from absa_bridge.commands.common import complain, open_bridge, print_table, progress, say
-from absa_bridge.money import mask, plural
 from absa_bridge.payouts.amounts import amount
+from absa_bridge.text import mask, plural
 
 if TYPE_CHECKING:
     from absa_bridge.payouts.queries import Stored
@@ -32,8 +32,8 @@ def import_payouts(
     sheet: common.Sheet = None,
 ) -> None:
     """Queue a file's payouts, all or none."""
-    from absa_bridge.intake.importing import read_options
-    from absa_bridge.payouts.creating import import_file
+    from absa_bridge.intake.file_import import read_options
+    from absa_bridge.payouts.intake import import_file
 
     bridge = open_bridge(ctx)
     with progress("Importing", measured=False):
@@ -49,8 +49,8 @@ def import_payouts(
 @payouts.command()
 def run(ctx: typer.Context) -> None:
     """Send the pending payouts now. Exits with 1 if any of them failed."""
-    from absa_bridge.overview import store_timed_items
     from absa_bridge.payouts.jobs import run_now
+    from absa_bridge.status import store_timed_items
 
     bridge = open_bridge(ctx)
     results = run_now(bridge)
@@ -120,7 +120,7 @@ def paid(
     reason: common.Reason,
 ) -> None:
     """Record that a pending payout was paid. It becomes sent."""
-    from absa_bridge.payouts.outcomes import record_paid
+    from absa_bridge.payouts.actions import record_paid
     from absa_bridge.payouts.queries import BANK_REF_LENGTH, is_bank_ref
 
     if not is_bank_ref(bank_ref.strip()):
@@ -135,7 +135,7 @@ def not_paid(
     ctx: typer.Context, ids: Annotated[list[str], typer.Argument(metavar="ID")], reason: common.Reason
 ) -> None:
     """Record that pending payouts were not paid. They are never sent after that."""
-    from absa_bridge.payouts.outcomes import record_not_paid
+    from absa_bridge.payouts.actions import record_not_paid
 
     for id in record_not_paid(open_bridge(ctx), ids, reason):
         complain(f"Warning: only the bank knows whether {id} was paid. Have its word before you pay again.")

@@ -31,12 +31,12 @@ def report(
     if last_day < first_day:
         raise typer.BadParameter("--to is before --from.")
 
-    from absa_bridge.envelopes import reporting as envelopes
-    from absa_bridge.overview import needing_attention
-    from absa_bridge.payouts import reporting as payouts
-    from absa_bridge.reconciliation.report.document import Report
-    from absa_bridge.reconciliation.report.period import Period
-    from absa_bridge.reconciliation.report.writing import write_report
+    from absa_bridge.envelopes import report as envelopes
+    from absa_bridge.payouts import report as payouts
+    from absa_bridge.reports.period import Period
+    from absa_bridge.reports.report import Report
+    from absa_bridge.reports.report_file import write_report
+    from absa_bridge.status import needing_attention
 
     bridge = open_bridge(ctx)
     name = profile and bridge.settings.pick_profile(profile)

@@ -6,7 +6,7 @@ import typer
 
 from absa_bridge.commands import common
 from absa_bridge.commands.common import complain, open_bridge, print_json_list, print_table, say
-from absa_bridge.money import mask, plural
+from absa_bridge.text import mask, plural
 
 SHOWN_STOPS = 500
 SHOWN_IDS = 20
@@ -27,7 +27,7 @@ def show(
     as_json: common.AsJson = False,
 ) -> None:
     """Show the stopped accounts, and why."""
-    from absa_bridge.exchange.stop_list import list_stops
+    from absa_bridge.operations.stops import list_stops
 
     found = list_stops(open_bridge(ctx), account)
     if as_json:
@@ -71,7 +71,7 @@ def add(
     branch_code: Annotated[str | None, typer.Option(help="Without it, at any branch.")] = None,
 ) -> None:
     """Stop collecting from an account, as when the customer asks."""
-    from absa_bridge.exchange.stop_list import add_stop, describe_account
+    from absa_bridge.operations.stops import add_stop, describe_account
 
     added = add_stop(open_bridge(ctx), account, branch_code, reason)
     say(f"{describe_account(*added.stop[:2])} is on the stop list.")
@@ -93,7 +93,7 @@ def remove(
     branch_code: Annotated[str | None, typer.Option(help="Needed only if several could be meant.")] = None,
 ) -> None:
     """Allow debit orders on an account again, as after a new mandate."""
-    from absa_bridge.exchange.stop_list import describe_account, remove_stop
+    from absa_bridge.operations.stops import describe_account, remove_stop
 
     removed = remove_stop(open_bridge(ctx), account, branch_code, reason)
     for stop in removed.stops:

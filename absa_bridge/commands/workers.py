@@ -22,7 +22,7 @@ LOG_FORMAT = "%(asctime)s %(message)s"
 def _celery(ctx: typer.Context) -> "Celery":
     if not find_spec("celery"):
         raise InvalidInput(f'`{ctx.info_name}` needs the extra "celery": pip install ".[celery]"')
-    from absa_bridge.service.celery_app import make_app
+    from absa_bridge.jobs.celery_app import make_app
 
     for handler in logging.getLogger("absa_bridge").handlers:
         handler.setFormatter(logging.Formatter(LOG_FORMAT, "%Y-%m-%d %H:%M:%S"))

@@ -6,17 +6,18 @@ from collections.abc import Callable
 from sqlalchemy import select
 
 from absa_bridge.bridge import Bridge
-from absa_bridge.envelopes import doubts, steps
+from absa_bridge.envelopes import bank_calls
+from absa_bridge.envelopes.attention import newly_late, report_incomplete
 from absa_bridge.envelopes.connector import Declined
-from absa_bridge.envelopes.items import newly_late, report_incomplete
-from absa_bridge.envelopes.records import envelope_by_key
 from absa_bridge.envelopes.stalled import HEARTBEAT, HEARTBEAT_EVERY
+from absa_bridge.envelopes.steps import attempts
+from absa_bridge.envelopes.store import envelope_by_key
 from absa_bridge.envelopes.tables import envelopes
 from absa_bridge.envelopes.tables import steps as step_table
 from absa_bridge.errors import Unavailable
 from absa_bridge.exchange.restored import has_forgotten
 from absa_bridge.ledger.files import Record
-from absa_bridge.ledger.schedule import is_due, mark_run
+from absa_bridge.ledger.job_runs import is_due, mark_run
 from absa_bridge.settings.envelopes import JOBS, Envelopes, Job
 
 log = logging.getLogger(__name__)
@@ -34,7 +35,7 @@ def run_due(bridge: Bridge) -> None:
 
 def look_for_trouble(bridge: Bridge) -> None:
     """Opens the items that no job would: a call whose process died, and an envelope left incomplete."""
-    doubts.find_abandoned(bridge)
+    bank_calls.find_abandoned(bridge)
     late = select(envelopes).where(newly_late(bridge.clock().date()))
     with bridge.ledger.read() as conn:
         beats = bridge.settings.celery and is_due(conn, HEARTBEAT, HEARTBEAT_EVERY, bridge.clock())
@@ -49,19 +50,19 @@ def look_for_trouble(bridge: Bridge) -> None:
 def due(bridge: Bridge, job: Job) -> list[int]:
     """The keys of the steps that this job may take now, the oldest first."""
     with bridge.ledger.read() as conn:
-        return sorted(conn.scalars(steps.eligible(_settings(bridge), job, bridge.clock())))
+        return sorted(conn.scalars(attempts.eligible(_settings(bridge), job, bridge.clock())))
 
 
 def run_step(bridge: Bridge, job: Job, key: int) -> None:
     """One attempt, unless the step is no longer eligible or another process has it."""
-    with doubts.turn(bridge, key) as taken:
+    with bank_calls.turn(bridge, key) as taken:
         if not taken:
             return
         with bridge.ledger.read() as conn:
-            wanted = steps.eligible(_settings(bridge), job, bridge.clock()).where(step_table.c.pk == key)
+            wanted = attempts.eligible(_settings(bridge), job, bridge.clock()).where(step_table.c.pk == key)
             if not conn.execute(wanted).first():
                 return
-            step = steps.step_by_key(conn, key)
+            step = attempts.step_by_key(conn, key)
         try:
             _attempt(bridge, step)
         except Unavailable:
@@ -73,15 +74,15 @@ def run_step(bridge: Bridge, job: Job, key: int) -> None:
 
 def _attempt(bridge: Bridge, step: Record) -> None:
     # Here, so that a pass with nothing to do loads no HTTP client.
-    from absa_bridge.envelopes import disbursing, funding, resolving
-    from absa_bridge.envelopes.programs import Program, program_of
-    from absa_bridge.envelopes.restoring import catch_up, waits_for_lost_envelope
+    from absa_bridge.envelopes.connectors.registry import Program, program_of
+    from absa_bridge.envelopes.recovery import catch_up, waits_for_lost_envelope
+    from absa_bridge.envelopes.steps import disburse, funds, resolve
 
     work: dict[Job, Callable[[Bridge, Program, Record], None]] = {
-        "resolve": resolving.resolve,
-        "check_funds": funding.check_funds,
-        "block_funds": funding.block_funds,
-        "disburse": disbursing.disburse,
+        "resolve": resolve.resolve,
+        "check_funds": funds.check_funds,
+        "block_funds": funds.block_funds,
+        "disburse": disburse.disburse,
     }
     caught_up = catch_up(bridge, step.envelope_pk)
     with bridge.ledger.read() as conn:
@@ -97,11 +98,11 @@ def _attempt(bridge: Bridge, step: Record) -> None:
 def _record_failure(bridge: Bridge, step: Record, error: Exception) -> None:
     with bridge.ledger.write() as tx:
         if isinstance(error, Declined):
-            steps.fail(tx, _settings(bridge), step, error)
-        elif steps.step_by_key(tx.conn, step.pk).call:
-            doubts.leave_unknown(tx, step, doubts.explain(error))
+            attempts.fail(tx, _settings(bridge), step, error)
+        elif attempts.step_by_key(tx.conn, step.pk).call:
+            bank_calls.leave_unknown(tx, step, bank_calls.explain(error))
         else:
-            steps.fail(tx, _settings(bridge), step, Declined("error", doubts.explain(error)))
+            attempts.fail(tx, _settings(bridge), step, Declined("error", bank_calls.explain(error)))
 
 
 def _settings(bridge: Bridge) -> Envelopes:

@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from absa_bridge.calls import Unanswered
-from absa_bridge.envelopes import wire
+from absa_bridge.envelopes import json_calls
 from absa_bridge.envelopes.connector import Declined
-from absa_bridge.intake.limits import FIELD_LENGTH
+from absa_bridge.http_client import Unanswered
+from absa_bridge.readers.limits import FIELD_LENGTH
 from absa_bridge.settings.envelopes import Mapper
 
 TOO_MANY = "rjct.total_count.limit_exceeded"
@@ -63,10 +63,10 @@ def _request(settings: Mapper, wanted: Mapping[str, str], moment: str) -> dict[s
 
 def _entries(settings: Mapper, body: str) -> list[Any]:
     try:
-        answer = wire.send(settings.url, body, settings)
+        answer = json_calls.send(settings.url, body, settings)
     except Unanswered as error:
         raise Declined("no_answer", str(error)) from None
-    fields = wire.fields_of(answer)
+    fields = json_calls.fields_of(answer)
     header = _object(fields.get("header"))
     if header.get("status") not in (None, "succ"):
         raise Declined(_code(settings, header), f"The mapper answered {_reason(settings, header)}.")
@@ -103,12 +103,12 @@ def _additional(info: object) -> dict[str, Any]:
 
 
 def _code(settings: Mapper, part: dict[str, Any]) -> str:
-    return wire.said(part.get("status_reason_code") or part["status"], settings.token_env)
+    return json_calls.said(part.get("status_reason_code") or part["status"], settings.token_env)
 
 
 def _reason(settings: Mapper, part: dict[str, Any]) -> str:
     code, message = _code(settings, part), part.get("status_reason_message")
-    return f"{code} ({wire.said(message, settings.token_env)})" if message else code
+    return f"{code} ({json_calls.said(message, settings.token_env)})" if message else code
 
 
 def _object(value: object) -> dict[str, Any]:

@@ -5,13 +5,13 @@ from datetime import datetime
 
 from sqlalchemy import ColumnElement, Connection, func, select
 
-from absa_bridge.envelopes.records import Sum, held_by
 from absa_bridge.envelopes.statuses import STATUSES
-from absa_bridge.envelopes.steps import WHOLE, step_of
+from absa_bridge.envelopes.steps.attempts import WHOLE, step_of
+from absa_bridge.envelopes.store import Sum, held_by
 from absa_bridge.envelopes.tables import IN_DOUBT, WAITING, disbursements, envelopes, steps
 from absa_bridge.ledger.columns import total
 from absa_bridge.ledger.files import Record
-from absa_bridge.ledger.queries import PAGE, Json
+from absa_bridge.ledger.payment_queries import PAGE, Json
 from absa_bridge.ledger.tables import payments
 
 # For a step that has not failed, one that has, and one that is done.

@@ -2,17 +2,18 @@
 
 from collections import Counter
 
-from absa_bridge.intake.queue import Queued
 from absa_bridge.ledger.transaction import Transaction
-from absa_bridge.money import mask, rand
+from absa_bridge.money import rand
+from absa_bridge.payments.queue import Queued
 from absa_bridge.settings.model import Settings
+from absa_bridge.text import mask
 
 
 def warn_of_spent_reservations(tx: Transaction, settings: Settings, queued: Queued) -> list[str]:
     if settings.envelopes is None:
         return []
     # Late, so that an import without envelopes does not load them.
-    from absa_bridge.envelopes.absa import AbsaConnector
+    from absa_bridge.envelopes.connectors.absa import AbsaConnector
 
     connectors: dict[str, AbsaConnector] = {}
     imported: Counter[str] = Counter()

@@ -8,7 +8,7 @@ from sqlalchemy import Connection, select
 from absa_bridge.envelopes.tables import envelopes, steps
 from absa_bridge.envelopes.wording import NAMED, some
 from absa_bridge.ledger.attention import Item, item_id
-from absa_bridge.ledger.schedule import last_run
+from absa_bridge.ledger.job_runs import last_run
 from absa_bridge.settings.model import Settings
 
 KIND = "envelope_stalled"

@@ -3,7 +3,8 @@
 import shlex
 from collections.abc import Sequence
 
-from absa_bridge.money import printable, rand
+from absa_bridge.money import rand
+from absa_bridge.text import printable
 
 NAMED = 5
 

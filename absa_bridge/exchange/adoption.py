@@ -10,7 +10,7 @@ from sqlalchemy import select, update
 
 from absa_bridge.bridge import Bridge
 from absa_bridge.errors import InvalidInput, Refused
-from absa_bridge.exchange.applying import owner_of, survey_of
+from absa_bridge.exchange.bank_files import owner_of, survey_of
 from absa_bridge.exchange.manifests import (
     Manifest,
     manifest_for,
@@ -18,27 +18,27 @@ from absa_bridge.exchange.manifests import (
     unknown_manifests,
     write_manifest,
 )
-from absa_bridge.exchange.operating import correct
+from absa_bridge.exchange.profile_lock import operators_turn
 from absa_bridge.exchange.restored import end_if_level, remember
-from absa_bridge.exchange.submission import NOT_LIVE, PlannedContra, PlannedSet, submit
-from absa_bridge.exchange.turns import operators_turn
+from absa_bridge.exchange.transmissions import NOT_LIVE, PlannedContra, PlannedSet, submit
+from absa_bridge.formats.charset import bank_text
 from absa_bridge.formats.common import FormatError
-from absa_bridge.formats.explain import explain
+from absa_bridge.formats.identification import Survey
 from absa_bridge.formats.input import Contra, Entry, InputHeader, InputReader, SetStart
-from absa_bridge.formats.survey import Survey
-from absa_bridge.formats.text import bank_text
-from absa_bridge.intake.guards import Screen
-from absa_bridge.intake.payments import Row
-from absa_bridge.intake.queue import Queue, Terms
+from absa_bridge.formats.inspection import explain
 from absa_bridge.ledger.archive import sha256_of
 from absa_bridge.ledger.columns import among
 from absa_bridge.ledger.files import Record, file_by_fingerprint, record_file
+from absa_bridge.ledger.key_ranges import Span, joined, request_span, spans_of
+from absa_bridge.ledger.payment_queries import has_any
 from absa_bridge.ledger.profiles import halt, in_flight, lift_halt_for
-from absa_bridge.ledger.queries import has_any
-from absa_bridge.ledger.spans import Span, joined, request_span, spans_of
 from absa_bridge.ledger.tables import payments, requests, transmissions
 from absa_bridge.ledger.transaction import Transaction
-from absa_bridge.money import printable
+from absa_bridge.payments.actions import correct
+from absa_bridge.payments.guards import Screen
+from absa_bridge.payments.queue import Queue, Terms
+from absa_bridge.payments.row import Row
+from absa_bridge.text import printable
 
 BATCH = 5000
 BEHIND = "The archive holds more sent files that this ledger does not know: run `absa-bridge recover`."

@@ -1,12 +1,12 @@
 """One pass of the exchange for one profile: fetch, apply, and send what is due."""
 
 from absa_bridge.bridge import Bridge
-from absa_bridge.exchange.building import build, is_anything_due
-from absa_bridge.exchange.fetching import fetch
-from absa_bridge.exchange.leftovers import remove_unsent_inputs
-from absa_bridge.exchange.sending import deliver, sweep
+from absa_bridge.exchange.inbox import fetch
+from absa_bridge.exchange.input_builder import build, is_anything_due
+from absa_bridge.exchange.outbox import deliver, sweep
+from absa_bridge.exchange.profile_lock import try_turn
 from absa_bridge.exchange.transport import open_folders
-from absa_bridge.exchange.turns import try_turn
+from absa_bridge.exchange.unsent_inputs import remove_unsent_inputs
 
 
 def exchange(bridge: Bridge, name: str) -> bool:

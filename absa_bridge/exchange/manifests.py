@@ -13,14 +13,14 @@ from sqlalchemy import Connection, bindparam, select
 
 from absa_bridge.bridge import Bridge
 from absa_bridge.errors import InvalidInput
+from absa_bridge.formats.identification import survey
 from absa_bridge.formats.input import InputHeader
-from absa_bridge.formats.survey import survey
 from absa_bridge.ledger.archive import sha256_of
 from absa_bridge.ledger.files import Record, file_by_fingerprint, file_by_key
+from absa_bridge.ledger.key_ranges import pieces, request_of
 from absa_bridge.ledger.profiles import in_flight
-from absa_bridge.ledger.sets import runs_of_set, sets_of
-from absa_bridge.ledger.spans import pieces, request_of
 from absa_bridge.ledger.tables import files, payments, requests
+from absa_bridge.ledger.user_sets import runs_of_set, sets_of
 
 SUFFIX = ".ids"
 

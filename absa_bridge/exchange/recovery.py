@@ -9,20 +9,20 @@ from sqlalchemy import select
 from absa_bridge.bridge import Bridge
 from absa_bridge.errors import Refused
 from absa_bridge.exchange.adoption import adopt_copy
-from absa_bridge.exchange.applying import apply_copy, apply_file, left_unapplied, survey_of
+from absa_bridge.exchange.bank_files import apply_copy, apply_file, left_unapplied, survey_of
 from absa_bridge.exchange.manifests import is_behind_archive, is_flight_in_doubt, unknown_manifests
-from absa_bridge.exchange.replies import find_transmission
+from absa_bridge.exchange.outbox import step
+from absa_bridge.exchange.profile_lock import operators_turn
+from absa_bridge.exchange.reply_handler import find_transmission
 from absa_bridge.exchange.restored import begin_recovery, end_recovery, is_recovering
-from absa_bridge.exchange.sending import step
-from absa_bridge.exchange.turns import operators_turn
 from absa_bridge.formats.common import FormatError
 from absa_bridge.formats.reply import Reply, read_reply
-from absa_bridge.intake.guards import Screen
+from absa_bridge.ledger.key_ranges import request_span
+from absa_bridge.ledger.payment_queries import has_any
 from absa_bridge.ledger.profiles import halt, in_flight
-from absa_bridge.ledger.queries import has_any
-from absa_bridge.ledger.spans import request_span
 from absa_bridge.ledger.tables import files, requests
-from absa_bridge.money import plural
+from absa_bridge.payments.guards import Screen
+from absa_bridge.text import plural
 
 RESTORED = (
     "The ledger was restored from a backup, and knows nothing of later imports, holds or cancellations. "

@@ -5,8 +5,8 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from absa_bridge.errors import BridgeError
-from absa_bridge.settings.base import secret
 from absa_bridge.settings.profiles import FolderTransport, SftpTransport
+from absa_bridge.settings.types import secret
 from sftp.folder import Folder, FolderError
 from sftp.local import LocalFolder
 

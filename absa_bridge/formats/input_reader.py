@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from datetime import date
 from typing import IO, NamedTuple
 
+from absa_bridge.formats.base_reader import Reading
 from absa_bridge.formats.common import LAST_NUMBER, Kind, Problem
 from absa_bridge.formats.input_totals import SHORT_ACCOUNT_DIGITS, SetTotals
 from absa_bridge.formats.input_writer import InputHeader
-from absa_bridge.formats.reading import Reading
 from absa_bridge.formats.records import (
     CONTRA_TYPES,
     PAYMENT_TYPES,

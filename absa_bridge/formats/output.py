@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from datetime import date
 from typing import IO, Any
 
+from absa_bridge.formats.base_reader import Reading
 from absa_bridge.formats.common import FileHeader, Kind, Problem
-from absa_bridge.formats.reading import Reading
 from absa_bridge.formats.records import (
     BankHeader,
     RedirectItem,

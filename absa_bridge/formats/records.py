@@ -1,7 +1,7 @@
 """Every record of the four files. This is the only place that knows a column."""
 
+from absa_bridge.formats.charset import CHARACTERS
 from absa_bridge.formats.common import Kind, Mode
-from absa_bridge.formats.text import CHARACTERS
 from fixed_width import Choice, Constant, Date, Digits, FreeText, Identifier, Number, Record, Signed, Text
 
 SERVICE_IDS: dict[str, Kind] = {"020": "eft", "001": "debit_order"}

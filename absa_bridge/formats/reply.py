@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from datetime import date
 from typing import IO, NamedTuple
 
+from absa_bridge.formats.base_reader import Reading, of_other_service
 from absa_bridge.formats.common import Kind, Mode
-from absa_bridge.formats.reading import Reading, of_other_service
 from absa_bridge.formats.records import (
     PAYMENT_TYPES,
     SERVICE_IDS,

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from datetime import date
 from typing import IO, NamedTuple
 
+from absa_bridge.formats.base_reader import Reading
 from absa_bridge.formats.common import FileHeader
-from absa_bridge.formats.reading import Reading
 from absa_bridge.formats.records import (
     AccountHeader,
     AccountLine,

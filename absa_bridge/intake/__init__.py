@@ -1,1 +1,1 @@
-"""Spreadsheets and JSON to validated requests."""
+"""The ways in: payment files, the drop folder and JSON requests."""

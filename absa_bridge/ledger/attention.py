@@ -12,7 +12,8 @@ from sqlalchemy import Connection, Row, func, insert, select, update
 from absa_bridge.errors import NotFound, Refused
 from absa_bridge.ledger.tables import events, items, meta
 from absa_bridge.ledger.transaction import Transaction
-from absa_bridge.money import plural, rand
+from absa_bridge.money import rand
+from absa_bridge.text import plural
 
 HALT = "halt"
 RESTORED = "restored"

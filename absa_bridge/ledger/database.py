@@ -13,7 +13,7 @@ from sqlalchemy.exc import DBAPIError
 from absa_bridge.clock import Clock
 from absa_bridge.errors import Unavailable
 from absa_bridge.ledger import schema
-from absa_bridge.ledger.engines import open_database
+from absa_bridge.ledger.backends import open_database
 from absa_bridge.ledger.transaction import Transaction
 
 

@@ -8,7 +8,7 @@ from absa_bridge.ledger.tables import files, transmissions
 from absa_bridge.ledger.transaction import Transaction
 
 if TYPE_CHECKING:
-    from absa_bridge.formats.survey import Survey
+    from absa_bridge.formats.identification import Survey
 
 Record = Row[*tuple[Any, ...]]
 """A row of any table."""

@@ -9,14 +9,14 @@ from sqlalchemy import select
 from absa_bridge.bridge import Bridge
 from absa_bridge.errors import Refused
 from absa_bridge.exchange.restored import has_forgotten
-from absa_bridge.ledger.schedule import is_due, mark_run
-from absa_bridge.payouts.changes import RUN_LOCK
+from absa_bridge.ledger.job_runs import is_due, mark_run
 from absa_bridge.payouts.queries import SEND_WITHIN
+from absa_bridge.payouts.store import RUN_LOCK
 from absa_bridge.payouts.tables import IS_OPEN, payouts
 from absa_bridge.settings.payouts import Payouts
 
 if TYPE_CHECKING:
-    from absa_bridge.payouts.sending import Result
+    from absa_bridge.payouts.bank_calls import Result
 
 JOB = "payouts"
 EVERY = timedelta(hours=1)
@@ -65,8 +65,8 @@ def _waiting(bridge: Bridge) -> list[str]:
 
 def _send_all(bridge: Bridge, ids: list[str]) -> "Counter[Result]":
     # Here, so that the many passes with nothing to send do not load httpx.
-    from absa_bridge.payouts.bank import Bank
-    from absa_bridge.payouts.sending import send
+    from absa_bridge.payouts.bank_calls import send
+    from absa_bridge.payouts.bank_client import Bank
 
     bank = Bank(payout_settings(bridge), rehearsal=bridge.settings.rehearsal)
     results: Counter[Result] = Counter()

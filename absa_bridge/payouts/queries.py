@@ -8,11 +8,11 @@ from typing import Any, TypeAlias
 from sqlalchemy import Connection, Row, select
 
 from absa_bridge.errors import NotFound
-from absa_bridge.intake.values import BadValue, identifier
-from absa_bridge.ledger.queries import Json
-from absa_bridge.money import mask
+from absa_bridge.ledger.payment_queries import Json
+from absa_bridge.payments.fields import BadValue, identifier
 from absa_bridge.payouts.amounts import amount
 from absa_bridge.payouts.tables import payouts
+from absa_bridge.text import mask
 
 SEND_WITHIN = timedelta(hours=24)
 BANK_REF_LENGTH = 200

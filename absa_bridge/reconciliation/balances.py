@@ -8,7 +8,7 @@ from sqlalchemy import Connection, exists, select
 from absa_bridge.ledger.columns import total
 from absa_bridge.ledger.files import Record
 from absa_bridge.ledger.tables import contras, items, profiles, sets, transmissions
-from absa_bridge.reconciliation.continuity import in_order
+from absa_bridge.reconciliation.statement_gaps import in_order
 from absa_bridge.reconciliation.tables import IS_AWAITED, IS_ENTRY, lines, matches, statements
 
 

@@ -9,9 +9,10 @@ from absa_bridge.ledger.columns import among
 from absa_bridge.ledger.files import Record
 from absa_bridge.ledger.tables import contras, files, items, payments
 from absa_bridge.ledger.transaction import Transaction
-from absa_bridge.money import mask, rand
+from absa_bridge.money import rand
 from absa_bridge.reconciliation.exceptions import SOURCE, ExceptionKind, Pile, evidence, exception, review
 from absa_bridge.reconciliation.tables import IS_RETURNED, awaited_unpaids, pairs, returns, statements
+from absa_bridge.text import mask
 from calendars import Calendar
 
 _KIND: ExceptionKind = "missing_on_statement"

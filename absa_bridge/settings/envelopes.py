@@ -7,9 +7,9 @@ from typing import Annotated, Literal, get_args
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Discriminator, Field, Tag
 
-from absa_bridge.settings.base import AnyCase, Duration, Name, Section, Url, matching
 from absa_bridge.settings.profiles import Profile
 from absa_bridge.settings.tls import Tls
+from absa_bridge.settings.types import AnyCase, Duration, Name, Section, Url, matching
 
 Job = Literal["resolve", "check_funds", "block_funds", "disburse"]
 JOBS: tuple[Job, ...] = get_args(Job)

@@ -9,7 +9,11 @@ from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, mo
 
 from absa_bridge.clock import parse_date
 from absa_bridge.errors import InvalidInput
-from absa_bridge.settings.base import (
+from absa_bridge.settings.envelopes import Envelopes
+from absa_bridge.settings.messaging import Celery, Kafka, Webhook
+from absa_bridge.settings.payouts import Payouts
+from absa_bridge.settings.profiles import Profile, SftpTransport
+from absa_bridge.settings.types import (
     AnyCase,
     Cents,
     Duration,
@@ -19,10 +23,6 @@ from absa_bridge.settings.base import (
     folder_of,
     is_loopback,
 )
-from absa_bridge.settings.envelopes import Envelopes
-from absa_bridge.settings.payouts import Payouts
-from absa_bridge.settings.profiles import Profile, SftpTransport
-from absa_bridge.settings.service import Celery, Kafka, Webhook
 
 SQLITE = "sqlite:///"
 

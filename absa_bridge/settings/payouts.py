@@ -5,8 +5,8 @@ from urllib.parse import urlsplit
 
 from pydantic import field_validator
 
-from absa_bridge.settings.base import Section, Url, is_loopback
 from absa_bridge.settings.tls import Tls
+from absa_bridge.settings.types import Section, Url, is_loopback
 
 
 class Payouts(Section):

@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, model_validator
 
 from absa_bridge.formats.common import Kind, Mode
-from absa_bridge.settings.base import AnyCase, Duration, LocalPath, Name, Section, matching
+from absa_bridge.settings.types import AnyCase, Duration, LocalPath, Name, Section, matching
 from calendars import DayType, Span
 
 ENTRY_CLASSES: dict[Kind, int] = {"eft": 88, "debit_order": 44}

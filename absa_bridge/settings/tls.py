@@ -4,7 +4,7 @@ from typing import Self
 
 from pydantic import model_validator
 
-from absa_bridge.settings.base import LocalPath, Section
+from absa_bridge.settings.types import LocalPath, Section
 
 
 class Tls(Section):

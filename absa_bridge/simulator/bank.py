@@ -23,9 +23,9 @@ from absa_bridge.clock import ZONE
 from absa_bridge.errors import InvalidInput, Refused
 from absa_bridge.formats.codes import OWN_FUNDS
 from absa_bridge.formats.common import Mode
-from absa_bridge.simulator.checks import judge
-from absa_bridge.simulator.differences import Differences
+from absa_bridge.simulator.input_checks import judge
 from absa_bridge.simulator.outputs import NO_QUALIFIER, require_writable, return_unpaid, write_output
+from absa_bridge.simulator.planted_faults import Differences
 from absa_bridge.simulator.replies import execute, write_reply
 from absa_bridge.simulator.state import Client, Movement, Paid, Redirection, State, load, plain, save
 from absa_bridge.simulator.statements import book, write_statement

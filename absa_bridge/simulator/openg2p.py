@@ -14,7 +14,7 @@ from contextlib import ExitStack
 from decimal import Decimal
 from typing import Any, Self
 
-from absa_bridge.simulator.http import JsonServer, Reply, Request
+from absa_bridge.simulator.http_server import JsonServer, Reply, Request
 
 Json = dict[str, Any]
 

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from absa_bridge.clock import Clock, real_time
-from absa_bridge.simulator.http import JsonServer, Reply, Request
+from absa_bridge.simulator.http_server import JsonServer, Reply, Request
 
 MEMORY = timedelta(days=7)
 KEY_LENGTH = 64

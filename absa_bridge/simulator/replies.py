@@ -15,7 +15,7 @@ from absa_bridge.formats.records import (
     TransmissionMessage,
     TransmissionStatus,
 )
-from absa_bridge.simulator.findings import JudgedSet, Verdict
+from absa_bridge.simulator.messages import JudgedSet, Verdict
 from absa_bridge.simulator.outputs import return_unpaid, write_header
 from absa_bridge.simulator.state import Balanced, Client, Movement, Paid, State
 from absa_bridge.simulator.statements import contra_description

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.envelopes.scheme import scheme_of
+from tests.envelopes.helpers import scheme_of
 
 
 @pytest.fixture

@@ -1,8 +1,8 @@
 from datetime import date
 
-from absa_bridge.envelopes.reporting import report_sections
+from absa_bridge.envelopes.report import report_sections
 from absa_bridge.simulator.openg2p import bank_account
-from tests.envelopes.scheme import disbursement, progress
+from tests.envelopes.helpers import disbursement, progress
 from tests.support.office import payment, wait_until
 
 DAY = date(2027, 2, 3)

@@ -3,15 +3,16 @@ from decimal import Decimal
 
 import pytest
 
-from absa_bridge.envelopes import jobs, steps
+from absa_bridge.envelopes import jobs
 from absa_bridge.envelopes.connector import Declined
-from absa_bridge.envelopes.programs import program_named
-from absa_bridge.envelopes.records import find_envelope
-from absa_bridge.envelopes.reporting import report_sections
+from absa_bridge.envelopes.connectors.registry import program_named
+from absa_bridge.envelopes.report import report_sections
+from absa_bridge.envelopes.steps import attempts as steps
+from absa_bridge.envelopes.store import find_envelope
 from absa_bridge.errors import InvalidInput
-from absa_bridge.simulator.http import Drop, Garbage, Late, Reply
+from absa_bridge.simulator.http_server import Drop, Garbage, Late, Reply
 from absa_bridge.simulator.openg2p import mobile_wallet
-from tests.envelopes.scheme import disbursement, progress
+from tests.envelopes.helpers import disbursement, progress
 from tests.support.office import wait_until
 
 UNKNOWN = [

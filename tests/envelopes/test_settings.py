@@ -1,7 +1,7 @@
 import pytest
 
 from absa_bridge.envelopes import jobs
-from tests.envelopes.scheme import disbursement, progress
+from tests.envelopes.helpers import disbursement, progress
 
 
 @pytest.mark.parametrize(

@@ -6,9 +6,9 @@ from unittest.mock import patch
 import pytest
 
 from absa_bridge.errors import Unavailable
-from absa_bridge.exchange import building, recovery, restored
+from absa_bridge.exchange import input_builder, recovery, restored
 from absa_bridge.exchange.job import exchange
-from tests.proof.steps import dying_after
+from tests.safety.crash_points import dying_after
 from tests.support.office import Office, payment, profile
 
 WHY = ("--reason", "asked the bank")
@@ -146,7 +146,7 @@ def test_inputs_that_the_ledger_could_not_record_do_not_pile_up(office):
     office.pay(payment("P1"))
     sent = inputs(office)
     office.queue(payment("P2"))
-    with patch.object(building, "submit", side_effect=Unavailable("The ledger is full.")):
+    with patch.object(input_builder, "submit", side_effect=Unavailable("The ledger is full.")):
         for _ in range(3):
             office("run", exit=1)
     assert len(inputs(office)) == len(sent) + 1

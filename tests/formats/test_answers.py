@@ -6,11 +6,11 @@ import pytest
 
 from absa_bridge.formats.codes import unpaid_meaning
 from absa_bridge.formats.common import FormatError
-from absa_bridge.formats.explain import MAX_ROWS, explain
+from absa_bridge.formats.identification import survey
+from absa_bridge.formats.inspection import MAX_ROWS, explain
 from absa_bridge.formats.output import OutputReader
 from absa_bridge.formats.reply import read_reply
 from absa_bridge.formats.statement import StatementReader
-from absa_bridge.formats.survey import survey
 from tests.support.bank_files import ANN, BOB, DAY, edited, input_file, new_bank, rearranged
 
 

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from absa_bridge.intake.date_columns import looks_like_date
-from tests.intake.test_skipping import drop
+from tests.intake.test_skipped_rows import drop
 from tests.support.office import payment
 
 

@@ -6,7 +6,7 @@ from datetime import datetime
 
 import pytest
 
-from tests.ledger.keeping import DUMP, RELEASES
+from tests.ledger.record_release import DUMP, RELEASES
 from tests.support.office import Office, payment
 
 KEPT = sorted(RELEASES.glob("*.zip"))

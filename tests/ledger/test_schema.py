@@ -7,7 +7,7 @@ from alembic.migration import MigrationContext
 from sqlmodel import SQLModel
 
 from absa_bridge.ledger import schema
-from absa_bridge.ledger.engines import open_database
+from absa_bridge.ledger.backends import open_database
 from tests.support.office import ROOT, payment
 
 pytestmark = [pytest.mark.unmigrated, pytest.mark.both_databases]

@@ -1,13 +1,13 @@
 import pytest
 
-from absa_bridge.payouts import sending
-from tests.payouts.desk import open_desk
+from absa_bridge.payouts import bank_calls
+from tests.payouts.helpers import open_desk
 
 
 @pytest.fixture(autouse=True)
 def no_pauses(monkeypatch, request):
     if "real_timing" not in request.fixturenames:
-        monkeypatch.setattr(sending, "PAUSES", (0, 0))
+        monkeypatch.setattr(bank_calls, "PAUSES", (0, 0))
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ from contextlib import suppress
 import pytest
 
 from absa_bridge.errors import BridgeError
-from tests.reconciliation.scenes import apply, report, return_again, statement
+from tests.reconciliation.scenarios import apply, report, return_again, statement
 from tests.support.office import OWN_ACCOUNT, Office, payment
 
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from tests.reconciliation.scenes import apply, close_day, movements, paid, report, report_rows, statement
+from tests.reconciliation.scenarios import apply, close_day, movements, paid, report, report_rows, statement
 from tests.support.office import payment
 
 WEDNESDAY = ("2027-02-03", "2027-02-03")

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from tests.reconciliation.scenes import (
+from tests.reconciliation.scenarios import (
     accept_twice,
     apply,
     close_day,

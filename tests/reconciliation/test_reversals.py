@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from tests.reconciliation.scenes import WHY, apply, close_day, movements, report, statement
+from tests.reconciliation.scenarios import WHY, apply, close_day, movements, report, statement
 from tests.support.office import payment
 
 KINDS = pytest.mark.parametrize("kind", ["eft", "debit_order"])

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.reconciliation.scenes import report
+from tests.reconciliation.scenarios import report
 from tests.support.samples import sample
 
 

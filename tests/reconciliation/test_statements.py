@@ -5,7 +5,7 @@ from datetime import date
 import pytest
 
 from absa_bridge.reconciliation.balances import efts_awaiting_statement, latest_balance
-from tests.reconciliation.scenes import apply, close_day, movements, paid, statement
+from tests.reconciliation.scenarios import apply, close_day, movements, paid, statement
 from tests.support.office import OWN_ACCOUNT, payment
 
 

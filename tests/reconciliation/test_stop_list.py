@@ -3,10 +3,10 @@ import getpass
 import pytest
 from sqlalchemy import text
 
-from absa_bridge.exchange.building import build
+from absa_bridge.exchange.input_builder import build
 from absa_bridge.ledger import schema
-from absa_bridge.ledger.engines import open_database
-from tests.reconciliation.scenes import WHY, apply, paid
+from absa_bridge.ledger.backends import open_database
+from tests.reconciliation.scenarios import WHY, apply, paid
 from tests.support.office import payment
 
 ACCOUNT = "62000000001"
@@ -165,7 +165,7 @@ def test_upgrade_fills_the_list_from_the_unpaids_in_the_ledger(office, database,
     long = "123456789012345678"
     with monkeypatch.context() as without_the_list:
         without_the_list.setattr(schema, "is_current", lambda conn: True)
-        without_the_list.setattr("absa_bridge.reconciliation.returning.stop_after", lambda *_: None)
+        without_the_list.setattr("absa_bridge.reconciliation.return_matcher.stop_after", lambda *_: None)
         office.settings["guards"] = {"stopped_accounts": "false"}
         for month, reasons in enumerate(
             [{1: "002", 2: "002"}, {1: "002", 3: "026"}, {2: "002", long: "030"}]

@@ -7,11 +7,11 @@ import sqlite3
 from contextlib import closing
 from unittest.mock import patch
 
-from absa_bridge.simulator.http import Drop, JsonServer, Reply
+from absa_bridge.simulator.http_server import Drop, JsonServer, Reply
 from absa_bridge.simulator.payout_bank import PayoutBank
-from tests.envelopes.scheme import disbursement, scheme_of
-from tests.ledger.keeping import leave_work_unfinished, pay_through_absa
-from tests.payouts.desk import API_KEY, Desk, payout
+from tests.envelopes.helpers import disbursement, scheme_of
+from tests.ledger.record_release import leave_work_unfinished, pay_through_absa
+from tests.payouts.helpers import API_KEY, Desk, payout
 from tests.releases.schemas import route_facts, value_facts
 from tests.support.servers import import_client
 from tests.support.serving import request, serving

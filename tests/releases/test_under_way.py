@@ -7,8 +7,8 @@ from datetime import datetime
 import pytest
 
 from absa_bridge.simulator.payout_bank import PayoutBank
-from tests.envelopes.scheme import scheme_of
-from tests.payouts.desk import API_KEY, Desk
+from tests.envelopes.helpers import scheme_of
+from tests.payouts.helpers import API_KEY, Desk
 from tests.releases.under_way import FOLDER, prepare_bank, return_debit_order
 
 REASON = ("--reason", "checked")

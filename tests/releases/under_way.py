@@ -10,10 +10,10 @@ import tempfile
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile
 
-from absa_bridge.simulator.http import Drop
+from absa_bridge.simulator.http_server import Drop
 from absa_bridge.simulator.payout_bank import PayoutBank
-from tests.envelopes.scheme import scheme_of
-from tests.payouts.desk import API_KEY, Desk
+from tests.envelopes.helpers import scheme_of
+from tests.payouts.helpers import API_KEY, Desk
 from tests.support.office import Office, payment
 
 FOLDER = Path(__file__).parent

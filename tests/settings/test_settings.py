@@ -4,7 +4,7 @@ import stat
 import pytest
 
 from absa_bridge.errors import InvalidInput
-from absa_bridge.settings.load import TEMPLATE, load_settings
+from absa_bridge.settings.loader import TEMPLATE, load_settings
 from tests.support.office import payment
 
 SFTP = "kind: sftp\n      user: u\n      known_hosts: k\n      key_file: k\n      host: "

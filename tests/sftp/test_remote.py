@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from sftp import FolderError
-from sftp.keys import KnownHost, load_private_key
+from sftp.host_keys import KnownHost, load_private_key
 from sftp.remote import Connection
 from tests.support.servers import OpenSshServer, make_key
 

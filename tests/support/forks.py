@@ -12,13 +12,13 @@ FORKS = multiprocessing.get_context("forkserver")
 FORKS.set_forkserver_preload(
     [
         "pytest",
-        "tests.proof.launcher",
+        "tests.safety.stepped_process",
         "psycopg",
         "sqlalchemy.dialects.postgresql",
         "fastapi",
         "httpx",
         "uvicorn",
-        "tests.proof.warm_up",
+        "tests.safety.warm_up",
     ]
 )
 

@@ -16,7 +16,7 @@ from typer.testing import CliRunner
 from absa_bridge.bridge import Bridge
 from absa_bridge.clock import ZONE
 from absa_bridge.commands.app import app
-from absa_bridge.settings.load import load_settings
+from absa_bridge.settings.loader import load_settings
 from absa_bridge.simulator.bank import Bank
 from tests.support.forks import ForkedCommand
 from tests.support.templates import copy_sqlite_template

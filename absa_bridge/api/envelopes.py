@@ -1,0 +1,184 @@
+"""`/v1/envelopes`."""
+
+import datetime as dt
+from itertools import islice
+from typing import Annotated, Any, cast
+
+from anyio import CapacityLimiter, to_thread
+from fastapi import APIRouter, Query
+from fastapi.responses import JSONResponse
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictInt, ValidationInfo, WithJsonSchema
+
+from absa_bridge.api.auth import Body, Reader, Submitter, TheBridge
+from absa_bridge.api.openapi import takes
+from absa_bridge.api.payments import LARGEST_PAGE, Cancellation
+from absa_bridge.bridge import Bridge
+from absa_bridge.envelopes import cancellation, intake, queries
+from absa_bridge.envelopes.statuses import Status
+from absa_bridge.envelopes.store import find_envelope
+from absa_bridge.errors import Conflict
+from absa_bridge.intake.request_schema import Identifier, parse_body
+from absa_bridge.ledger.files import Record
+from absa_bridge.ledger.payment_queries import Json
+from absa_bridge.payments import fields
+from absa_bridge.readers import limits
+from absa_bridge.readers.problems import LISTED_ROWS, about
+from absa_bridge.settings.model import Settings
+
+router = APIRouter(prefix="/v1/envelopes", tags=["envelopes"])
+
+# Writes take turns anyway. Waiting here, they hold no thread that a read could use.
+_ONE_WRITER = CapacityLimiter(1)
+_REPEATED: dict[int | str, dict[str, Any]] = {200: {"description": "The same was stored before."}}
+_TEXT_OR_NUMBER = WithJsonSchema({"anyOf": [{"type": "string"}, {"type": "number"}]})
+
+
+def _total(value: object, info: ValidationInfo) -> int:
+    return intake.total_for(cast(Settings, info.context), info.data.get("program", ""), value)
+
+
+def _amount(value: object, info: ValidationInfo) -> int:
+    return cast(intake.Rules, info.context).amount(value)
+
+
+def _narrative(value: object, info: ValidationInfo) -> str:
+    return cast(intake.Rules, info.context).narrative(value)
+
+
+class _Strict(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+
+class NewEnvelope(_Strict):
+    id: Identifier = Field(examples=["GRANT-2027-02"])
+    program: Identifier = Field(description="A name under `envelopes.programs`.", examples=["GRANT"])
+    cycle: Identifier = Field(examples=["2027-02"])
+    date: Annotated[dt.date, BeforeValidator(fields.day)] = Field(description="Not before this day.")
+    count: StrictInt = Field(ge=1, le=intake.MAX_COUNT)
+    total: Annotated[int, BeforeValidator(_total), _TEXT_OR_NUMBER] = Field(examples=["370.00"])
+
+
+class NewDisbursement(_Strict):
+    id: Identifier = Field(description="Unique among all envelopes.", examples=["D1"])
+    beneficiary_id: Identifier = Field(examples=["B1"])
+    beneficiary_name: Annotated[str, BeforeValidator(fields.account_name)] = Field(examples=["A Naidoo"])
+    amount: Annotated[int, BeforeValidator(_amount), _TEXT_OR_NUMBER] = Field(examples=["370.00"])
+    narrative: Annotated[str, BeforeValidator(_narrative)] = Field(
+        description="With the absa connector, up to 20 characters.", examples=["GRANT FEB"]
+    )
+
+
+class NewBatch(_Strict):
+    disbursements: list[NewDisbursement] = Field(min_length=1, max_length=limits.REQUEST_PAYMENTS)
+
+
+class EnvelopeCancellation(Cancellation):
+    # Never empty or null, which a caller's mistake would turn into the whole envelope.
+    disbursements: list[Identifier] = Field(
+        default_factory=list,
+        min_length=1,
+        max_length=limits.REQUEST_PAYMENTS,
+        description="Only these. Left out, the whole envelope.",
+    )
+
+
+class Paging(_Strict):
+    limit: int = Field(100, ge=1, le=LARGEST_PAGE)
+    cursor: str = Field("0", pattern=r"^[0-9]{1,18}$", description="The last page's `next_cursor`.")
+
+    def next_cursor(self, rows: list[Record]) -> str | None:
+        """`rows` has one more than the limit, if there are more."""
+        return str(rows[self.limit - 1].pk) if len(rows) > self.limit else None
+
+
+class DisbursementPaging(Paging):
+    status: Status | None = None
+
+
+@router.post("", status_code=201, responses=_REPEATED, openapi_extra=takes(NewEnvelope))
+async def create_envelope(bridge: TheBridge, actor: Submitter, body: Body) -> JSONResponse:
+    """Declares an envelope. It is safe to send again: 409 means the same id with other content."""
+    return await to_thread.run_sync(_create, bridge, actor, body, limiter=_ONE_WRITER)
+
+
+def _create(bridge: Bridge, actor: str, body: bytes) -> JSONResponse:
+    new = parse_body(NewEnvelope, body, bridge.settings)
+    wanted = intake.Declaration(new.id, new.program, new.cycle, new.date, new.count, new.total)
+    is_new = intake.create(bridge, wanted, actor)
+    return JSONResponse(_detailed(bridge, new.id), 201 if is_new else 200)
+
+
+@router.get("")
+def list_envelopes(bridge: TheBridge, _actor: Reader, paging: Annotated[Paging, Query()]) -> JSONResponse:
+    """In the order of their creation."""
+    with bridge.ledger.read() as conn:
+        rows = queries.list_envelopes(conn, after=int(paging.cursor), limit=paging.limit + 1)
+        listed = [queries.envelope_json(conn, row) for row in rows[: paging.limit]]
+    return JSONResponse({"envelopes": listed, "next_cursor": paging.next_cursor(rows)})
+
+
+@router.post("/{id:path}/disbursements", status_code=201, responses=_REPEATED, openapi_extra=takes(NewBatch))
+async def add_disbursements(bridge: TheBridge, actor: Submitter, body: Body, id: str) -> JSONResponse:
+    """Adds them, all or none. 409 means a known id with other content, or more than was declared."""
+    return await to_thread.run_sync(_add, bridge, actor, body, id, limiter=_ONE_WRITER)
+
+
+def _add(bridge: Bridge, actor: str, body: bytes, id: str) -> JSONResponse:
+    with bridge.ledger.read() as conn:
+        rules = intake.rules_of(bridge.settings, find_envelope(conn, id))
+    entries = [
+        intake.Entry(index, one.id, one.beneficiary_id, one.beneficiary_name, one.amount, one.narrative)
+        for index, one in enumerate(parse_body(NewBatch, body, rules).disbursements)
+    ]
+    conflicts: list[str] = []
+
+    def complain(index: int, column: str, value: object, text: str) -> None:
+        conflicts.append(f"disbursements.{index}.{column}: {about(value, text)}")
+
+    with bridge.ledger.write(actor) as tx:
+        adder = intake.Adder(tx, id, complain)
+        adder.add(entries)
+        if conflicts:
+            raise Conflict("\n".join(conflicts[:LISTED_ROWS]))
+        added = adder.finish("REST")
+        is_complete = find_envelope(tx.conn, id).completed_at is not None
+    answer = {"added": added.count, "skipped": added.skipped, "complete": is_complete}
+    return JSONResponse(answer, 201 if added.count else 200)
+
+
+@router.get("/{id:path}/disbursements")
+def list_disbursements(
+    bridge: TheBridge, _actor: Reader, id: str, paging: Annotated[DisbursementPaging, Query()]
+) -> JSONResponse:
+    """In the order in which they were added."""
+    with bridge.ledger.read() as conn:
+        found = queries.list_disbursements(
+            conn, find_envelope(conn, id), paging.status, after=int(paging.cursor)
+        )
+        rows = list(islice(found, paging.limit + 1))
+    listed = list(map(queries.disbursement_json, rows[: paging.limit]))
+    return JSONResponse({"disbursements": listed, "next_cursor": paging.next_cursor(rows)})
+
+
+@router.post("/{id:path}/cancel", openapi_extra=takes(EnvelopeCancellation, required=False))
+async def cancel_envelope(bridge: TheBridge, actor: Submitter, body: Body, id: str) -> JSONResponse:
+    """It is safe to send again. `not_stopped` has what had gone already; 409 means that all had."""
+    return await to_thread.run_sync(_cancel, bridge, actor, body, id, limiter=_ONE_WRITER)
+
+
+def _cancel(bridge: Bridge, actor: str, body: bytes, id: str) -> JSONResponse:
+    wanted = parse_body(EnvelopeCancellation, body.strip() or b"{}")
+    result = cancellation.cancel(bridge, id, wanted.disbursements, wanted.reason, actor)
+    outcome = {"not_stopped": queries.totals_json(result.not_stopped), "warnings": result.warnings()}
+    return JSONResponse(_detailed(bridge, id) | outcome)
+
+
+@router.get("/{id:path}")
+def get_envelope(bridge: TheBridge, _actor: Reader, id: str) -> JSONResponse:
+    """With its jobs' statuses and its batches."""
+    return JSONResponse(_detailed(bridge, id))
+
+
+def _detailed(bridge: Bridge, id: str) -> Json:
+    with bridge.ledger.read() as conn:
+        return queries.detailed_json(conn, find_envelope(conn, id))

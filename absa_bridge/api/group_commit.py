@@ -1,0 +1,84 @@
+"""Where REST requests wait for the ledger. Those that wait together share one commit.
+
+A commit waits for the disk for longer than a request takes to store, so this multiplies what the server can
+take. Each request is still stored whole or not at all, and answered only after the commit.
+"""
+
+import asyncio
+from collections import deque
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import NamedTuple
+
+from absa_bridge.bridge import Bridge
+from absa_bridge.errors import Conflict
+from absa_bridge.intake.request_import import GROUP_BYTES, GROUP_REQUESTS, Submission, read_submission, store
+from absa_bridge.ledger.payment_queries import Json
+from absa_bridge.ledger.transaction import Transaction
+from absa_bridge.operations.requests import find_request, summary, summary_of_new
+
+
+class Receipt(NamedTuple):
+    created: bool
+    summary: Json
+
+
+class _Call(NamedTuple):
+    actor: str
+    body: bytes
+    answer: Future[Receipt]
+
+
+class Desk:
+    """It has a thread of its own, so that requests that wait behind a long import hold up no read."""
+
+    def __init__(self, bridge: Bridge) -> None:
+        self.bridge = bridge
+        self._waiting: deque[_Call] = deque()
+        self._clerk = ThreadPoolExecutor(1, "desk")
+
+    async def submit(self, actor: str, body: bytes) -> Receipt:
+        call = _Call(actor, body, Future())
+        self._waiting.append(call)
+        self._clerk.submit(self._serve_group)
+        return await asyncio.wrap_future(call.answer)
+
+    def _serve_group(self) -> None:
+        group = self._read_group()
+        if not group:
+            return
+        outcomes: list[Receipt | Exception]
+        try:
+            with self.bridge.ledger.write() as tx:
+                outcomes = [self._store(tx, call.actor, submission) for call, submission in group]
+        except Exception as error:
+            outcomes = [error] * len(group)
+        for (call, _), outcome in zip(group, outcomes, strict=True):
+            if isinstance(outcome, Exception):
+                call.answer.set_exception(outcome)
+            else:
+                call.answer.set_result(outcome)
+
+    def _read_group(self) -> list[tuple[_Call, Submission]]:
+        """Takes the calls that are waiting, and answers the faulty ones at once."""
+        group: list[tuple[_Call, Submission]] = []
+        size = 0
+        while self._waiting and len(group) < GROUP_REQUESTS and size < GROUP_BYTES:
+            call = self._waiting.popleft()
+            size += len(call.body)
+            if call.answer.set_running_or_notify_cancel():
+                try:
+                    group.append((call, read_submission(self.bridge.settings, call.body)))
+                except Exception as error:
+                    call.answer.set_exception(error)
+        return group
+
+    def _store(self, tx: Transaction, actor: str, submission: Submission) -> Receipt | Conflict:
+        tx.actor = actor
+        try:
+            queued = store(tx, self.bridge.settings, submission, "rest")
+        except Conflict as conflict:
+            return conflict
+        if not queued.skipped:
+            return Receipt(True, summary_of_new(self.bridge, queued, tx.now))
+        parts = find_request(tx.conn, submission.id)
+        return Receipt(bool(queued.count), summary(self.bridge, tx.conn, parts))

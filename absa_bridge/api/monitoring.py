@@ -1,0 +1,68 @@
+"""`/healthz` and `/metrics`. They need no key, so they hold no personal data."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+
+from fastapi import APIRouter, Response
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.registry import Collector
+
+from absa_bridge.api.auth import TheBridge
+from absa_bridge.bridge import Bridge
+from absa_bridge.jobs.runner import LAST_RUN
+from absa_bridge.ledger.attention import last_event
+from absa_bridge.ledger.job_runs import last_run
+from absa_bridge.ledger.payment_queries import status_counts
+from absa_bridge.ledger.profiles import in_flight, profile_row
+from absa_bridge.status import needing_attention
+
+router = APIRouter(tags=["monitoring"])
+
+
+@router.get("/healthz")
+def health(bridge: TheBridge) -> dict[str, str]:
+    """200 while the ledger can be read, and 503 otherwise."""
+    with bridge.ledger.read() as conn:
+        last_event(conn)
+    return {"status": "ok"}
+
+
+@router.get("/metrics", response_class=Response)
+def metrics(bridge: TheBridge) -> Response:
+    """For Prometheus. Read from the ledger, so every server gives the same."""
+    return Response(generate_latest(_Gauges(bridge)), media_type=CONTENT_TYPE_LATEST)
+
+
+class _Gauges(Collector):
+    def __init__(self, bridge: Bridge) -> None:
+        self.bridge = bridge
+
+    def collect(self) -> Iterator[GaugeMetricFamily]:
+        now = self.bridge.clock()
+        ages, halts = {}, {}
+        with self.bridge.ledger.read() as conn:
+            counts = status_counts(conn)
+            kinds = Counter(item.kind for item in needing_attention(self.bridge, conn))
+            ran = last_run(conn, LAST_RUN)
+            for name in self.bridge.settings.profiles:
+                flight = in_flight(conn, name)
+                ages[name] = (now - flight.built_at).total_seconds() if flight else 0
+                halts[name] = int(profile_row(conn, name).halted is not None)
+        yield _by("status", "payments", "Payments in the ledger.", counts)
+        yield _by("profile", "in_flight_age_seconds", "Since the file in flight was built, or 0.", ages)
+        yield _by("profile", "halted", "1 while the profile is halted.", halts)
+        yield _single("attention_items", "Items that need a person.", kinds.total())
+        yield _by("kind", "attention_items_by_kind", "Items that need a person.", kinds)
+        yield _single("last_run_timestamp_seconds", "The latest pass, or 0.", ran.timestamp() if ran else 0)
+
+
+def _single(name: str, meaning: str, value: float) -> GaugeMetricFamily:
+    return GaugeMetricFamily(f"absa_bridge_{name}", meaning, value)
+
+
+def _by(label: str, name: str, meaning: str, values: Mapping[str, float]) -> GaugeMetricFamily:
+    gauge = GaugeMetricFamily(f"absa_bridge_{name}", meaning, labels=[label])
+    for key, value in values.items():
+        gauge.add_metric([key], value)
+    return gauge

@@ -1,0 +1,129 @@
+"""`/v1/requests` and `/v1/payments`."""
+
+import datetime as dt
+from itertools import islice
+from typing import Annotated
+
+from anyio import CapacityLimiter, to_thread
+from fastapi import APIRouter, Query, Request
+from fastapi.responses import JSONResponse
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+
+from absa_bridge.api import responses
+from absa_bridge.api.auth import Body, Reader, Submitter, TheBridge
+from absa_bridge.api.group_commit import Desk
+from absa_bridge.api.openapi import takes
+from absa_bridge.bridge import Bridge
+from absa_bridge.errors import NotFound
+from absa_bridge.formats.common import Kind
+from absa_bridge.intake.request_schema import PaymentRequest, parse_body
+from absa_bridge.ledger import payment_queries
+from absa_bridge.ledger.statuses import Status
+from absa_bridge.operations import requests
+from absa_bridge.payments import actions, fields
+from absa_bridge.readers import cells
+from absa_bridge.readers.problems import printable, shown
+
+LARGEST_PAGE = 1000
+
+router = APIRouter(prefix="/v1", tags=["payments"])
+
+# Writes take turns anyway. Waiting here, they hold no thread that a read could use during a long import.
+_ONE_WRITER = CapacityLimiter(1)
+
+Day = Annotated[dt.date, BeforeValidator(fields.day)]
+Id = Annotated[str, BeforeValidator(fields.identifier)]
+
+
+class Listing(BaseModel):
+    # A misspelt filter would list everything, and its caller might act on that.
+    model_config = ConfigDict(extra="forbid")
+
+    status: Status | None = None
+    kind: Kind | None = None
+    request: Id | None = None
+    account_number: Annotated[str, BeforeValidator(fields.account_number)] | None = None
+    from_account: Id | None = None
+    profile: Id | None = None
+    first_day: Day | None = Field(None, alias="from", description="Of the action date, or the day it is due.")
+    last_day: Day | None = Field(None, alias="to")
+    limit: int = Field(100, ge=1, le=LARGEST_PAGE)
+    cursor: str = Field("0", pattern=r"^[0-9]{1,18}$", description="The last page's `next_cursor`.")
+
+
+class Cancellation(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    reason: Annotated[str, BeforeValidator(lambda value: printable(cells.text(value, "a reason")))] = Field(
+        "Cancelled over REST", description="It goes into the audit trail."
+    )
+
+
+@router.post(
+    "/requests",
+    status_code=201,
+    response_model=responses.RequestSummary,
+    responses={
+        200: {"model": responses.RequestSummary, "description": "The same request was stored before."}
+    },
+    openapi_extra=takes(PaymentRequest),
+)
+async def submit_request(request: Request, actor: Submitter, body: Body) -> JSONResponse:
+    """Stores a request, all or none. It is safe to send again: 409 means the same id with other content."""
+    desk: Desk = request.app.state.desk
+    receipt = await desk.submit(actor, body)
+    return JSONResponse(receipt.summary, 201 if receipt.created else 200)
+
+
+@router.get("/requests/{id:path}", response_model=responses.RequestWithPayments)
+def get_request(bridge: TheBridge, _actor: Reader, id: str) -> JSONResponse:
+    """A request with its first 1,000 payments. `/v1/payments?request=ID&cursor=…` has the rest."""
+    with bridge.ledger.read() as conn:
+        parts = requests.find_request(conn, _as_stored(id))
+        listed = requests.first_payments(conn, parts, LARGEST_PAGE)
+        return JSONResponse(requests.summary(bridge, conn, parts) | listed)
+
+
+@router.get("/payments", response_model=responses.Page)
+def list_payments(bridge: TheBridge, _actor: Reader, listing: Annotated[Listing, Query()]) -> JSONResponse:
+    """In the order received."""
+    wanted = payment_queries.Filter(**listing.model_dump(exclude={"limit", "cursor"}))
+    with bridge.ledger.read() as conn:
+        found = payment_queries.list_payments(conn, wanted, after=int(listing.cursor), size=listing.limit + 1)
+        return JSONResponse(requests.page(list(islice(found, listing.limit + 1)), listing.limit))
+
+
+@router.get("/payments/{id:path}", response_model=responses.PaymentWithHistory)
+def get_payment(bridge: TheBridge, _actor: Reader, id: str) -> JSONResponse:
+    with bridge.ledger.read() as conn:
+        payment = payment_queries.find_payment(conn, _as_stored(id))
+        return JSONResponse(
+            payment_queries.as_json(payment) | {"history": payment_queries.history(conn, payment)}
+        )
+
+
+@router.post(
+    "/payments/{id:path}/cancel",
+    response_model=responses.Payment,
+    openapi_extra=takes(Cancellation, required=False),
+)
+async def cancel_payment(bridge: TheBridge, actor: Submitter, body: Body, id: str) -> JSONResponse:
+    """Cancels a pending or held payment. It is safe to send again; 409 means that it is too late."""
+    return await to_thread.run_sync(_cancel, bridge, actor, body, _as_stored(id), limiter=_ONE_WRITER)
+
+
+def _cancel(bridge: Bridge, actor: str, body: bytes, id: str) -> JSONResponse:
+    reason = parse_body(Cancellation, body.strip() or b"{}").reason
+    with bridge.ledger.write(actor) as tx:
+        if payment_queries.find_payment(tx.conn, id).status != "cancelled":
+            actions.cancel(tx, actions.Pick(ids=[id]), reason)
+        payment = payment_queries.as_json(payment_queries.find_payment(tx.conn, id))
+    return JSONResponse(payment)
+
+
+def _as_stored(id: str) -> str:
+    """Cleaned as it was when it came in, so that the caller's own spelling finds it."""
+    try:
+        return fields.identifier(id)
+    except fields.BadValue:
+        raise NotFound(f"Nothing can have the id {shown(id)}.") from None

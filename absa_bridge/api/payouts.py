@@ -1,0 +1,76 @@
+"""`/v1/payouts`."""
+
+import datetime as dt
+from typing import Annotated, Literal
+
+from anyio import CapacityLimiter, to_thread
+from fastapi import APIRouter
+from fastapi.responses import JSONResponse
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+
+from absa_bridge.api.auth import Body, Reader, Submitter, TheBridge
+from absa_bridge.api.openapi import takes
+from absa_bridge.bridge import Bridge
+from absa_bridge.intake.request_schema import Identifier, parse_body
+from absa_bridge.payouts import fields, intake, queries
+
+router = APIRouter(prefix="/v1/payouts", tags=["payouts"])
+
+# So that calls which wait for a long import do not take all the threads.
+_ONE_WRITER = CapacityLimiter(1)
+
+
+class PayoutRequest(BaseModel):
+    """One payout to an IBAN."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    id: Identifier = Field(description="Unique among payouts.", examples=["PO-1"])
+    iban: Annotated[str, BeforeValidator(fields.iban)] = Field(examples=["DE89370400440532013000"])
+    amount_cents: Annotated[int, BeforeValidator(fields.amount_cents)] = Field(
+        description=f"1 to {fields.MOST_CENTS:,}, in the currency's minor unit.", examples=[1999]
+    )
+    currency: Annotated[str, BeforeValidator(fields.currency)] = Field(examples=["EUR"])
+    reference: Annotated[str, BeforeValidator(fields.reference)] = Field(
+        description=f"Up to {fields.REFERENCE_LENGTH} characters.", examples=["Invoice 17"]
+    )
+
+
+class Payout(BaseModel):
+    id: str
+    iban: str
+    amount_cents: int
+    currency: str
+    reference: str
+    status: Literal["pending", "sent"]
+    bank_ref: str | None
+    created_at: dt.datetime
+    sent_at: dt.datetime | None
+    attempts: int
+    unanswered: bool = Field(description="An attempt went unanswered, so the bank may have paid it.")
+    last_error: str | None
+    recorded: Literal["paid", "not_paid"] | None = Field(description="An operator's word on the outcome.")
+
+
+@router.post(
+    "",
+    status_code=201,
+    response_model=Payout,
+    responses={200: {"model": Payout, "description": "The same payout was stored before."}},
+    openapi_extra=takes(PayoutRequest),
+)
+async def create_payout(bridge: TheBridge, actor: Submitter, body: Body) -> JSONResponse:
+    """Queues a payout for the next run. It is safe to send again: 409 means the same id with other values."""
+    return await to_thread.run_sync(_create, bridge, actor, body, limiter=_ONE_WRITER)
+
+
+def _create(bridge: Bridge, actor: str, body: bytes) -> JSONResponse:
+    new = intake.NewPayout(**dict(parse_body(PayoutRequest, body)))
+    payout, created = intake.create(bridge, new, actor)
+    return JSONResponse(queries.as_json(payout), 201 if created else 200)
+
+
+@router.get("/{id:path}", response_model=Payout)
+def get_payout(bridge: TheBridge, _actor: Reader, id: str) -> JSONResponse:
+    with bridge.ledger.read() as conn:
+        return JSONResponse(queries.as_json(queries.find(conn, id)))

@@ -1,0 +1,133 @@
+"""Compares the ledger's rows with the INPUT files that were sent."""
+
+from collections.abc import Iterator
+from itertools import zip_longest
+
+from sqlalchemy import Connection, bindparam, func, select
+
+from absa_bridge.exchange.manifests import SUFFIX, read_manifest
+from absa_bridge.formats.charset import bank_text
+from absa_bridge.formats.common import FormatError
+from absa_bridge.formats.input import Contra, Entry, InputReader, SetEnd, SetStart
+from absa_bridge.ledger.archive import Archive
+from absa_bridge.ledger.files import Record
+from absa_bridge.ledger.key_ranges import pieces
+from absa_bridge.ledger.tables import contras, files, members, payments, requests, sets, transmissions
+from absa_bridge.ledger.user_sets import runs_of_contra, sets_of
+
+_COLUMNS = ("id", "contra_pk", "amount_cents", "sequence", "branch_code", "account_number", "account_type")
+_PAYMENTS = (
+    select(*(payments.c[name] for name in (*_COLUMNS, "reference", "bank_name", "account_name")))
+    .where(payments.c.pk.between(bindparam("first"), bindparam("last")))
+    .order_by(payments.c.pk)
+)
+_CONTRAS = select(contras).where(contras.c.set_pk == bindparam("key")).order_by(contras.c.sequence)
+_OTHER_KIND = (
+    select(requests.c.name)
+    .select_from(sets.join(contras).join(members))
+    .join(payments, payments.c.pk == members.c.first_payment)
+    .join(requests, requests.c.pk == payments.c.request_pk)
+    .where(requests.c.kind != sets.c.kind)
+    .distinct()
+)
+
+
+def check_inputs(conn: Connection, archive: Archive, damaged: set[str]) -> Iterator[str]:
+    """`damaged` are the archive's paths that were reported already."""
+    sent = select(transmissions, files.c.path).join(files, files.c.pk == transmissions.c.file_pk)
+    placed = 0
+    for transmission in conn.execute(sent.order_by(transmissions.c.pk)).all():
+        if transmission.path not in damaged:
+            comparison = _Comparison(conn, archive, transmission, damaged)
+            yield from comparison.differences()
+            placed += comparison.placed
+    claimed = conn.scalar(select(func.count()).where(payments.c.contra_pk.is_not(None)))
+    if not damaged and claimed != placed:
+        yield f"The ledger says that {claimed} payments were sent, and the INPUT files account for {placed}."
+    for name in conn.scalars(_OTHER_KIND):
+        yield f"Request {name} was sent as another kind of payment than the ledger says."
+
+
+class _Comparison:
+    def __init__(self, conn: Connection, archive: Archive, transmission: Record, damaged: set[str]) -> None:
+        self.conn = conn
+        self.transmission = transmission
+        self.path = archive.root / transmission.path
+        self.placed = 0
+        manifest = archive.root / f"{transmission.path}{SUFFIX}"
+        usable = (
+            not transmission.adopted and manifest.exists() and f"{transmission.path}{SUFFIX}" not in damaged
+        )
+        self.ids = read_manifest(manifest).ids() if usable else None
+
+    def differences(self) -> Iterator[str]:
+        sent, name = self.transmission, self.transmission.path
+        with self.path.open("rb") as stream:
+            try:
+                reader = InputReader(stream)
+                header = reader.header
+                if (header.transmission, header.reference, header.date) != (
+                    sent.number,
+                    sent.reference,
+                    sent.date,
+                ):
+                    yield f"Transmission {sent.number} disagrees with the header of {name}."
+                for record, expected in zip_longest(reader, self._in_ledger()):
+                    if record is None or expected is None or not isinstance(record, expected[0]):
+                        yield f"Transmission {sent.number} has other sets or payments than {name}."
+                        return
+                    if what := self._differing(record, expected[1], expected[2]):
+                        yield f"{what} disagrees with line {record.line} of {name}."
+            except FormatError as error:
+                yield f"{name} cannot be read: {error}"
+
+    def _in_ledger(self) -> Iterator[tuple[type[SetStart | Entry | Contra | SetEnd], Record, int]]:
+        """What the file should hold, in its order: the type of record, its row, and its contra's key."""
+        for user_set in sets_of(self.conn, self.transmission.pk):
+            yield SetStart, user_set, 0
+            for contra in self.conn.execute(_CONTRAS, {"key": user_set.pk}).all():
+                key = contra.pk
+                for run in runs_of_contra(self.conn, key):
+                    for first, last in pieces(run.span):
+                        for payment in self.conn.execute(_PAYMENTS, {"first": first, "last": last}).all():
+                            yield Entry, payment, key
+                yield Contra, contra, key
+            yield SetEnd, user_set, 0
+
+    def _differing(
+        self, record: SetStart | Entry | Contra | SetEnd, row: Record, contra_pk: int
+    ) -> str | None:
+        if isinstance(record, Entry):
+            return None if self._is_same_payment(record, row, contra_pk) else f"Payment {row[0]}"
+        if isinstance(record, SetStart):
+            what, names = "A set", ["kind", "user_code", "generation", "first_sequence"]
+        elif isinstance(record, SetEnd):
+            what, names = "A set", ["last_sequence"]
+        else:
+            what = "A contra"
+            names = ["sequence", "amount_cents", "own_branch", "own_account", "action_date", "reference"]
+        return what if any(getattr(record, name) != getattr(row, name) for name in names) else None
+
+    def _is_same_payment(self, entry: Entry, row: Record, contra_pk: int) -> bool:
+        id, under, cents, sequence, branch, account, account_type, reference, bank_name, name = row
+        same = (self.ids is None or next(self.ids, ("", ""))[1] == id) and cents == entry.amount_cents
+        if under != contra_pk:
+            # It was rolled back, and its details may have been corrected since.
+            return bool(same)
+        self.placed += 1
+        return bool(
+            same
+            and (sequence, branch, account_type) == (entry.sequence, entry.branch_code, entry.account_type)
+            and account.lstrip("0") == entry.account_number.lstrip("0")
+            and (reference == entry.reference or reference == bank_text(entry.reference))
+            and _is_same_name(entry.name, bank_name, name)
+        )
+
+
+def _is_same_name(sent: str, bank_name: str, account_name: str) -> bool:
+    if sent == bank_name == account_name.upper():
+        return True
+    written = bank_text(sent)
+    # Only ASCII is compared, because another version of the library may transliterate the rest otherwise.
+    original_fits = not account_name.isascii() or bank_text(account_name)[:30].rstrip() == written
+    return written == bank_name.rstrip() and original_fits

@@ -1,0 +1,171 @@
+"""`hold`, `release`, `cancel`, `retry` and `resolve`."""
+
+import sys
+from collections.abc import Mapping
+from dataclasses import replace
+from datetime import date
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from absa_bridge.commands import common
+from absa_bridge.commands.common import open_bridge, parse_day, say
+from absa_bridge.errors import InvalidInput
+from absa_bridge.money import rand
+from absa_bridge.text import plural
+
+if TYPE_CHECKING:
+    from absa_bridge.payments.actions import Acted, Action, Holds, Pick
+
+app = typer.Typer()
+
+Ids = Annotated[list[str] | None, typer.Argument(metavar="ID", show_default=False)]
+Request = Annotated[
+    str | None, typer.Option(metavar="NAME", help="Those of this request that it can act on.")
+]
+Item = Annotated[str | None, typer.Option(metavar="ID", help="Those under this attention item.")]
+Everything = Annotated[bool, typer.Option("--all", help="All that it can act on.")]
+Profile = Annotated[str | None, typer.Option(metavar="NAME", help="Only this profile's payments.")]
+Received = Annotated[
+    date | None, typer.Option(parser=parse_day, metavar="DATE", help="Narrows them to one day's requests.")
+]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Show the count and total, and change nothing.")]
+Yes = Annotated[bool, typer.Option("--yes", help="Do not ask, even on a terminal.")]
+
+_DONE = {"hold": "Held", "release": "Released", "cancel": "Cancelled", "retry": "Queued again:"}
+
+
+def _pick(
+    ids: list[str] | None,
+    request: str | None,
+    item: str | None,
+    everything: bool,
+    profile: str | None,
+    received: date | None,
+) -> "Pick":
+    from absa_bridge.payments.actions import Pick
+
+    if [bool(ids), request is not None, item is not None, everything].count(True) != 1:
+        raise typer.BadParameter("name the payments in one way: by ID…, --request, --item or --all.")
+    return Pick(ids or (), request, item, profile, received)
+
+
+def _operate(
+    ctx: typer.Context,
+    action: "Action",
+    pick: "Pick",
+    reason: str | None,
+    *,
+    dry_run: bool,
+    yes: bool,
+    corrections: Mapping[str, object] | None = None,
+) -> None:
+    from absa_bridge.payments.actions import perform
+
+    if reason is None and not dry_run:
+        raise typer.BadParameter("say why, with --reason TEXT. It goes into the audit trail.")
+    bridge = open_bridge(ctx)
+    pick = replace(pick, profile=pick.profile and bridge.settings.pick_profile(pick.profile))
+    ask = action != "hold" and not (pick.ids or yes) and _on_terminal()
+    if dry_run or ask:
+        trial = perform(bridge, action, pick, reason or "", corrections=corrections, dry_run=True)
+        _report(f"Would {action}", trial, trial=True)
+        if dry_run or not trial.payments:
+            say("Nothing was changed.")
+            return
+        typer.confirm("Go ahead?", abort=True)
+        pick = replace(pick, shown=trial.token)
+    _report(_DONE[action], perform(bridge, action, pick, reason or "", corrections=corrections))
+
+
+def _on_terminal() -> bool:
+    # A daemon may have no standard input at all.
+    return all(stream and stream.isatty() for stream in (sys.stdin, sys.stdout))
+
+
+def _report(done: str, acted: "Acted", *, trial: bool = False) -> None:
+    say(f"{done} {plural(acted.payments, 'payment')} ({rand(acted.cents)}).")
+    for holds in acted.overruled:
+        say(f"That includes {_describe(holds)}")
+    if acted.held and trial:
+        say(f"A guard would then hold {acted.held:,} of them.")
+    elif acted.held:
+        say(f"A guard then held {acted.held:,} of them. `absa-bridge status` says why.")
+    for holds in acted.left:
+        say(f"That leaves {_describe(holds)}")
+        say(f"  To let them go too: `absa-bridge release --item {holds.item} --reason TEXT`.")
+
+
+def _describe(holds: "Holds") -> str:
+    return f"{plural(holds.payments, 'payment')} ({rand(holds.cents)}) held for this reason: {holds.why}"
+
+
+def _add_command(action: "Action", help: str) -> None:
+    @app.command(action, help=help)
+    def command(
+        ctx: typer.Context,
+        reason: common.OptionalReason = None,
+        ids: Ids = None,
+        request: Request = None,
+        item: Item = None,
+        everything: Everything = False,
+        profile: Profile = None,
+        received: Received = None,
+        dry_run: DryRun = False,
+        yes: Yes = False,
+    ) -> None:
+        pick = _pick(ids, request, item, everything, profile, received)
+        _operate(ctx, action, pick, reason, dry_run=dry_run, yes=yes)
+
+
+_add_command("hold", "Keep pending payments from going.")
+_add_command("release", "Let held payments go.")
+_add_command("cancel", "Cancel unsent payments for good.")
+
+
+@app.command()
+def retry(
+    ctx: typer.Context,
+    reason: common.OptionalReason = None,
+    ids: Ids = None,
+    request: Request = None,
+    item: Item = None,
+    everything: Everything = False,
+    profile: Profile = None,
+    received: Received = None,
+    dry_run: DryRun = False,
+    yes: Yes = False,
+    account_number: Annotated[str | None, typer.Option(help="Corrects it, for one payment.")] = None,
+    branch_code: Annotated[str | None, typer.Option(help="Corrects it, for one payment.")] = None,
+    account_type: Annotated[str | None, typer.Option(help="Corrects it, for one payment.")] = None,
+) -> None:
+    """Queue rejected payments again."""
+    from absa_bridge.payments import fields
+
+    given = {"account_number": account_number, "branch_code": branch_code, "account_type": account_type}
+    corrections = {}
+    for name, text in given.items():
+        try:
+            if text is not None:
+                corrections[name] = getattr(fields, name)(text)
+        except fields.BadValue as error:
+            raise InvalidInput(f"--{name.replace('_', '-')}: {text!r} {error}") from None
+    if corrections and len(ids or ()) != 1:
+        raise typer.BadParameter("details are corrected for one payment at a time. Name it by its id.")
+    pick = _pick(ids, request, item, everything, profile, received)
+    _operate(ctx, "retry", pick, reason, dry_run=dry_run, yes=yes, corrections=corrections)
+
+
+@app.command()
+def resolve(
+    ctx: typer.Context, items: Annotated[list[str], typer.Argument(metavar="ITEM")], reason: common.Reason
+) -> None:
+    """Close attention items and exceptions. They stay in the report, with the reason."""
+    from absa_bridge.ledger import attention
+    from absa_bridge.status import store_timed_items
+
+    bridge = open_bridge(ctx)
+    with bridge.ledger.write() as tx:
+        store_timed_items(bridge, tx)
+        attention.resolve(tx, items, reason)
+    say(f"Resolved {plural(len(set(items)), 'item')}.")

@@ -1,0 +1,78 @@
+"""`simulate`."""
+
+import signal
+import threading
+import time
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from absa_bridge.commands import common
+from absa_bridge.commands.common import read_settings, say
+from absa_bridge.errors import Refused
+
+app = typer.Typer()
+
+Accounts = list[str] | None
+
+
+@app.command()
+def simulate(
+    ctx: typer.Context,
+    folder: Annotated[Path, typer.Option("--dir", metavar="DIR", help="Its files, keys and memory.")] = Path(
+        "bank"
+    ),
+    port: Annotated[int, typer.Option(min=0, max=65535, help="Of its SFTP server, on loopback.")] = 2222,
+    bad_account: Annotated[Accounts, typer.Option(metavar="NUMBER", help="Reject it in the REPLY.")] = None,
+    unpaid_account: Annotated[Accounts, typer.Option(metavar="NUMBER", help="Return it as closed.")] = None,
+    reject_files: Annotated[int, typer.Option(min=0, help="Reject the next so many files whole.")] = 0,
+    once: Annotated[bool, typer.Option("--once", help="Answer what is waiting, and stop.")] = False,
+    end_day: Annotated[
+        bool, typer.Option("--end-day", help="Send OUTPUT and STATEMENT too, and stop.")
+    ] = False,
+    profile: common.Profile = None,
+) -> None:
+    """Play the bank for a profile in the settings, to rehearse."""
+    from absa_bridge.clock import clock_for
+    from absa_bridge.simulator.folder import bank_in, serving
+
+    settings = read_settings(ctx)
+    if not settings.rehearsal:
+        raise Refused(
+            "The simulator's answers would pass for the bank's. Use settings with `rehearsal: true`."
+        )
+    client = settings.profiles[settings.pick_profile(profile)]
+    now = clock_for(rehearsal=True)
+    bank = bank_in(folder, client.client_code, client.client_name, client.mode, now=now)
+    for account in client.accounts.values():
+        # Only once, so that a wrong branch in the settings can be rehearsed later.
+        if account.account_number.lstrip("0") not in bank.state.accounts:
+            bank.open_account(account.branch_code, account.account_number, 100_000_000)
+    for number in bad_account or []:
+        bank.refuse_account(number)
+    for number in unpaid_account or []:
+        bank.always_unpaid(number, "012")
+    bank.reject_next(reject_files)
+
+    if once or end_day:
+        _report(bank.process() + ([bank.send_output(), bank.send_statement(now().date())] if end_day else []))
+        return
+    stopping = threading.Event()
+    for stop in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(stop, lambda *_: stopping.set())
+    with serving(folder, port) as server:
+        keys = f"key_file: {folder.absolute()}/client_key, known_hosts: {folder.absolute()}/known_hosts"
+        say(
+            f"The simulated bank is open until Ctrl-C. Use {folder}/in and {folder}/out, or\n"
+            f"  transport: {{kind: sftp, host: {server.host}, port: {server.port}, user: {server.user},\n"
+            f"              {keys}, outbox: in, inbox: out}}"
+        )
+        while not stopping.is_set():
+            _report(bank.process())
+            time.sleep(0.1)
+
+
+def _report(written: list[Path]) -> None:
+    for path in written:
+        say(f"Wrote {path}")

@@ -1,0 +1,1 @@
+"""The built-in connectors to banks, and how others are found."""

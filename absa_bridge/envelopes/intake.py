@@ -1,0 +1,272 @@
+"""Creates envelopes and adds their disbursements. Repeating either changes nothing."""
+
+import datetime as dt
+import pickle
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
+
+from sqlalchemy import insert, select
+
+from absa_bridge.bridge import Bridge
+from absa_bridge.envelopes.attention import report_incomplete
+from absa_bridge.envelopes.connectors.registry import program_named
+from absa_bridge.envelopes.steps import attempts
+from absa_bridge.envelopes.store import change_envelope, find_envelope, held_by, record
+from absa_bridge.envelopes.tables import disbursements, envelopes
+from absa_bridge.envelopes.wording import money
+from absa_bridge.errors import Conflict, InvalidInput, Refused
+from absa_bridge.ledger.columns import among, insert_many
+from absa_bridge.ledger.files import Record
+from absa_bridge.ledger.transaction import Transaction
+from absa_bridge.payments import bulk_fields, fields
+from absa_bridge.payments.queue import Complain
+from absa_bridge.readers import limits
+from absa_bridge.readers.cells import exact_text
+from absa_bridge.readers.problems import shown
+from absa_bridge.readers.table import Column, Nesting, ReadOptions, Table
+from absa_bridge.settings.envelopes import BATCH_SIZE, AbsaProgram, Program
+from absa_bridge.settings.model import Settings
+from absa_bridge.text import plural, printable
+
+MAX_COUNT = limits.ROWS
+NARRATIVE_LENGTH = 140
+
+
+class Declaration(NamedTuple):
+    id: str
+    program: str
+    cycle: str
+    date: dt.date
+    declared_count: int
+    declared_cents: int
+
+
+class Entry(NamedTuple):
+    """A disbursement as it was given."""
+
+    row: int
+    id: str
+    beneficiary_id: str
+    beneficiary_name: str
+    amount_cents: int
+    narrative: str
+
+
+@dataclass
+class Added:
+    count: int = 0
+    cents: int = 0
+    skipped: int = 0
+    cancelled: int = 0
+    """Of those that were skipped."""
+    warnings: list[str] = field(default_factory=list)
+
+
+def create(bridge: Bridge, wanted: Declaration, actor: str | None = None) -> bool:
+    """False if it is there already."""
+    if not 1 <= wanted.declared_count <= min(MAX_COUNT, wanted.declared_cents):
+        raise InvalidInput(f"The count must be from 1 to {MAX_COUNT:,}, and leave each at least a cent.")
+    currency = program_named(bridge.settings, wanted.program).currency
+    with bridge.ledger.write(actor) as tx:
+        if known := tx.execute(select(envelopes).filter_by(id=wanted.id)).first():
+            names = {"program": "programme", "declared_count": "count", "declared_cents": "total"}
+            other = [names.get(name, name) for name in _differences(wanted, known, Declaration._fields)]
+            if other:
+                raise Conflict(f"Envelope {wanted.id} exists with another {', '.join(other)}. Use a new id.")
+            return False
+        row = wanted._asdict() | {"currency": currency, "created_at": tx.now}
+        envelope = tx.execute(insert(envelopes).returning(envelopes), row).one()
+        attempts.open_steps(tx, envelope.pk, attempts.WHOLE)
+        figures = (
+            f"{plural(wanted.declared_count, 'disbursement')} ({money(wanted.declared_cents, currency)})"
+        )
+        record(tx, envelope, "created", f"Created envelope {wanted.id} for {figures}", **wanted._asdict())
+    return True
+
+
+class Rules(NamedTuple):
+    """How the values that depend on the envelope are read."""
+
+    currency: str
+    by_eft: bool
+
+    def amount(self, value: object) -> int:
+        return fields.cents(_without_currency(value, self.currency))
+
+    def narrative(self, value: object) -> str:
+        """Kept as it was given, once it is known to fit."""
+        if self.by_eft:
+            fields.reference(value)
+        text = exact_text(value, "a narrative that the beneficiary will recognise")
+        if not text.isprintable():
+            text = " ".join(text.split())
+        if not text.isprintable():
+            raise fields.BadValue("has a character that cannot be printed. Remove it.")
+        if len(text) > NARRATIVE_LENGTH:
+            raise fields.BadValue(f"has {len(text)} characters. Shorten it to {NARRATIVE_LENGTH}.")
+        return text
+
+
+def rules_of(settings: Settings, envelope: Record) -> Rules:
+    return Rules(envelope.currency, isinstance(_program(settings, envelope.program), AbsaProgram))
+
+
+def total_for(settings: Settings, program: str, value: object) -> int:
+    # `create` refuses a programme that the settings lack.
+    known = _program(settings, program)
+    return fields.total_cents(_without_currency(value, known.currency) if known else value)
+
+
+def _program(settings: Settings, name: str) -> Program | None:
+    return settings.envelopes.programs.get(name) if settings.envelopes else None
+
+
+def _without_currency(value: object, currency: str) -> object:
+    """An amount may name its envelope's currency, and no other."""
+    if currency == "ZAR" or not isinstance(value, str):
+        return value
+    figure = re.sub(rf"(?i)^{currency}|{currency}$", "", value.strip(), count=1)
+    if any(char.isalpha() or unicodedata.category(char) == "Sc" for char in figure):
+        raise fields.BadValue(f"is not an amount in {currency}. Give one such as 1234.56.")
+    return figure
+
+
+def add_file(bridge: Bridge, envelope_id: str, path: Path, options: ReadOptions) -> Added:
+    """All or none."""
+    with bridge.ledger.read() as conn:
+        rules = rules_of(bridge.settings, find_envelope(conn, envelope_id))
+    columns = {
+        "id": Column(fields.identifier, shortcut=bulk_fields.identifier),
+        "beneficiary_id": Column(fields.identifier, shortcut=bulk_fields.identifier),
+        "beneficiary_name": Column(fields.account_name, shortcut=bulk_fields.account_name),
+        "amount": Column(rules.amount, money=True, shortcut=bulk_fields.cents),
+        "narrative": Column(rules.narrative),
+    }
+    table = Table(path, columns, options, nesting=Nesting("disbursements", {}))
+    # Spooled first, so that other writers do not wait for a slow file or a bad one.
+    with bridge.archive.scratch() as scratch, scratch.open("r+b") as spool:
+        for batch in table.batches():
+            entries = list(map(Entry, batch.rows, *(batch.values[name] for name in columns)))
+            if rules.by_eft:
+                _warn_of_changed_narratives(table, entries)
+            pickle.dump(entries, spool)
+        with bridge.ledger.write() as tx:
+            adder = Adder(tx, envelope_id, table.problems.add)
+            for entries in _read_back(spool):
+                adder.add(entries)
+            table.problems.check()
+            added = adder.finish(printable(path.name))
+    added.warnings = table.warnings
+    return added
+
+
+def _warn_of_changed_narratives(table: Table, entries: Sequence[Entry]) -> None:
+    written = {text: fields.reference(text) for text in {entry.narrative for entry in entries}}
+    for entry in entries:
+        if written[entry.narrative] != entry.narrative.upper():
+            given, reference = shown(entry.narrative), shown(written[entry.narrative])
+            note = f"narrative {given} is written to the bank as {reference}."
+            table.warn("narratives that have to change", note, entry.row)
+
+
+def _read_back(spool: BinaryIO) -> Iterator[list[Entry]]:
+    end = spool.tell()
+    spool.seek(0)
+    while spool.tell() < end:
+        yield pickle.load(spool)
+
+
+class Adder:
+    """Call `add` and then `finish`. If `complain` was called, let the transaction fail."""
+
+    def __init__(self, tx: Transaction, envelope_id: str, complain: Complain) -> None:
+        self.tx = tx
+        self.envelope = find_envelope(tx.conn, envelope_id)
+        self.complain = complain
+        self.added = Added()
+        self._batch = 0
+
+    def add(self, entries: Sequence[Entry]) -> None:
+        firsts: dict[str, Entry] = {}
+        for entry in entries:
+            firsts.setdefault(entry.id, entry)
+        self._store(self._unknown(list(firsts.values())))
+        # Now the ledger can tell a repeat from a conflict, as it does between files.
+        self._unknown([entry for entry in entries if firsts[entry.id] is not entry])
+
+    def finish(self, source: str) -> Added:
+        added, envelope = self.added, self.envelope
+        if not added.count:
+            return added
+        self._require_room()
+        sums = {
+            "added_count": envelope.added_count + added.count,
+            "added_cents": envelope.added_cents + added.cents,
+        }
+        figures = f"{plural(added.count, 'disbursement')} ({money(added.cents, envelope.currency)})"
+        text = f"Added {figures} to envelope {envelope.id} from {source}"
+        record(self.tx, envelope, "added", text, count=added.count, cents=added.cents)
+        judge_completeness(self.tx, change_envelope(self.tx, envelope.pk, **sums))
+        return added
+
+    def _require_room(self) -> None:
+        added, envelope = self.added, self.envelope
+        if envelope.cancelled_at:
+            raise Refused(f"Envelope {envelope.id} is cancelled. Nothing was stored.")
+        held = held_by(envelope)
+        count, cents = envelope.declared_count - held.number, envelope.declared_cents - held.cents
+        if envelope.completed_at:
+            count = cents = 0
+        if added.count > count or added.cents > cents:
+            raise Refused(
+                f"Adding {plural(added.count, 'disbursement')} ({money(added.cents, envelope.currency)}) "
+                f"would go beyond what envelope {envelope.id} declared. It has room for {count:,} "
+                f"({money(cents, envelope.currency)}). Nothing was stored."
+            )
+
+    def _unknown(self, entries: list[Entry]) -> list[Entry]:
+        named = select(disbursements).where(
+            among(self.tx.conn, disbursements.c.id, [one.id for one in entries])
+        )
+        known = {row.id: row for row in self.tx.execute(named)}
+        for entry in entries:
+            if entry.id in known:
+                self._skip(entry, known[entry.id])
+        return [entry for entry in entries if entry.id not in known]
+
+    def _skip(self, entry: Entry, known: Record) -> None:
+        other = [name.removesuffix("_cents") for name in _differences(entry, known, Entry._fields[1:])]
+        if known.envelope_pk != self.envelope.pk:
+            self.complain(entry.row, "id", entry.id, "is taken in another envelope. Use a new id.")
+        elif other:
+            text = f"is taken by a disbursement with another {', '.join(other)}. Use a new id."
+            self.complain(entry.row, "id", entry.id, text)
+        else:
+            self.added.skipped += 1
+            self.added.cancelled += known.state == "cancelled"
+
+    def _store(self, entries: list[Entry]) -> None:
+        rows = []
+        for entry in entries:
+            if self.added.count % BATCH_SIZE == 0:
+                self._batch = attempts.open_batch(self.tx, self.envelope.pk)
+            rows.append((self.envelope.pk, self._batch, "unresolved", *entry[1:]))
+            self.added.count += 1
+            self.added.cents += entry.amount_cents
+        insert_many(self.tx.conn, disbursements, ("envelope_pk", "batch", "state", *Entry._fields[1:]), rows)
+
+
+def judge_completeness(tx: Transaction, envelope: Record) -> None:
+    """It is complete with its cancelled disbursements or without them, and then it stays so."""
+    with_cancelled = (envelope.added_count, envelope.added_cents)
+    if (envelope.declared_count, envelope.declared_cents) in (with_cancelled, held_by(envelope)):
+        envelope = change_envelope(tx, envelope.pk, completed_at=tx.now)
+    report_incomplete(tx, envelope)
+
+
+def _differences(given: Entry | Declaration, known: Record, names: Iterable[str]) -> list[str]:
+    return [name for name in names if getattr(given, name) != getattr(known, name)]

@@ -1,0 +1,60 @@
+"""What the report says of envelopes."""
+
+from collections.abc import Iterator
+from datetime import date
+
+from sqlalchemy import Connection, select
+
+from absa_bridge.envelopes.queries import overall_status, totals_by_status
+from absa_bridge.envelopes.tables import disbursements, envelopes
+from absa_bridge.ledger.files import Record
+from absa_bridge.money import decimal
+from absa_bridge.reports.section import Section
+
+_IDENTITY = {"id": "Envelope", "program": "Programme", "cycle": "Cycle", "date": "Date", "status": "Status"}
+_OUTCOMES = ("settled", "disbursed", "rejected", "cancelled", "unpayable")
+_FIGURES = ("declared", *_OUTCOMES, "open")
+
+
+def report_sections(conn: Connection, first_day: date, last_day: date) -> list[Section]:
+    """The envelopes that are scheduled for these days, as they stand now."""
+    scheduled = select(envelopes).where(envelopes.c.date.between(first_day, last_day))
+    found = conn.execute(scheduled.order_by(envelopes.c.date, envelopes.c.pk)).all()
+    sections = []
+    if in_rand := [envelope for envelope in found if envelope.currency == "ZAR"]:
+        columns = _IDENTITY | {"count": "Count"} | {f"{name}_cents": name.capitalize() for name in _FIGURES}
+        sections.append(Section("envelopes", "Envelopes", columns, list(_rows(conn, in_rand))))
+    if foreign := [envelope for envelope in found if envelope.currency != "ZAR"]:
+        columns = (
+            _IDENTITY
+            | {"count": "Count", "currency": "Currency"}
+            | {name: name.capitalize() for name in _FIGURES}
+        )
+        sections.append(
+            Section("foreign_envelopes", "Envelopes in other currencies", columns, list(_rows(conn, foreign)))
+        )
+    return sections
+
+
+def _rows(conn: Connection, found: list[Record]) -> Iterator[dict[str, str | int | None]]:
+    for envelope in found:
+        totals = totals_by_status(conn, disbursements.c.envelope_pk == envelope.pk)
+        cents = dict.fromkeys(_FIGURES, 0) | {"declared": envelope.declared_cents}
+        for status, figures in totals.items():
+            cents[status if status in _OUTCOMES else "open"] += figures.cents
+        row = {
+            "id": envelope.id,
+            "program": envelope.program,
+            "cycle": envelope.cycle,
+            "date": envelope.date.isoformat(),
+            "status": overall_status(envelope, totals),
+            "count": envelope.declared_count,
+        }
+        if envelope.currency == "ZAR":
+            yield row | {f"{name}_cents": amount for name, amount in cents.items()}
+        else:
+            yield (
+                row
+                | {"currency": envelope.currency}
+                | {name: decimal(amount) for name, amount in cents.items()}
+            )

@@ -1,0 +1,1 @@
+"""The four steps of an envelope: resolve, check funds, block funds and disburse."""

@@ -1,0 +1,83 @@
+"""Attention that comes with time alone, and so is worked out whenever someone looks."""
+
+import shlex
+from collections import defaultdict
+from collections.abc import Iterator
+from datetime import date, datetime, timedelta
+
+from sqlalchemy import Connection, select
+
+from absa_bridge.bridge import Bridge
+from absa_bridge.exchange.counters import clock_is_behind
+from absa_bridge.exchange.restored import restored_items
+from absa_bridge.ledger.attention import CLOCK_BEHIND, RESTORED, Item, item_id
+from absa_bridge.ledger.columns import total
+from absa_bridge.ledger.payment_queries import has_any
+from absa_bridge.ledger.tables import arriving, requests, transmissions
+from absa_bridge.text import plural
+
+KINDS = ("reply_overdue", "unfinished_file", "unsent", RESTORED, CLOCK_BEHIND)
+STALLED_AFTER = timedelta(minutes=10)
+
+
+def overdue_items(bridge: Bridge, conn: Connection, now: datetime) -> Iterator[Item]:
+    yield from restored_items(bridge, conn)
+    for name, profile in bridge.settings.profiles.items():
+        if why := clock_is_behind(conn, name, profile, now.date()):
+            yield Item(item_id(CLOCK_BEHIND, name), CLOCK_BEHIND, why, name)
+    yield from _replies(bridge, conn, now)
+    yield from _unfinished_files(conn, now)
+    yield from _unsent(bridge, conn, now.date())
+
+
+def _replies(bridge: Bridge, conn: Connection, now: datetime) -> Iterator[Item]:
+    for flight in conn.execute(select(transmissions).where(transmissions.c.ended_at.is_(None))):
+        name, since = flight.profile, flight.sent_at or flight.built_at
+        profile = bridge.settings.profiles.get(name)
+        if profile is None:
+            advice = f"is in flight, but profile {name} is no longer in the settings. Put it back."
+        elif now - since < profile.reply_within:
+            continue
+        elif flight.state == "sent":
+            options = shlex.join(["--profile", name, "--reference", flight.reference])
+            advice = (
+                "has had no REPLY, and nothing else can go. Ask the bank what it has, then use "
+                f"`absa-bridge in-flight resend`, `accepted` or `lost` with `{options} --reason TEXT`."
+            )
+        else:
+            advice = "is not delivered yet. `absa-bridge doctor` checks the way, and `run` tries again."
+        text = f"Transmission {flight.number} of {since:%Y-%m-%d %H:%M} {advice}"
+        # With the day in its id, resolving it quiets it only until tomorrow: the profile is still blocked.
+        yield Item(item_id("reply_overdue", name, flight.pk, since, now.date()), "reply_overdue", text, name)
+
+
+def _unfinished_files(conn: Connection, now: datetime) -> Iterator[Item]:
+    for file in conn.execute(select(arriving).where(arriving.c.since <= now - STALLED_AFTER)):
+        text = (
+            f"{file.name} in the inbox is not a whole bank file, and has not grown since "
+            f"{file.since:%Y-%m-%d %H:%M}. Look at it with `absa-bridge inspect`, have the bank send it "
+            "again, and remove it from the inbox."
+        )
+        id = item_id("unfinished_file", file.profile, file.name, file.since)
+        yield Item(id, "unfinished_file", text, file.profile)
+
+
+def _unsent(bridge: Bridge, conn: Connection, today: date) -> Iterator[Item]:
+    when = (requests.c.profile, requests.c.waiting_since, requests.c.date)
+    waiting = select(*when, total(requests.c.pending)).where(has_any("pending"), when[1] < today)
+    late: dict[tuple[str, date], int] = defaultdict(int)
+    for name, since, asked, count in conn.execute(waiting.group_by(*when)):
+        # A request for a date is due from that day's start. Any other came some way into its day.
+        whole_day = (
+            bridge.calendar.business_day_from(since)
+            if asked == since
+            else bridge.calendar.next_business_day(since)
+        )
+        if whole_day < today:
+            late[name, since] += count
+    for (name, since), count in sorted(late.items()):
+        text = (
+            f"{plural(count, 'payment')} of profile {name}, due since {since}, did not go for a whole "
+            "business day. `absa-bridge run --dry-run` says why; `hold` or `cancel` takes them out."
+        )
+        yield Item(item_id("unsent", name, since), "unsent", text, name)

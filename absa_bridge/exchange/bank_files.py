@@ -1,0 +1,195 @@
+"""Archives a bank file and applies it: whole or not at all, and only once."""
+
+import shutil
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from sqlalchemy import or_, select
+
+from absa_bridge.bridge import Bridge
+from absa_bridge.errors import InvalidInput, NotFound
+from absa_bridge.exchange.profile_lock import operators_turn
+from absa_bridge.exchange.reply_handler import accepts_anything, apply_reply, find_transmission
+from absa_bridge.formats.common import FormatError
+from absa_bridge.formats.identification import Survey, survey
+from absa_bridge.formats.inspection import explain
+from absa_bridge.formats.reply import Reply, read_reply
+from absa_bridge.ledger import attention
+from absa_bridge.ledger.archive import Damaged, sha256_of
+from absa_bridge.ledger.attention import Item
+from absa_bridge.ledger.files import Record, file_by_fingerprint, file_by_key, record_file, set_outcome
+from absa_bridge.ledger.profiles import halt, in_flight
+from absa_bridge.ledger.tables import files
+from absa_bridge.ledger.transaction import Transaction
+from absa_bridge.reconciliation.output_handler import apply_output
+from absa_bridge.reconciliation.statement_handler import apply_statement
+from absa_bridge.settings.model import Settings
+from absa_bridge.text import printable
+
+# Two user codes at the bank's daily ceiling make 400 MB.
+MAX_BYTES = 2**30
+
+
+class Applied(NamedTuple):
+    state: str
+    """`applied`, `repeated`, `stray`, `refused` or `faulty`."""
+    note: str
+
+
+def survey_of(path: Path) -> Survey:
+    if path.stat().st_size > MAX_BYTES:
+        raise InvalidInput(f"{path} is larger than {MAX_BYTES // 2**20:,} MB, which no bank file is.")
+    with path.open("rb") as stream:
+        return survey(stream)
+
+
+def owner_of(settings: Settings, client_code: str | None, mode: str | None) -> str | None:
+    """The profile that a file's header names. Failing that, one with its client code in the other mode."""
+    same_client = [name for name, profile in settings.profiles.items() if profile.client_code == client_code]
+    return min(same_client, key=lambda name: settings.profiles[name].mode != mode, default=None)
+
+
+def receive(bridge: Bridge, scratch: Path, name: str, found: Survey, profile: str | None) -> Record:
+    """Archives and records a complete file, unless one with the same records is there already."""
+    sha256 = sha256_of(scratch)
+    with bridge.ledger.write() as tx:
+        known = file_by_fingerprint(tx.conn, found.fingerprint)
+        if known:
+            return known
+        label = f"{(found.type or 'unknown').upper()}.{sha256[:16]}"
+        path = bridge.archive.keep(scratch, profile, found.date or tx.now.date(), label)
+        return record_file(
+            tx, found, profile=profile, name=printable(name), path=path, sha256=sha256, state="received"
+        )
+
+
+def apply_path(bridge: Bridge, path: Path, profile: str | None = None) -> Applied:
+    """For a file that an operator names. It is left in place."""
+    found = survey_of(path)
+    if found.type == "input":
+        raise InvalidInput(
+            f"{path} is an INPUT, not one of the bank's answers. `absa-bridge adopt` takes those."
+        )
+    if found.type is None or not found.complete:
+        raise InvalidInput(
+            f"{path} is not a whole bank file: it lacks a header or its trailer. If it is still arriving, "
+            "wait. `absa-bridge inspect` says more."
+        )
+    owner = profile or owner_of(bridge.settings, found.client_code, found.mode)
+    with operators_turn(bridge, owner or ""):
+        return apply_copy(bridge, path, owner)
+
+
+def apply_copy(bridge: Bridge, path: Path, profile: str | None) -> Applied:
+    """Call it in the profile's turn."""
+    with bridge.archive.scratch() as scratch:
+        shutil.copyfile(path, scratch)
+        file = receive(bridge, scratch, path.name, survey_of(scratch), profile)
+    return apply_file(bridge, file, profile)
+
+
+def apply_again(bridge: Bridge, number: int) -> Applied:
+    """For a file in the archive, by its number in `files`."""
+    with bridge.ledger.read() as conn:
+        file = conn.execute(select(files).where(files.c.pk == number)).one_or_none()
+    if file is None:
+        raise NotFound(f"There is no file {number}. `absa-bridge files` lists them.")
+    if file.type == "input":
+        raise InvalidInput(f"File {number} is an INPUT, and only the bank's answers can be applied.")
+    owner = owner_of(bridge.settings, file.client_code, file.mode)
+    with operators_turn(bridge, owner or ""):
+        return apply_file(bridge, file, owner)
+
+
+def left_unapplied(bridge: Bridge, profile: str) -> list[Record]:
+    """Files that were recorded by a job that died before it applied them."""
+    waiting = select(files).where(files.c.state == "received").order_by(files.c.pk)
+    with bridge.ledger.read() as conn:
+        return list(conn.execute(waiting.where(or_(files.c.profile == profile, files.c.profile.is_(None)))))
+
+
+def early_replies(bridge: Bridge, profile: str) -> list[Record]:
+    """Those that fitted nothing when they came, and answer the file that has been adopted since."""
+    with bridge.ledger.read() as conn:
+        flight = in_flight(conn, profile)
+        if flight is None or not flight.adopted:
+            return []
+        strays = select(files).filter_by(profile=profile, type="reply", state="stray").order_by(files.c.pk)
+        early = []
+        for file in conn.execute(strays).all():
+            with suppress(Damaged), bridge.archive.checked(file.path, file.sha256).open("rb") as stream:
+                answered = find_transmission(conn, profile, read_reply(stream))
+                if answered and answered.pk == flight.pk:
+                    early.append(file)
+        return early
+
+
+def apply_file(bridge: Bridge, file: Record, profile: str | None) -> Applied:
+    """Call it in the profile's turn."""
+    try:
+        with bridge.ledger.write() as tx:
+            file = file_by_key(tx.conn, file.pk)
+            if file.state == "applied":
+                return Applied("repeated", "It was applied before, so nothing changed.")
+            return _record_outcome(tx, file, profile, _apply(tx, bridge, file, profile))
+    except (InvalidInput, Damaged) as error:
+        with bridge.ledger.write() as tx:
+            return _record_outcome(
+                tx, file, profile, Applied("faulty", f"It is faulty: {str(error).rstrip('.')}.")
+            )
+
+
+def _apply(tx: Transaction, bridge: Bridge, file: Record, name: str | None) -> Applied:
+    if file.type is None:
+        return Applied("faulty", "It is none of the bank's files.")
+    if file.type == "input":
+        return Applied("stray", "It is an INPUT, not one of the bank's answers.")
+    with bridge.archive.checked(file.path, file.sha256).open("rb") as stream:
+        if file.client_code is None:
+            raise FormatError(explain(stream).problems)
+        profile = bridge.settings.profiles.get(name or "")
+        if name is None or profile is None or profile.client_code != file.client_code:
+            owner = f"profile {name} is not" if profile else "no profile is"
+            return Applied("refused", f"It is for client {file.client_code}, which {owner}.")
+        if file.mode != profile.mode:
+            return Applied(
+                "refused", f"It is a {file.mode} file, and profile {name} is in {profile.mode} mode."
+            )
+        if file.type == "reply":
+            return _apply_reply(tx, bridge, file, name, read_reply(stream))
+        apply = apply_output if file.type == "output" else apply_statement
+        return Applied("applied", apply(tx, bridge, name, file, stream))
+
+
+def _apply_reply(tx: Transaction, bridge: Bridge, file: Record, name: str, reply: Reply) -> Applied:
+    transmission = find_transmission(tx.conn, name, reply)
+    if transmission:
+        return Applied("applied", apply_reply(tx, bridge, transmission, file, reply))
+    note = (
+        f"It answers transmission {reply.transmission} with the reference {reply.reference!r}, which this "
+        "ledger did not send. If another system did, `absa-bridge adopt` its INPUT."
+    )
+    if accepts_anything(reply) and file.state != "stray":
+        halt(
+            tx, name, f"The bank accepted transmission {reply.transmission}, which this ledger did not send."
+        )
+    return Applied("stray", note)
+
+
+def _record_outcome(tx: Transaction, file: Record, profile: str | None, outcome: Applied) -> Applied:
+    if (file.state, file.note) != outcome:
+        set_outcome(tx, file, *outcome, profile)
+    id = attention.item_id("bank_file", file.fingerprint)
+    if outcome.state == "applied":
+        attention.close_item(tx, id)
+    else:
+        advice = f"Try it again with `absa-bridge files apply {file.pk}`, or"
+        if outcome.state == "faulty":
+            advice = "Ask the bank for a good copy and `absa-bridge apply` that. Then"
+        text = (
+            f"The bank file {file.name} was not applied. {outcome.note} {advice} "
+            f"use `absa-bridge resolve {id} --reason TEXT`."
+        )
+        attention.open_item(tx, Item(id, "bank_file", text, profile))
+    return outcome

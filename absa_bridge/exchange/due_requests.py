@@ -1,0 +1,42 @@
+"""Says why a profile has nothing to send just now."""
+
+from sqlalchemy import func, select
+
+from absa_bridge.bridge import Bridge
+from absa_bridge.exchange.counters import clock_is_behind, read_counter
+from absa_bridge.exchange.restored import forgotten
+from absa_bridge.exchange.sequencer import action_date
+from absa_bridge.ledger.payment_queries import has_any
+from absa_bridge.ledger.profiles import in_flight, profile_row
+from absa_bridge.ledger.tables import requests
+
+
+def why_nothing_goes(bridge: Bridge, name: str) -> str:
+    now = bridge.clock()
+    services = bridge.settings.profiles[name].services
+    waiting = select(requests.c.kind, func.min(requests.c.waiting_since))
+    waiting = waiting.where(requests.c.profile == name, has_any("pending")).group_by(requests.c.kind)
+    reasons = []
+    with bridge.ledger.read() as conn:
+        profile = bridge.settings.profiles[name]
+        if why := forgotten(bridge, conn) or clock_is_behind(conn, name, profile, now.date()):
+            return why
+        if halted := profile_row(conn, name).halted:
+            return f"The profile is halted. {halted}"
+        if flight := in_flight(conn, name):
+            return f"Transmission {flight.number} is in flight ({flight.state})."
+        for kind, first_due in conn.execute(waiting).all():
+            if kind not in services:
+                reasons.append(f"The settings have no {kind} service.")
+            elif not (hours := bridge.hours(name, kind)).is_open(now):
+                opening = hours.next_opening(now)
+                reasons.append(
+                    f"{kind} is closed" + (f" until {opening:%a %Y-%m-%d %H:%M}." if opening else ".")
+                )
+            elif first_due > action_date(kind, now.date(), bridge.calendar):
+                reasons.append(f"The next {kind} is for {first_due}.")
+            elif not read_counter(conn, name, services[kind].user_code).chain(now.date()).room:
+                reasons.append(f"{kind} has used up today's sequence numbers.")
+            else:
+                reasons.append(f"No {kind} that is due gets past the guards.")
+    return " ".join(reasons) or "Nothing is pending."

@@ -1,0 +1,245 @@
+"""Builds the next INPUT file. One transaction numbers it, archives it and marks its payments submitted."""
+
+import datetime as dt
+import os
+import secrets
+from array import array
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from sqlalchemy import Connection, bindparam, or_, select, update
+
+from absa_bridge.bridge import Bridge
+from absa_bridge.exchange.counters import clock_is_behind, todays_chain
+from absa_bridge.exchange.manifests import missing_last_input
+from absa_bridge.exchange.restored import forgotten
+from absa_bridge.exchange.sequencer import Chain, action_date, next_number
+from absa_bridge.exchange.transmissions import PlannedContra, PlannedSet, submit
+from absa_bridge.formats.common import LAST_SEQUENCE, MAX_CONTRA_CENTS, Kind
+from absa_bridge.formats.identification import Survey
+from absa_bridge.formats.input import InputHeader, InputWriter, SetSpec
+from absa_bridge.ledger.archive import sha256_of
+from absa_bridge.ledger.attention import Item, item_id, open_item
+from absa_bridge.ledger.columns import total
+from absa_bridge.ledger.files import Record, record_file
+from absa_bridge.ledger.key_ranges import pieces, request_span, spans_of
+from absa_bridge.ledger.payment_queries import has_any
+from absa_bridge.ledger.profiles import in_flight, profile_row
+from absa_bridge.ledger.tables import contras, payments, requests, sets, transmissions
+from absa_bridge.ledger.transaction import Transaction
+from absa_bridge.ledger.transitions import Move, Reason, move
+from absa_bridge.payments.guards import Screen
+
+# No letter that can be misread over the telephone to the bank.
+TAG_CHARACTERS = "23456789ABCDEFGHJKLMNPQRSTUVWXYZ"
+
+_PENDING = (
+    select(
+        *(payments.c[name] for name in ("pk", "branch_code", "account_number", "account_type")),
+        *(payments.c[name] for name in ("amount_cents", "reference", "bank_name")),
+    )
+    .where(payments.c.pk.between(bindparam("first"), bindparam("last")), payments.c.status == "pending")
+    .order_by(payments.c.pk)
+)
+
+
+@dataclass
+class Plan:
+    header: InputHeader
+    sets: list[PlannedSet]
+    requests: list[str]
+    """The name of each set's request."""
+    held: int
+
+
+def is_anything_due(bridge: Bridge, name: str) -> bool:
+    with bridge.ledger.read() as conn:
+        return bool(_due_requests(bridge, conn, name, bridge.clock(), limit=1))
+
+
+def build(bridge: Bridge, name: str) -> None:
+    """Call it in the profile's turn. It builds nothing if nothing may go now."""
+    with bridge.archive.scratch() as scratch, bridge.ledger.write() as tx:
+        with scratch.open("wb") as stream:
+            plan = _Builder(bridge, tx, name, stream).write()
+        if not plan.sets:
+            return
+        _check_archive(bridge, tx, name)
+        header = plan.header
+        file_name = f"INPUT.{tx.now:%Y%m%d%H%M%S}.{header.reference}"
+        sha256 = sha256_of(scratch)
+        path = bridge.archive.keep(scratch, name, header.date, file_name)
+        records = plan.sets[-1].contras[-1].line + 2
+        # No fingerprint, which would cost another reading. Our own files are known by their reference.
+        written = Survey("input", True, header.client_code, header.mode, header.date, records, "")
+        file = record_file(tx, written, profile=name, name=file_name, path=path, sha256=sha256, state="sent")
+        submit(tx, file, header, plan.sets, adopted=False)
+
+
+def _check_archive(bridge: Bridge, tx: Transaction, name: str) -> None:
+    """It does not stop the file, since an archive that is lost for good must not stop all payments."""
+    if path := missing_last_input(bridge, tx.conn, name):
+        id = item_id("archive_gap", path)
+        text = (
+            f"The archive lacks {path}, so it was moved, is not mounted, or is not shared with this host. "
+            f"Bring its parts together, check with `absa-bridge audit verify`, and `resolve {id}`."
+        )
+        open_item(tx, Item(id, "archive_gap", text, name))
+
+
+def preview(bridge: Bridge, name: str) -> Plan:
+    """What `build` would do, guards included. Nothing is stored."""
+    with bridge.ledger.write() as tx, Path(os.devnull).open("wb") as stream:
+        tx.discard()
+        return _Builder(bridge, tx, name, stream).write()
+
+
+def _due_requests(
+    bridge: Bridge, conn: Connection, name: str, now: dt.datetime, limit: int | None = None
+) -> list[Record]:
+    waiting = select(requests).where(requests.c.profile == name, has_any("pending"))
+    if not conn.execute(waiting.limit(1)).first() or profile_row(conn, name).halted or in_flight(conn, name):
+        return []
+    due = [
+        (requests.c.kind == kind)
+        & or_(requests.c.date.is_(None), requests.c.date <= action_date(kind, now.date(), bridge.calendar))
+        for kind, service in bridge.settings.profiles[name].services.items()
+        if bridge.hours(name, kind).is_open(now)
+        and todays_chain(conn, name, service.user_code, now.date()).room
+    ]
+    profile = bridge.settings.profiles[name]
+    if not due or clock_is_behind(conn, name, profile, now.date()) or forgotten(bridge, conn):
+        return []
+    return list(
+        conn.execute(waiting.where(or_(*due)).order_by(requests.c.cut.desc(), requests.c.pk).limit(limit))
+    )
+
+
+class _Feed:
+    """A request's pending payments, handed out a set at a time."""
+
+    def __init__(self, tx: Transaction, request: Record) -> None:
+        self._rows = (
+            row
+            for first, last in pieces(request_span(request.pk, request.size))
+            for row in tx.execute(_PENDING, {"first": first, "last": last}).all()
+        )
+        self.next: Record | None = next(self._rows, None)
+        self.taken = array("q")
+
+    def take(self, room: int) -> Iterator[tuple[Any, ...]]:
+        """Stops where the sequences run out, or the total would not fit a contra."""
+        taken = self.taken = array("q")
+        cents = 0
+        row = self.next
+        while row is not None and len(taken) < room and (cents := cents + row[4]) <= MAX_CONTRA_CENTS:
+            taken.append(row[0])
+            yield row[1:]
+            row = next(self._rows, None)
+        self.next = row
+
+
+class _Builder:
+    def __init__(self, bridge: Bridge, tx: Transaction, name: str, stream: BinaryIO) -> None:
+        self.bridge, self.tx, self.name = bridge, tx, name
+        self.profile = profile = bridge.settings.profiles[name]
+        self.today = tx.now.date()
+        # Random, because a counter would repeat after the ledger is restored from a backup.
+        self.tag = "".join(secrets.choice(TAG_CHARACTERS) for _ in range(9))
+        number = next_number(profile_row(tx.conn, name).transmission)
+        header = InputHeader(
+            profile.mode,
+            self.today,
+            profile.client_code,
+            profile.client_name,
+            number,
+            f"{number:04}-{self.tag}",
+        )
+        self.plan = Plan(header, [], [], 0)
+        self.writer = InputWriter(stream, header)
+        self.screen = Screen(tx, bridge.settings.guards, name)
+        self.chains: dict[Kind, Chain] = {
+            kind: todays_chain(tx.conn, name, service.user_code, self.today)
+            for kind, service in profile.services.items()
+        }
+        self.sent_cents = self._accepted_today()
+
+    def write(self) -> Plan:
+        for request in _due_requests(self.bridge, self.tx.conn, self.name, self.tx.now):
+            if self.chains[request.kind].room:
+                self._write_request(request)
+        if self.plan.sets:
+            self.writer.close()
+        self.plan.held = self.screen.held
+        return self.plan
+
+    def _write_request(self, request: Record) -> None:
+        if request.withdrawn:
+            how = Move(["pending"], "cancelled", Reason("operator", None, request.withdrawn))
+            move(self.tx, [request_span(request.pk, request.size)], how)
+            return
+        own = self._own_account(request)
+        if own is None:
+            why = f"Our own account {request.account} is no longer in the settings. Put it back first."
+            self.screen.hold([request_span(request.pk, request.size)], why)
+            return
+        self.screen.on_sending(request)
+        self.screen.within_daily_limit(request, self.sent_cents[request.kind])
+        chain = self.chains[request.kind]
+        feed = _Feed(self.tx, request)
+        while feed.next is not None and chain.room:
+            self._write_set(request, own, chain, feed)
+        cut = feed.next is not None and chain.sequence == LAST_SEQUENCE
+        if cut != request.cut:
+            self.tx.execute(update(requests).where(requests.c.pk == request.pk), {"cut": cut})
+
+    def _write_set(self, request: Record, own: tuple[str, str], chain: Chain, feed: _Feed) -> None:
+        kind: Kind = request.kind
+        generation = next_number(chain.generation)
+        spec = SetSpec(
+            kind=kind,
+            user_code=self.profile.services[kind].user_code,
+            generation=generation,
+            first_sequence=chain.sequence + 1,
+            created=self.today,
+            action_date=action_date(kind, self.today, self.bridge.calendar),
+            own_branch=own[0],
+            own_account=own[1],
+            short_name=self.profile.short_name,
+            entry_class=self.profile.entry_class(kind),
+            contra_tag=f"{self.tag}{kind[0].upper()}{generation:04}",
+        )
+        written = self.writer.write_set(spec, feed.take(chain.room))
+        chain.take(written.count)
+        self.sent_cents[kind] += written.total_cents
+        contra = PlannedContra(
+            written.last_sequence,
+            written.total_cents,
+            *own,
+            spec.action_date,
+            written.contra_reference,
+            written.line + written.count + 1,
+            spans_of(feed.taken),
+        )
+        self.plan.sets.append(
+            PlannedSet(kind, spec.user_code, generation, spec.first_sequence, written.line, [contra])
+        )
+        self.plan.requests.append(request.name)
+
+    def _own_account(self, request: Record) -> tuple[str, str] | None:
+        name = request.account or self.profile.account_named(request.own_account)
+        if name in self.profile.accounts:
+            return self.profile.accounts[name].branch_code, self.profile.accounts[name].account_number
+        return (request.own_branch, request.own_account) if request.own_account else None
+
+    def _accepted_today(self) -> dict[str, int]:
+        accepted = (
+            select(sets.c.kind, total(contras.c.amount_cents))
+            .select_from(transmissions.join(sets).join(contras))
+            .where(transmissions.c.date == self.today, transmissions.c.profile == self.name)
+            .where(sets.c.state == "accepted")
+            .group_by(sets.c.kind)
+        )
+        return dict.fromkeys(self.profile.services, 0) | {row[0]: row[1] for row in self.tx.execute(accepted)}

@@ -1,0 +1,231 @@
+"""Applies a REPLY. A rejection applies only to the file in flight; an acceptance is always believed."""
+
+from collections import Counter, defaultdict
+
+from sqlalchemy import Connection, select, update
+
+from absa_bridge.bridge import Bridge
+from absa_bridge.exchange.reply_rules import Judgement, Outcome, SentSet, judge_file
+from absa_bridge.exchange.set_outcomes import Ending
+from absa_bridge.formats.codes import OUT_OF_SEQUENCE
+from absa_bridge.formats.reply import Message, Reply, SetVerdict
+from absa_bridge.ledger.attention import Item, item_id, open_item
+from absa_bridge.ledger.files import Record
+from absa_bridge.ledger.key_ranges import request_of
+from absa_bridge.ledger.profiles import halt
+from absa_bridge.ledger.tables import contras, profiles, sets, transmissions
+from absa_bridge.ledger.transaction import Transaction
+from absa_bridge.ledger.transitions import Move, Reason, move
+from absa_bridge.ledger.user_sets import find_sequence, runs_of_set, sets_of
+from absa_bridge.money import rand
+from absa_bridge.text import plural
+
+REJECTIONS_BEFORE_HALT = 3
+OUT_OF_STEP = "The bank expected another transmission number, and may have paid these payments already."
+
+
+def find_transmission(conn: Connection, profile: str, reply: Reply) -> Record | None:
+    # The bank reuses a rejected file's number, so the number alone cannot identify the file.
+    matching = select(transmissions).filter_by(
+        profile=profile, reference=reply.reference, number=reply.transmission
+    )
+    found = conn.execute(matching.order_by(transmissions.c.pk.desc())).first()
+    if found and found.adopted and found.ended_at and _other_sequences(sets_of(conn, found.pk), reply):
+        # Another system may reuse its reference too, so this answers a file that we have not seen.
+        return None
+    return found
+
+
+def _other_sequences(sent: list[Record], reply: Reply) -> bool:
+    last = {(one.user_code, one.generation): one.last_sequence for one in sent}
+    accepted = (
+        verdict for verdict in reply.sets if reply.accepted and verdict.accepted and verdict.last_sequence
+    )
+    return any(last.get((v.user_code, v.generation), v.last_sequence) != v.last_sequence for v in accepted)
+
+
+def accepts_anything(reply: Reply) -> bool:
+    return reply.accepted and any(verdict.accepted for verdict in reply.sets)
+
+
+def apply_reply(tx: Transaction, bridge: Bridge, transmission: Record, file: Record, reply: Reply) -> str:
+    """Returns what it did, in a sentence."""
+    applying = _Applying(tx, bridge, transmission, file, reply)
+    if transmission.ended_at is not None:
+        return applying.late()
+    return applying.accepted() if reply.accepted else applying.rejected()
+
+
+def words(message: Message) -> str:
+    return message.text.strip("* ")
+
+
+class _Applying:
+    def __init__(
+        self, tx: Transaction, bridge: Bridge, transmission: Record, file: Record, reply: Reply
+    ) -> None:
+        self.tx, self.bridge, self.transmission, self.file, self.reply = tx, bridge, transmission, file, reply
+        self.profile: str = transmission.profile
+        self.title = f"Transmission {transmission.number}"
+        self.ending = Ending(tx, transmission, file)
+        self.sets = sets_of(tx.conn, transmission.pk)
+        self.contras: dict[int, list[Record]] = defaultdict(list)
+        for contra in tx.execute(select(contras).join(sets).where(sets.c.transmission_pk == transmission.pk)):
+            self.contras[contra.set_pk].append(contra)
+        # Of two verdicts on one set, the acceptance is the one that is kept.
+        self.verdicts = {
+            (verdict.user_code, verdict.generation): verdict
+            for verdict in sorted(reply.sets, key=lambda verdict: verdict.accepted)
+        }
+
+    def rejected(self) -> str:
+        messages = self.reply.messages
+        said = "; ".join(f"{message.code} {words(message)}" for message in messages) or "no reason given"
+        why = f"The bank rejected transmission {self.transmission.number} whole ({said})."
+        if self._has_wrong_number():
+            why = f"{why} {OUT_OF_STEP}"
+            self.ending.fall("rejected", why, self.reply.line, OUT_OF_SEQUENCE, hold=True)
+            halt(self.tx, self.profile, why)
+            return why
+        self.ending.fall("rejected", why, self.reply.line, messages[0].code if messages else None)
+        counting = update(profiles).where(profiles.c.name == self.profile)
+        counting = counting.values(rejections=profiles.c.rejections + 1).returning(profiles.c.rejections)
+        if self.tx.execute(counting).scalar_one() >= REJECTIONS_BEFORE_HALT:
+            halt(self.tx, self.profile, f"{why} That makes {REJECTIONS_BEFORE_HALT} in a row.")
+        return why
+
+    def accepted(self) -> str:
+        answers = [(self._sent(user_set), self._verdict(user_set)) for user_set in self.sets]
+        outcomes: Counter[Outcome] = Counter()
+        for user_set, (_, verdict), judgement in zip(self.sets, answers, judge_file(answers), strict=True):
+            outcomes[judgement.outcome] += 1
+            if verdict and verdict.accepted:
+                self._accept(user_set, verdict)
+            else:
+                self._reject(user_set, verdict, judgement)
+        note = f"{outcomes[Outcome.ACCEPTED]:,} of {plural(len(self.sets), 'set')} accepted."
+        self.ending.close_accepted(self.bridge, note)
+        if outcomes[Outcome.OUT_OF_STEP]:
+            halt(self.tx, self.profile, f"{self.title}: the bank expected another generation number.")
+        if outcomes[Outcome.UNANSWERED]:
+            left_out = plural(outcomes[Outcome.UNANSWERED], "set")
+            halt(self.tx, self.profile, f"{self.title}: the REPLY {self.file.name} leaves out {left_out}.")
+        self._check_for_invented_sets()
+        self._check_echoes()
+        return f"{self.title}: {note}"
+
+    def late(self) -> str:
+        """The file is no longer in flight: it was answered, voided or given up."""
+        revived = 0
+        for user_set in self.sets if self.reply.accepted else []:
+            verdict = self._verdict(user_set)
+            if verdict and verdict.accepted and user_set.state != "accepted":
+                self._accept(user_set, verdict)
+                revived += 1
+        self._check_operators_word()
+        if self.reply.accepted:
+            self._check_for_invented_sets()
+            self._check_echoes()
+            if revived or self.transmission.state != "accepted":
+                self.ending.close_accepted(self.bridge, "The REPLY came late.")
+        if not revived:
+            return f"{self.title} had ended already, so this answer changes no payment."
+        why = f"{self.title}: the bank accepted {plural(revived, 'set')} that we had rolled back or held."
+        halt(self.tx, self.profile, why)
+        return why
+
+    def _has_wrong_number(self) -> bool:
+        codes = [message.code for message in self.reply.messages]
+        return not self.reply.accepted and OUT_OF_SEQUENCE in codes
+
+    def _sent(self, user_set: Record) -> SentSet:
+        sequences = range(user_set.first_sequence, user_set.last_sequence + 1)
+        return SentSet(
+            user_set.user_code, sequences, {contra.sequence for contra in self.contras[user_set.pk]}
+        )
+
+    def _verdict(self, user_set: Record) -> SetVerdict | None:
+        return self.verdicts.get((user_set.user_code, user_set.generation))
+
+    def _accept(self, user_set: Record, verdict: SetVerdict) -> None:
+        self.ending.accept(user_set, "Accepted by the bank", verdict.line)
+        runs = runs_of_set(self.tx.conn, user_set.pk) if verdict.messages else []
+        for message in verdict.messages:
+            data = self.ending.evidence(message.line) | {"code": message.code}
+            data["text"] = f"Warning {message.code}: {words(message)}"
+            named = find_sequence(runs, message.sequence)
+            for first, last in [(named[1], named[1])] if named else [run.span for run in runs]:
+                self.tx.record(
+                    "payment.warning",
+                    data | {"spans": [(first, last)]},
+                    profile=self.profile,
+                    request_pk=request_of(first),
+                    payment_pk=first if first == last else None,
+                )
+
+    def _reject(self, user_set: Record, verdict: SetVerdict | None, judgement: Judgement) -> None:
+        outcome, message = judgement.outcome, judgement.message
+        line = message.line if message else verdict and verdict.line
+        code = message and message.code
+        said = f" ({message.code} {words(message)})" if message else ""
+        why = f"{self.title}: {outcome.value}{said}."
+        runs = runs_of_set(self.tx.conn, user_set.pk) if judgement.faults else []
+        for sequence, fault in judgement.faults.items():
+            found = find_sequence(runs, sequence)
+            assert found is not None
+            contra_pk, key = found
+            reason = Reason("reply", fault.code, words(fault))
+            how = Move(["submitted"], "rejected", reason, contra_pk, details=self.ending.evidence(fault.line))
+            move(self.tx, [(key, key)], how)
+        if outcome in (Outcome.BAD_PAYMENTS, Outcome.VICTIM):
+            self.ending.put_back(user_set, why, line, code)
+        else:
+            self.ending.hold(user_set, why, line, code)
+        self.ending.mark(user_set, "rejected" if verdict else "unanswered", why, verdict and verdict.line)
+
+    def _check_for_invented_sets(self) -> None:
+        invented = self.verdicts.keys() - {
+            (user_set.user_code, user_set.generation) for user_set in self.sets
+        }
+        if invented:
+            user_code, generation = min(invented)
+            why = f"{self.file.name} answers {user_code} generation {generation}, which we did not send"
+            halt(self.tx, self.profile, f"{self.title}: {why}.")
+
+    def _check_echoes(self) -> None:
+        """The bank repeats what it accepted. Other amounts would mean that the file changed on the way."""
+        if self.ending.accepted and _other_sequences(self.sets, self.reply):
+            self._disagrees(f"{self.file.name} gives a set another last sequence. Ask the bank what it paid")
+        counts: Counter[str] = Counter()
+        totals: Counter[str] = Counter()
+        for user_set in self.ending.accepted:
+            for contra in self.contras[user_set.pk]:
+                counts[user_set.user_code] += contra.payments
+                totals[user_set.user_code] += contra.amount_cents
+        for user_code, (count, cents) in self.reply.echoed.items():
+            if count == counts[user_code] and cents != totals[user_code]:
+                self._disagrees(
+                    f"we sent {rand(totals[user_code])} for {user_code}, and {self.file.name} echoes "
+                    f"{rand(cents)}. Ask the bank what it paid"
+                )
+
+    def _check_operators_word(self) -> None:
+        """`in-flight accepted` was a person's word. A REPLY that says otherwise must not pass in silence."""
+        denied = [
+            user_set
+            for user_set in self.sets
+            if user_set.state == "accepted"
+            and user_set.reply_pk is None
+            and not (self.reply.accepted and (verdict := self._verdict(user_set)) and verdict.accepted)
+        ]
+        # That is also the answer to a second copy of a file that was accepted.
+        if denied and not (self.transmission.resends and self._has_wrong_number()):
+            self._disagrees(
+                f"an operator took it as accepted, but {self.file.name} does not accept "
+                f"{plural(len(denied), 'set')}. Ask the bank. Import what it did not pay under new ids"
+            )
+
+    def _disagrees(self, what: str) -> None:
+        id = item_id("reply_differs", self.file.sha256, what)
+        text = f"{self.title}: {what}, then `absa-bridge resolve {id} --reason TEXT`."
+        open_item(self.tx, Item(id, "reply_differs", text, self.profile))

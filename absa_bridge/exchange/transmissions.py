@@ -1,0 +1,100 @@
+"""Records an INPUT file, ours or adopted, as in flight: its sets, its contras and its payments."""
+
+import datetime as dt
+from dataclasses import dataclass, field
+
+from sqlalchemy import insert
+
+from absa_bridge.formats.common import Kind
+from absa_bridge.formats.input import InputHeader
+from absa_bridge.ledger.files import Record
+from absa_bridge.ledger.key_ranges import Span
+from absa_bridge.ledger.statuses import Status
+from absa_bridge.ledger.tables import contras, members, sets, transmissions
+from absa_bridge.ledger.transaction import Transaction
+from absa_bridge.ledger.transitions import Move, Place, move
+
+NOT_LIVE: tuple[Status, ...] = ("pending", "held", "rejected", "cancelled")
+
+_ADD_SET = insert(sets).returning(sets.c.pk)
+_ADD_CONTRA = insert(contras).returning(contras.c.pk)
+_ADD_MEMBERS = insert(members)
+
+
+@dataclass
+class PlannedContra:
+    sequence: int
+    amount_cents: int
+    own_branch: str
+    own_account: str
+    action_date: dt.date
+    reference: str
+    line: int
+    spans: list[Span]
+    """The payments just before it, in the file's order."""
+
+    @property
+    def payments(self) -> int:
+        return sum(last - first + 1 for first, last in self.spans)
+
+
+@dataclass
+class PlannedSet:
+    kind: Kind
+    user_code: str
+    generation: int
+    first_sequence: int
+    line: int
+    contras: list[PlannedContra] = field(default_factory=list)
+
+
+def submit(
+    tx: Transaction, file: Record, header: InputHeader, planned: list[PlannedSet], *, adopted: bool
+) -> Record:
+    values = {
+        "profile": file.profile,
+        "number": header.transmission,
+        "reference": header.reference,
+        "date": header.date,
+        "file_pk": file.pk,
+        "adopted": adopted,
+        "state": "sent" if adopted else "built",
+        "built_at": tx.now,
+        "sent_at": tx.now if adopted else None,
+    }
+    transmission = tx.execute(insert(transmissions).returning(transmissions), values).one()
+    record_step(tx, transmission, "adopted" if adopted else "built")
+    for user_set in planned:
+        row = {
+            name: getattr(user_set, name) for name in ("kind", "user_code", "generation", "first_sequence")
+        }
+        row |= {"last_sequence": user_set.contras[-1].sequence, "line": user_set.line, "state": "submitted"}
+        set_pk = tx.execute(_ADD_SET, row | {"transmission_pk": transmission.pk}).scalar_one()
+        text = f"In transmission {header.transmission}, {user_set.user_code} generation {user_set.generation}"
+        for contra in user_set.contras:
+            _submit_contra(tx, set_pk, contra, file, text, adopted=adopted)
+    return transmission
+
+
+def _submit_contra(
+    tx: Transaction, set_pk: int, contra: PlannedContra, file: Record, text: str, *, adopted: bool
+) -> None:
+    row = {name: value for name, value in vars(contra).items() if name != "spans"}
+    row |= {"set_pk": set_pk, "payments": contra.payments, "own_account": contra.own_account.lstrip("0")}
+    contra_pk = tx.execute(_ADD_CONTRA, row).scalar_one()
+    sequence = contra.sequence - contra.payments
+    for first, last in contra.spans:
+        run = {"first_sequence": sequence, "first_payment": first, "last_payment": last}
+        tx.execute(_ADD_MEMBERS, run | {"contra_pk": contra_pk})
+        details = {"text": text, "file": file.pk, "first_line": contra.line - (contra.sequence - sequence)}
+        how = Move(NOT_LIVE if adopted else ["pending"], "submitted", details=details)
+        moved = move(tx, [(first, last)], how, Place(contra_pk, sequence))
+        if moved.payments != last - first + 1:
+            raise RuntimeError("A payment of this file is live already.")
+        sequence += moved.payments
+
+
+def record_step(tx: Transaction, transmission: Record, step: str, note: str | None = None) -> None:
+    text = f"Transmission {transmission.number} {step}" + (f": {note}" if note else "")
+    data = {"transmission": transmission.pk, "file": transmission.file_pk, "text": text}
+    tx.record(f"transmission.{step}", data, profile=transmission.profile)

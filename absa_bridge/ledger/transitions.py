@@ -1,0 +1,215 @@
+"""The one place where a payment's status changes, with its counts, its attention item and its history."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cache
+from itertools import groupby
+from typing import Literal, NamedTuple
+
+from sqlalchemy import ColumnElement, Update, bindparam, case, func, select, update
+
+from absa_bridge.ledger import attention
+from absa_bridge.ledger.attention import Item
+from absa_bridge.ledger.columns import total
+from absa_bridge.ledger.key_ranges import Span, joined, pieces, request_of, spans_of
+from absa_bridge.ledger.statuses import Status
+from absa_bridge.ledger.tables import payments, requests
+from absa_bridge.ledger.transaction import Transaction
+
+
+class Reason(NamedTuple):
+    source: Literal["reply", "output", "operator", "guard"]
+    code: str | None
+    text: str
+
+
+class Moved(NamedTuple):
+    payments: int = 0
+    cents: int = 0
+
+
+class Place(NamedTuple):
+    """Puts the payments under a contra. The first key of the span gets `sequence`."""
+
+    contra_pk: int
+    sequence: int
+
+
+@dataclass(frozen=True)
+class Move:
+    """Takes the payments that have a status in `source`, and passes over the others."""
+
+    source: Collection[Status]
+    to: Status
+    reason: Reason | None = None
+    under: int | None = None
+    """Takes only payments that are still under this contra, and not sent again since."""
+    item: Item | None = None
+    """Opened if anything moves. It closes when the last of them has moved on."""
+    guard: int = 0
+    overrule: bool = False
+    """An operator queues them again: the guard that held them is done with, and their wait starts anew."""
+    details: Mapping[str, object] = field(default_factory=dict)
+    """For the audit trail: `text`, and `file` and `line` of the evidence."""
+
+    def takes(self, status: str, contra_pk: int | None) -> bool:
+        return status in self.source and self.under in (None, contra_pk)
+
+
+IN_SPAN = payments.c.pk.between(bindparam("first"), bindparam("last"))
+_STATE = (payments.c.status, payments.c.contra_pk, payments.c.item)
+_GROUPS = (
+    select(
+        *_STATE,
+        func.count(),
+        total(payments.c.amount_cents),
+        func.min(payments.c.pk),
+        func.max(payments.c.pk),
+    )
+    .where(IN_SPAN)
+    .group_by(*_STATE)
+)
+_KEYS = select(payments.c.status, payments.c.contra_pk, payments.c.pk).where(IN_SPAN).order_by(payments.c.pk)
+_RECOUNT = (
+    update(requests)
+    .where(requests.c.pk == bindparam("request"))
+    .values(
+        pending=requests.c.pending + bindparam("more_pending"),
+        held=requests.c.held + bindparam("more_held"),
+        waiting_since=case(
+            ((requests.c.pending == 0) & (requests.c.waiting_since < bindparam("today")), bindparam("today")),
+            else_=requests.c.waiting_since,
+        ),
+    )
+    .returning(requests.c.profile)
+)
+
+
+def move(tx: Transaction, spans: Iterable[Span], how: Move, place: Place | None = None) -> Moved:
+    """Moves payments, and writes one event for each request. With a `place`, give a single span."""
+    count = cents = 0
+    for request_pk, group in groupby(spans, key=lambda span: request_of(span[0])):
+        moved = _move_in_request(tx, request_pk, list(group), how, place)
+        count += moved.payments
+        cents += moved.cents
+    return Moved(count, cents)
+
+
+def matching(tx: Transaction, spans: Iterable[Span], condition: ColumnElement[bool]) -> list[Span]:
+    """Narrows spans to the payments that meet a condition."""
+    keys = select(payments.c.pk).where(IN_SPAN, condition).order_by(payments.c.pk)
+    return spans_of(
+        key
+        for span in spans
+        for first, last in pieces(span)
+        for key in tx.execute(keys, {"first": first, "last": last}).scalars().all()
+    )
+
+
+@dataclass
+class _Found:
+    spans: list[Span] = field(default_factory=list)
+    statuses: Counter[str] = field(default_factory=Counter)
+    cents: int = 0
+    contras: set[int | None] = field(default_factory=set)
+    items: dict[str, Moved] = field(default_factory=dict)
+
+
+def _find(tx: Transaction, spans: list[Span], how: Move) -> _Found:
+    found = _Found()
+    for first, last in (piece for span in spans for piece in pieces(span)):
+        bounds = {"first": first, "last": last}
+        groups = [row for row in tx.execute(_GROUPS, bounds) if how.takes(row[0], row[1])]
+        if not groups:
+            continue
+        for status, contra_pk, item, count, cents, _, _ in groups:
+            found.statuses[status] += count
+            found.cents += cents
+            found.contras.add(contra_pk)
+            if item:
+                before = found.items.get(item, Moved())
+                found.items[item] = Moved(before.payments + count, before.cents + cents)
+        lowest, highest = min(row[5] for row in groups), max(row[6] for row in groups)
+        if highest - lowest + 1 == sum(row[3] for row in groups):
+            found.spans.append((lowest, highest))
+        else:
+            found.spans += spans_of(row[2] for row in tx.execute(_KEYS, bounds) if how.takes(row[0], row[1]))
+    found.spans = joined(found.spans)
+    return found
+
+
+def _move_in_request(
+    tx: Transaction, request_pk: int, spans: list[Span], how: Move, place: Place | None
+) -> Moved:
+    found = _find(tx, spans, how)
+    if not found.spans:
+        return Moved()
+    count = found.statuses.total()
+    _write(tx, found.spans, how, place and (place.contra_pk, place.sequence - spans[0][0]))
+
+    change: Counter[str] = Counter({how.to: count})
+    change.subtract(found.statuses)
+    recount = {"more_pending": change["pending"], "more_held": change["held"], "today": tx.now.date()}
+    profile = tx.execute(_RECOUNT, recount | {"request": request_pk}).scalar_one()
+    for status, difference in change.items():
+        tx.tally[profile, status] += difference
+
+    data: dict[str, object] = {"from": found.statuses, "count": count, "cents": found.cents}
+    if how.reason:
+        data["reason"] = how.reason._asdict()
+    contra_pks = {place.contra_pk} if place else found.contras
+    if len(contra_pks) == 1 and None not in contra_pks:
+        (data["contra"],) = contra_pks
+    record_status(tx, how.to, found.spans, data | dict(how.details), profile)
+
+    if how.item:
+        attention.open_item(tx, how.item)
+        attention.count_payments(tx, how.item.id, count, found.cents)
+    for id, left in found.items.items():
+        attention.count_payments(tx, id, -left.payments, -left.cents)
+    return Moved(count, found.cents)
+
+
+def record_status(
+    tx: Transaction, status: Status, spans: list[Span], data: Mapping[str, object], profile: str
+) -> None:
+    first, last = spans[0][0], spans[-1][1]
+    tx.record(
+        f"payment.{status}",
+        {"spans": spans, **data},
+        profile=profile,
+        request_pk=request_of(first),
+        payment_pk=first if first == last else None,
+    )
+
+
+def _write(tx: Transaction, spans: list[Span], how: Move, place: tuple[int, int] | None) -> None:
+    source, code, text = how.reason or (None, None, None)
+    values: dict[str, object] = {
+        "status": how.to,
+        "reason_source": source,
+        "reason_code": code,
+        "reason_text": text,
+        "item": how.item and how.item.id,
+        "guard": how.guard,
+    }
+    if place:
+        values["contra_pk"], values["offset"] = place
+    elif how.to in ("pending", "cancelled"):
+        values |= {"contra_pk": None, "sequence": None}
+    if how.overrule:
+        values["requeued_on"] = tx.now.date()
+    statement = _update(numbered=bool(place), overrule=how.overrule)
+    tx.execute(statement, [values | {"first": first, "last": last} for first, last in spans])
+
+
+@cache
+def _update(*, numbered: bool, overrule: bool) -> Update:
+    """Built once, because a file may hold thousands of sets."""
+    statement = update(payments).where(IN_SPAN)
+    if numbered:
+        statement = statement.values(sequence=payments.c.pk + bindparam("offset"))
+    if overrule:
+        statement = statement.values(cleared=payments.c.cleared.bitwise_or(payments.c.guard))
+    return statement

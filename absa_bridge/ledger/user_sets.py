@@ -1,0 +1,62 @@
+"""Which payments went in which user set, including sets that were rolled back."""
+
+from bisect import bisect_right
+from collections.abc import Iterator
+from itertools import groupby
+from typing import NamedTuple
+
+from sqlalchemy import Connection, bindparam, select
+
+from absa_bridge.ledger.files import Record
+from absa_bridge.ledger.key_ranges import Span
+from absa_bridge.ledger.tables import contras, members, sets
+
+
+class Run(NamedTuple):
+    """Payments with consecutive keys and sequences, under one contra."""
+
+    contra_pk: int
+    first_sequence: int
+    span: Span
+
+
+_COLUMNS = (members.c.contra_pk, members.c.first_sequence, members.c.first_payment, members.c.last_payment)
+_OF_SET = (
+    select(*_COLUMNS)
+    .join_from(contras, members)
+    .where(contras.c.set_pk == bindparam("key"))
+    .order_by(members.c.first_sequence)
+)
+_OF_CONTRA = (
+    select(*_COLUMNS).where(members.c.contra_pk == bindparam("key")).order_by(members.c.first_sequence)
+)
+
+
+def sets_of(conn: Connection, transmission_pk: int) -> list[Record]:
+    """In the file's order."""
+    return list(
+        conn.execute(select(sets).where(sets.c.transmission_pk == transmission_pk).order_by(sets.c.pk))
+    )
+
+
+def runs_of_set(conn: Connection, set_pk: int) -> list[Run]:
+    return [Run(row[0], row[1], (row[2], row[3])) for row in conn.execute(_OF_SET, {"key": set_pk})]
+
+
+def runs_of_contra(conn: Connection, contra_pk: int) -> list[Run]:
+    return [Run(row[0], row[1], (row[2], row[3])) for row in conn.execute(_OF_CONTRA, {"key": contra_pk})]
+
+
+def by_contra(runs: list[Run]) -> Iterator[tuple[int, list[Span]]]:
+    for contra_pk, group in groupby(runs, key=lambda run: run.contra_pk):
+        yield contra_pk, [run.span for run in group]
+
+
+def find_sequence(runs: list[Run], sequence: int) -> tuple[int, int] | None:
+    """The contra's key and the payment's, or None if no payment has this sequence."""
+    index = bisect_right(runs, sequence, key=lambda run: run.first_sequence) - 1
+    if index < 0:
+        return None
+    run = runs[index]
+    key = run.span[0] + sequence - run.first_sequence
+    return (run.contra_pk, key) if key <= run.span[1] else None

@@ -1,0 +1,1 @@
+"""Requests in from Kafka, and events out to Kafka and webhooks."""

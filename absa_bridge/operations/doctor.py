@@ -1,0 +1,112 @@
+"""Checks that a run could work, without giving the bank anything to take."""
+
+import os
+import secrets
+from collections.abc import Iterator
+from datetime import timedelta
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from absa_bridge.bridge import Bridge
+from absa_bridge.errors import BridgeError
+from absa_bridge.exchange.counters import clock_is_behind
+from absa_bridge.exchange.manifests import has_unrecorded_reply, missing_last_input
+from absa_bridge.exchange.restored import forgotten
+from absa_bridge.exchange.transport import open_folders
+from absa_bridge.settings.model import SQLITE
+from absa_bridge.settings.profiles import SftpTransport
+from absa_bridge.text import plural
+from sftp.folder import Folder, FolderError
+
+SHOWN_HOLIDAYS = 5
+
+
+class Finding(NamedTuple):
+    verdict: Literal["ok", "warning", "FAILED"]
+    subject: str
+    text: str
+
+
+def examine(bridge: Bridge) -> Iterator[Finding]:
+    settings = bridge.settings
+    yield Finding("ok", "settings", plural(len(settings.profiles), "profile"))
+    if settings.rehearsal:
+        yield Finding("warning", "settings", "`rehearsal` is on, so ABSA_BRIDGE_NOW can set the clock")
+    with bridge.ledger.write() as tx:
+        events = tx.last_event
+        risks = list(bridge.ledger.database.risks(tx.conn))
+        restored = forgotten(bridge, tx.conn, thorough=True)
+    yield Finding(
+        "ok", "ledger", f"{bridge.ledger.database.name}, {plural(events, 'event')} in its audit trail"
+    )
+    if restored:
+        yield Finding("FAILED", "ledger", restored)
+    yield from (Finding("warning", "ledger", risk) for risk in risks)
+    if settings.database.startswith(SQLITE):
+        yield from _private("ledger", Path(bridge.ledger.database.name))
+    yield _holidays(bridge)
+    with bridge.archive.scratch() as empty:
+        yield Finding("ok", "archive", f"{bridge.archive.root} can be written to")
+        yield from _private("archive", bridge.archive.root)
+        for name in settings.profiles:
+            yield from _profile(bridge, name, empty)
+    drop = settings.importing.folder
+    if drop and not os.access(drop, os.W_OK):
+        yield Finding("FAILED", "import folder", f"{drop} is missing, or cannot be written to")
+
+
+def _holidays(bridge: Bridge) -> Finding:
+    """For a person to compare, since one that was declared at short notice may be missing."""
+    today = bridge.clock().date()
+    year = (today + timedelta(days=ahead) for ahead in range(366))
+    days = [day for day in year if day.isoweekday() < 7 and bridge.calendar.day_type(day) == "sunday_holiday"]
+    listed = ", ".join(map(str, days[:SHOWN_HOLIDAYS]))
+    return Finding("ok", "holidays", f"the next are {listed}. Add any that is missing to `extra_holidays`")
+
+
+def _profile(bridge: Bridge, name: str, empty: Path) -> Iterator[Finding]:
+    with bridge.ledger.read() as conn:
+        unrecorded = has_unrecorded_reply(bridge, conn, name)
+        clock = clock_is_behind(conn, name, bridge.settings.profiles[name], bridge.clock().date())
+        missing = missing_last_input(bridge, conn, name)
+    if missing:
+        yield Finding("FAILED", name, f"the archive lacks {missing}. Is it mounted?")
+    if clock:
+        yield Finding("FAILED", name, clock)
+    if unrecorded:
+        text = (
+            "the archive has a REPLY that the ledger lacks. If `run` leaves it so, run `absa-bridge recover`"
+        )
+        yield Finding("warning", name, text)
+    transport = bridge.settings.profiles[name].transport
+    try:
+        with open_folders(transport) as (outbox, inbox):
+            if isinstance(transport, SftpTransport):
+                yield Finding("ok", f"{name} host key", f"{transport.host} is known")
+                yield Finding("ok", f"{name} login", f"as {transport.user}")
+                if transport.key_file:
+                    yield from _private(f"{name} key", transport.key_file)
+            yield _folder(f"{name} inbox", inbox, None)
+            yield _folder(f"{name} outbox", outbox, empty)
+    except BridgeError as error:
+        yield Finding("FAILED", f"{name} connection", str(error))
+
+
+def _folder(subject: str, folder: Folder, probe: Path | None) -> Finding:
+    try:
+        count = len(folder.list())
+        if probe:
+            # Empty, and under a temporary name like those that the bank leaves alone.
+            name = f".doctor-{secrets.token_hex(4)}.part"
+            folder.upload(probe, name)
+            folder.remove(name)
+    except FolderError as error:
+        return Finding("FAILED", subject, str(error))
+    return Finding(
+        "ok", subject, f"can be {'written to' if probe else 'read'}, and has {plural(count, 'file')}"
+    )
+
+
+def _private(subject: str, path: Path) -> Iterator[Finding]:
+    if path.stat().st_mode & 0o077:
+        yield Finding("warning", subject, f"others can read {path}. Run `chmod go= {path}`")

@@ -1,0 +1,299 @@
+"""Stores validated payments. Every way in ends here: files, REST, Kafka and envelopes."""
+
+import datetime as dt
+import json
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+from sqlalchemy import bindparam, insert, select, update
+
+from absa_bridge.errors import InvalidInput
+from absa_bridge.formats.common import Kind
+from absa_bridge.ledger.columns import among, insert_many
+from absa_bridge.ledger.files import Record
+from absa_bridge.ledger.key_ranges import Span, request_span, spans_of
+from absa_bridge.ledger.tables import STRIDE, events, payments, requests
+from absa_bridge.ledger.transaction import Transaction
+from absa_bridge.ledger.transitions import record_status
+from absa_bridge.payments.guards import Guard, Screen, fingerprint
+from absa_bridge.payments.row import Row
+from absa_bridge.readers import limits
+from absa_bridge.settings.model import Settings
+
+Origin = Literal["file", "rest", "kafka", "envelope", "adopted"]
+Complain = Callable[[int, str, object, str], None]
+"""Is told a row, a column, the value and what is wrong."""
+
+DETAILS = ("amount_cents", "branch_code", "account_number", "account_type", "account_name", "reference")
+_COLUMNS = ("pk", "id", "request_pk", "status", *DETAILS, "bank_name", "fingerprint", "cleared")
+_OPEN = insert(requests).returning(requests.c.pk)
+_CLOSE = update(requests).where(requests.c.pk == bindparam("key"))
+_KNOWN = select(
+    payments,
+    *(requests.c[name] for name in ("profile", "kind", "account", "date", "origin")),
+    requests.c.name.label("request"),
+).join_from(payments, requests, requests.c.pk == payments.c.request_pk)
+# Built once, because building a statement costs more than running it for a REST request's few ids.
+FEW = 100
+_KNOWN_OF_FEW = _KNOWN.where(payments.c.id.in_(bindparam("ids", expanding=True)))
+
+
+class Terms(NamedTuple):
+    """What the payments of one request share. Without a name, the request gets one from its key."""
+
+    profile: str
+    kind: Kind
+    account: str | None
+    date: dt.date | None
+    name: str | None
+
+
+Batch = Mapping[Terms, Sequence[tuple[Any, ...]]]
+"""Some thousands of rows with the fields of `Row`, by request."""
+
+
+class BadTerm(InvalidInput):
+    """A request names something that the settings do not have. Its text follows the value."""
+
+    def __init__(self, column: str, text: str) -> None:
+        super().__init__(text)
+        self.column = column
+
+
+def terms_for(
+    settings: Settings,
+    profile: str | None,
+    kind: Kind,
+    from_account: str | None,
+    date: dt.date | None,
+    name: str | None,
+) -> Terms:
+    try:
+        profile = settings.pick_profile(profile)
+    except InvalidInput:
+        fault = "is not a profile" if profile else "is missing"
+        raise BadTerm("profile", f"{fault}. Use one of: {', '.join(settings.profiles)}.") from None
+    chosen = settings.profiles[profile]
+    if kind not in chosen.services:
+        raise BadTerm("kind", f"is not a service of profile {profile}. Add it to the settings.")
+    account = from_account or chosen.services[kind].account
+    if account not in chosen.accounts:
+        alike = [known for known in chosen.accounts if known.casefold() == account.casefold()]
+        if len(alike) != 1:
+            names = ", ".join(chosen.accounts)
+            raise BadTerm("from_account", f"is not an account of profile {profile}. Use one of: {names}.")
+        account = alike[0]
+    return Terms(profile, kind, account, date, name)
+
+
+@dataclass
+class NewRequest:
+    pk: int
+    name: str
+    terms: Terms
+    size: int = 0
+    cents: int = 0
+
+    @property
+    def span(self) -> Span:
+        """Its payments' keys, in the order given."""
+        return request_span(self.pk, self.size)
+
+
+@dataclass
+class Queued:
+    requests: list[NewRequest] = field(default_factory=list)
+    skipped: int = 0
+    skipped_cents: int = 0
+    sent_rows: Counter[int] = field(default_factory=Counter)
+    """How many skipped rows went to the bank under each contra, by its key."""
+    sent_cents: Counter[int] = field(default_factory=Counter)
+    held: int = 0
+    ended: list[tuple[str, str]] = field(default_factory=list)
+    """Ids and statuses of skipped payments that are rejected or cancelled: the first 50."""
+    ended_count: int = 0
+
+    @property
+    def count(self) -> int:
+        return sum(request.size for request in self.requests)
+
+    @property
+    def cents(self) -> int:
+        return sum(request.cents for request in self.requests)
+
+
+class Queue:
+    """Call `add` for each batch and then `finish`. If `complain` was called, let the transaction fail.
+
+    Only `finish` writes to the audit trail, so a savepoint can undo `add`.
+    """
+
+    def __init__(self, tx: Transaction, settings: Settings, origin: Origin, complain: Complain) -> None:
+        self.tx = tx
+        self.settings = settings
+        self.origin = origin
+        self.complain = complain
+        self.queued = Queued()
+        self._requests: dict[Terms, NewRequest] = {}
+        self._doubt: str | None = None
+
+    def add(self, batch: Batch) -> None:
+        """Stores the rows whose ids are new. Known ones are skipped, or complained of."""
+        ids = [row[1] for rows in batch.values() for row in rows]
+        repeats: Batch = {}
+        if len(set(ids)) < len(ids):
+            batch, repeats = _split_repeats(batch)
+        self._store(self._unknown(batch, ids))
+        if repeats:
+            # Now the ledger can tell a repeat from a conflict, as it does between batches.
+            self._unknown(repeats, ids)
+
+    def request(self, terms: Terms) -> NewRequest:
+        return self._requests.get(terms) or self._open(terms)
+
+    def finish(self, text: str, doubt: str | None = None) -> Queued:
+        """Records the requests, with `text` as the first line of their history, and runs the guards.
+
+        A `doubt` about them all is added to the reason of every hold. End with `hold_rest`.
+        """
+        self._doubt = doubt
+        screens: dict[str, Screen] = {}
+        for request in self.queued.requests:
+            profile = request.terms.profile
+            sizes = {"key": request.pk, "name": request.name, "size": request.size, "pending": request.size}
+            self.tx.execute(_CLOSE, sizes)
+            self.tx.tally[profile, "pending"] += request.size
+            data = {"from": {}, "count": request.size, "cents": request.cents, "text": text}
+            record_status(self.tx, "pending", [request.span], data, profile)
+            if self.origin != "adopted":
+                screen = screens.setdefault(profile, Screen(self.tx, self.settings.guards, profile, doubt))
+                screen.on_receipt(request.terms.kind, request.span)
+        self.queued.held = sum(screen.held for screen in screens.values())
+        return self.queued
+
+    def hold_new(self, ids: list[str], why: str) -> None:
+        """After `finish`: holds these payments, but for those that the ledger had before."""
+        profiles = {request.pk: request.terms.profile for request in self.queued.requests}
+        keys: dict[str, list[int]] = {}
+        for start in range(0, len(ids), limits.BATCH_ROWS):
+            these = among(self.tx.conn, payments.c.id, ids[start : start + limits.BATCH_ROWS])
+            for key, request in self.tx.execute(select(payments.c.pk, payments.c.request_pk).where(these)):
+                if request in profiles:
+                    keys.setdefault(profiles[request], []).append(key)
+        for profile, new in keys.items():
+            self._hold(profile, spans_of(sorted(set(new))), why)
+
+    def hold_rest(self, why: str) -> None:
+        """Holds every new payment that is still pending. Last, so that it hides no other reason."""
+        spans: dict[str, list[Span]] = {}
+        for request in self.queued.requests:
+            spans.setdefault(request.terms.profile, []).append(request.span)
+        for profile, new in spans.items():
+            self._hold(profile, new, why)
+
+    def _hold(self, profile: str, spans: list[Span], why: str) -> None:
+        screen = Screen(self.tx, self.settings.guards, profile, self._doubt)
+        screen.hold(spans, why)
+        self.queued.held += screen.held
+
+    def _store(self, batch: Batch) -> None:
+        # An envelope declared its count and total, so look-alikes in it are meant.
+        cleared = Guard.DUPLICATE.value if self.origin == "envelope" else 0
+        values: list[tuple[object, ...]] = []
+        for terms, rows in batch.items():
+            if not rows:
+                continue
+            request = self.request(terms)
+            pk = request.pk
+            values += [
+                (key, id, pk, "pending", cents, branch, account, type, name, reference, bank_name,
+                 fingerprint(branch, account, cents, reference), cleared)
+                for key, (_, id, _, name, bank_name, branch, account, type, cents, reference, _, _, _, _)
+                in enumerate(rows, pk * STRIDE + request.size + 1)
+            ]  # fmt: skip
+            request.size += len(rows)
+            request.cents += sum(row[8] for row in rows)
+        insert_many(self.tx.conn, payments, _COLUMNS, values)
+
+    def _open(self, terms: Terms) -> NewRequest:
+        values = terms._asdict() | {
+            "name": terms.name or "",
+            "origin": self.origin,
+            "received_at": self.tx.now,
+            "waiting_since": max(self.tx.now.date(), terms.date or dt.date.min),
+        }
+        pk = self.tx.execute(_OPEN, values).scalar_one()
+        request = self._requests[terms] = NewRequest(pk, terms.name or f"request-{pk}", terms)
+        self.queued.requests.append(request)
+        return request
+
+    def _unknown(self, batch: Batch, ids: list[str]) -> Batch:
+        if len(ids) <= FEW:
+            found = self.tx.execute(_KNOWN_OF_FEW, {"ids": ids})
+        else:
+            found = self.tx.execute(_KNOWN.where(among(self.tx.conn, payments.c.id, ids)))
+        known = {payment.id: payment for payment in found}
+        if not known:
+            return batch
+        for terms, rows in batch.items():
+            for row in rows:
+                if row[1] in known:
+                    self._skip(terms, Row(*row), known[row[1]])
+        return {terms: [row for row in rows if row[1] not in known] for terms, rows in batch.items()}
+
+    def _skip(self, terms: Terms, row: Row, known: Record) -> None:
+        differences = _differences(terms, row, known._asdict())
+        if differences and not any(
+            not _differences(terms, row, old) for old in self._before_corrections(known)
+        ):
+            text = (
+                f"is taken by a payment with another {', '.join(differences)}. "
+                "If this is that payment, leave it out. If it is another, give it a new id."
+            )
+            self.complain(row.row, "id", row.id, text)
+            return
+        self.queued.skipped += 1
+        self.queued.skipped_cents += row.amount_cents
+        if known.contra_pk is not None:
+            self.queued.sent_rows[known.contra_pk] += 1
+            self.queued.sent_cents[known.contra_pk] += row.amount_cents
+        if known.status in ("rejected", "cancelled"):
+            self.queued.ended_count += 1
+            if len(self.queued.ended) < 50:
+                self.queued.ended.append((row.id, known.status))
+
+    def _before_corrections(self, known: Record) -> list[dict[str, Any]]:
+        """The caller's own file still has the details that `retry` has corrected."""
+        corrections = select(events.c.data).where(
+            events.c.request_pk == known.request_pk,
+            events.c.payment_pk == known.pk,
+            events.c.kind == "payment.corrected",
+        )
+        return [
+            known._asdict() | json.loads(data)["before"] for data in self.tx.execute(corrections).scalars()
+        ]
+
+
+def _split_repeats(batch: Batch) -> tuple[Batch, Batch]:
+    firsts: dict[Terms, list[tuple[Any, ...]]] = {terms: [] for terms in batch}
+    repeats: dict[Terms, list[tuple[Any, ...]]] = {terms: [] for terms in batch}
+    seen = set()
+    for terms, rows in batch.items():
+        for row in rows:
+            (repeats if row[1] in seen else firsts)[terms].append(row)
+            seen.add(row[1])
+    return firsts, repeats
+
+
+def _differences(terms: Terms, row: Row, known: dict[str, Any]) -> list[str]:
+    given: dict[str, object] = {name: getattr(row, name) for name in DETAILS}
+    given |= {"profile": terms.profile, "kind": terms.kind}
+    if known["origin"] == "adopted":
+        # It was recovered from an INPUT file, which keeps no more than the bank needs.
+        given |= {"account_name": row.bank_name.rstrip(), "account_number": row.account_number.lstrip("0")}
+    else:
+        given |= {"account": terms.account, "date": terms.date, "request": terms.name or known["request"]}
+    columns = {"amount_cents": "amount", "account": "from_account"}
+    return [columns.get(name, name) for name, value in given.items() if known[name] != value]

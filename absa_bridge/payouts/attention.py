@@ -1,0 +1,80 @@
+"""Payouts that need a person: their time has run out, they are withheld, or nothing sends them."""
+
+import shlex
+from collections.abc import Iterator
+from datetime import datetime
+
+from sqlalchemy import Connection, select
+
+from absa_bridge.bridge import Bridge
+from absa_bridge.ledger.attention import Item, is_resolved, item_id
+from absa_bridge.ledger.journal import idempotency_key, ledger_id
+from absa_bridge.payouts.call_journal import may_have_been_paid
+from absa_bridge.payouts.queries import SEND_WITHIN, Stored, label
+from absa_bridge.payouts.tables import IS_OPEN, payouts
+
+KIND = "payout_overdue"
+STALLED = "payout_stalled"
+KINDS = (KIND, STALLED)
+# Every pass stores these items, and a day's outage of this bank must not slow the exchange with Absa.
+MOST_ITEMS = 500
+
+
+def item_of(id: str) -> str:
+    return item_id(KIND, id)
+
+
+def overdue_items(bridge: Bridge, conn: Connection, now: datetime) -> Iterator[Item]:
+    stopped = (payouts.c.created_at <= now - SEND_WITHIN) | payouts.c.withheld.is_not(None)
+    if bridge.settings.payouts is None:
+        waiting = select(payouts).where(IS_OPEN, ~stopped).order_by(payouts.c.pk).limit(1)
+        yield from map(_stalled, conn.execute(waiting).all())
+    query = select(payouts).where(IS_OPEN, stopped).order_by(payouts.c.pk)
+    with conn.execute(query.execution_options(yield_per=MOST_ITEMS)) as found:
+        unresolved = (payout for payout in found if not is_resolved(conn, item_of(payout.id)))
+        for count, payout in enumerate(unresolved):
+            if count == MOST_ITEMS:
+                yield _the_rest(payout)
+                return
+            key = idempotency_key(ledger_id(conn), payout.id)
+            doubt = may_have_been_paid(bridge.archive, key, payout)
+            # No amount, because an item's amount is rand.
+            yield Item(item_of(payout.id), KIND, _text(payout, key, doubt))
+
+
+def _text(payout: Stored, key: str, doubt: bool) -> str:
+    if payout.withheld:
+        what = f"is withheld. {payout.withheld}"
+    else:
+        what = f"of {payout.created_at:%Y-%m-%d %H:%M} is still pending after 24 hours and is no longer sent."
+    if doubt:
+        cause = "An attempt went unanswered" if payout.unanswered else "The ledger may lack part of its past"
+        risk = f"{cause}, so the bank may have paid it. Ask the bank first (Idempotency-Key {key})."
+    elif payout.attempts:
+        risk = "Every attempt was refused, so the bank has not paid it."
+    else:
+        risk = "It was never tried, so the bank has not paid it."
+    error = f" Last error: {payout.last_error}" if payout.last_error else ""
+    id = f"{'-- ' if payout.id.startswith('-') else ''}{shlex.quote(payout.id)}"
+    return (
+        f"{label(payout)} {what} {risk}{error} Record the outcome with "
+        f"`absa-bridge payouts paid --bank-ref REF --reason TEXT {id}` or "
+        f"`absa-bridge payouts not-paid --reason TEXT {id}`."
+    )
+
+
+def _stalled(first: Stored) -> Item:
+    text = (
+        "Nothing sends the pending payouts, because the settings have no `payouts:`. Put it back before "
+        f"{first.created_at + SEND_WITHIN:%Y-%m-%d %H:%M}, when the time of {first.id} runs out, or give "
+        "them up with `absa-bridge payouts not-paid --reason TEXT ID...`."
+    )
+    return Item(item_id(STALLED, first.id), STALLED, text)
+
+
+def _the_rest(first: Stored) -> Item:
+    text = (
+        f"More than {MOST_ITEMS} payouts are no longer sent. Those from {first.id} on get their items as you "
+        "record the others' outcomes. `absa-bridge payouts list --status pending --json` has them all."
+    )
+    return Item(item_id(KIND, "from", first.id), KIND, text)

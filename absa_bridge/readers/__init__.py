@@ -1,0 +1,1 @@
+"""CSV, xlsx and JSON files to checked rows. They know nothing of payments."""

@@ -1,0 +1,41 @@
+"""JSON with exact numbers. What is doubtful becomes an `Unusable`, so that the error can name its field."""
+
+import json
+from collections import Counter
+from decimal import Decimal
+from typing import Any
+
+from absa_bridge.readers.cells import Unusable
+
+TOO_DEEP = "is nested too deeply. Check that it holds payments"
+REPEATED = Unusable("", "is given more than once. Keep one.")
+_LONGEST_NUMBER = 100
+
+
+def _fraction(literal: str) -> Decimal | Unusable:
+    if "e" in literal or "E" in literal:
+        return Unusable(literal, "is a number with an exponent. Write all its digits.")
+    return Decimal(literal)
+
+
+def _whole(literal: str) -> int | Unusable:
+    if len(literal) > _LONGEST_NUMBER:
+        return Unusable(literal, "has too many digits. Check the number.")
+    return int(literal)
+
+
+def _constant(literal: str) -> Unusable:
+    return Unusable(literal, "is not a number. Give the real value.")
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    fields = dict(pairs)
+    if len(fields) < len(pairs):
+        counts = Counter(name for name, _ in pairs)
+        fields |= {name: REPEATED for name, count in counts.items() if count > 1}
+    return fields
+
+
+DECODER = json.JSONDecoder(
+    parse_float=_fraction, parse_int=_whole, parse_constant=_constant, object_pairs_hook=_object
+)

@@ -1,0 +1,190 @@
+"""The one reader of CSV, xlsx, JSON and JSON Lines. An importer is a mapping of columns to value functions.
+
+table = Table(path, {"id": identifier, "amount": Column(cents, money=True),
+                     "note": Column(reference, required=False)}, ReadOptions())
+for number, row in table.rows():
+    store(row["id"], row["amount"], row["note"])
+print(table.warnings)
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from absa_bridge.readers import csv_file, json_file, limits
+from absa_bridge.readers.cells import BadValue, is_blank
+from absa_bridge.readers.columns import TOO_MANY_ROWS, Chunk, Column, Nesting, Reading, ReadOptions
+from absa_bridge.readers.problems import Unreadable
+
+__all__ = ["JSON_SUFFIXES", "Batch", "Column", "Nesting", "ReadOptions", "Table"]
+
+JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
+_ZIP = b"PK\x03\x04"
+_SAVE_AS = "Open it in a spreadsheet, and use Save As to make it xlsx or CSV."
+# How files begin that are often given for a workbook, whatever their names say.
+_OTHER_FILES = {
+    rb"\xd0\xcf\x11\xe0": "it is an old .xls workbook, or has a password. Save it as plain xlsx or as CSV.",
+    rb"(?i)\s*(<[?!][^>]*>\s*)*<(!doctype html|(html|head|meta|body|table|style|div)[\s>])|mime-version:": (
+        f"it is a web page, not a workbook. {_SAVE_AS}"
+    ),
+    rb"\s*<(?:\?xml|Workbook\s)": f"it is XML, such as an XML Spreadsheet 2003, and not xlsx. {_SAVE_AS}",
+    rb"%PDF-": "it is a PDF. Export the payments as xlsx or CSV.",
+    rb"\x1f\x8b|7z\xbc\xaf|Rar!\x1a": "it is a packed archive. Unpack it, and import the file that is in it.",
+}
+
+
+class Batch(NamedTuple):
+    """Good rows, by column."""
+
+    rows: Sequence[int]
+    values: Mapping[str, Sequence[Any]]
+    given: Mapping[str, Sequence[Any]]
+    """The cells as they are in the file."""
+
+
+class Table:
+    """A plain function in `columns` is a required column. `on_progress` is told fractions up to 1.
+
+    A caller that `can_hold` must hold the `doubtful_rows`, which are known once all rows have been read.
+    """
+
+    def __init__(
+        self,
+        path: Path,
+        columns: Mapping[str, Column | Callable[[object], Any]],
+        options: ReadOptions,
+        on_progress: Callable[[float], None] | None = None,
+        nesting: Nesting | None = None,
+        *,
+        can_hold: bool = False,
+        on_unknown_column: Callable[[str], None] = lambda name: None,
+    ) -> None:
+        declared = {
+            name: each if isinstance(each, Column) else Column(each) for name, each in columns.items()
+        }
+        self._reading = Reading(path, declared, options, nesting, on_progress, can_hold, on_unknown_column)
+        self.doubtful_rows = self._reading.doubtful_rows
+        self._callers_faults = 0
+        self.problems = self._reading.problems
+        self.warn = self._reading.warnings.add
+
+    @property
+    def warnings(self) -> list[str]:
+        return self._reading.warnings.lines()
+
+    def rows(self) -> Iterator[tuple[int, dict[str, Any]]]:
+        """Each row's number and values, on the terms of `batches`."""
+        for batch in self.batches():
+            for number, *values in zip(batch.rows, *batch.values.values(), strict=True):
+                yield number, dict(zip(batch.values, values, strict=True))
+
+    def batches(self) -> Iterator[Batch]:
+        """Yields until it finds a bad row, reads on to find them all, and then raises `InvalidInput`.
+
+        So nothing may be committed before the end. What the caller adds to `problems` does not stop it.
+        """
+        try:
+            yield from self._batches()
+        except Unreadable as error:
+            raise self.problems.refusal(str(error)) from None
+        except OSError as error:
+            raise self.problems.refusal(f"it cannot be read: {error.strerror}. Check the path.") from None
+        self.problems.check()
+        self._reading.progress(1.0)
+
+    def _batches(self) -> Iterator[Batch]:
+        count = 0
+        for chunk in _chunks(self._reading):
+            batch = self._clean(chunk)
+            count += len(batch.rows)
+            if max(count, self.problems.count) > limits.ROWS:
+                raise Unreadable(TOO_MANY_ROWS)
+            if batch.rows and self.problems.count == self._callers_faults:
+                yield batch
+                self._callers_faults = self.problems.count
+        if not count and not self.problems:
+            raise Unreadable("it has no payments. Check that it is the right file.")
+
+    def _clean(self, chunk: Chunk) -> Batch:
+        values: dict[str, Sequence[Any]] = {}
+        faults: defaultdict[int, list[tuple[str, str]]] = defaultdict(list)
+        for name, column in self._reading.columns.items():
+            if name not in chunk.cells:
+                values[name] = [column.default] * len(chunk.rows)
+                continue
+            values[name], bad = _read_column(column, chunk.cells[name])
+            for index, text in bad:
+                faults[index].append((name, text))
+        if not faults:
+            return Batch(chunk.rows, values, chunk.cells)
+        for index in sorted(faults):
+            if not chunk.excused(index):
+                for name, text in faults[index]:
+                    label = "" if name == "id" else chunk.label(index)
+                    self.problems.add(chunk.rows[index], name, chunk.cells[name][index], text + label)
+        good = [index for index in range(len(chunk.rows)) if index not in faults]
+        return Batch([chunk.rows[index] for index in good], _only(good, values), _only(good, chunk.cells))
+
+
+def _only(indexes: list[int], columns: Mapping[str, Sequence[Any]]) -> dict[str, list[Any]]:
+    return {name: [cells[index] for index in indexes] for name, cells in columns.items()}
+
+
+class _Fault(str):
+    """The text of a `BadValue`, in the place of the value."""
+
+
+def _read_column(column: Column, cells: Sequence[Any]) -> tuple[Sequence[Any], list[tuple[int, str]]]:
+    """The values, and the index and the fault of each bad one."""
+    if column.shortcut and (clean := column.shortcut(cells)) is not None:
+        return clean, []
+    kinds = set(map(type, cells))
+    # Most columns repeat a few values. Cells of several types are not pooled, because True equals 1.0.
+    if kinds == {str}:
+        results = {cell: _read_cell(column, cell) for cell in set(cells)}
+        values, outcomes = list(map(results.__getitem__, cells)), list(results.values())
+    else:
+        values = outcomes = [_read_cell(column, cell) for cell in cells]
+    if _Fault not in map(type, outcomes):
+        return values, []
+    return values, [(index, value) for index, value in enumerate(values) if isinstance(value, _Fault)]
+
+
+def _read_cell(column: Column, cell: object) -> Any:
+    if not column.required and is_blank(cell):
+        return column.default
+    try:
+        return column.read(cell)
+    except BadValue as error:
+        return _Fault(error)
+
+
+def _chunks(reading: Reading) -> Iterator[Chunk]:
+    path = reading.path
+    size = path.stat().st_size
+    if not path.is_file():
+        raise Unreadable("it is a folder, a pipe or a device. Give the path of a file.")
+    with path.open("rb") as file:
+        start = file.read(1000)
+    unmarked = start.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe")
+    for beginning, advice in _OTHER_FILES.items():
+        if re.match(beginning, unmarked):
+            raise Unreadable(advice)
+    suffix = path.suffix.lower()
+    is_workbook = start.startswith(_ZIP) or (size > 0 and suffix in (".xlsx", ".xlsm"))
+    most = limits.WORKBOOK_BYTES if is_workbook else limits.FILE_BYTES
+    if size > most:
+        raise Unreadable(
+            f"it is larger than the limit of {most // limits.MB:,} MB. Split it into several files."
+        )
+    if is_workbook:
+        from absa_bridge.readers import xlsx_file
+
+        return xlsx_file.chunks(reading)
+    if reading.options.sheet is not None:
+        raise Unreadable("it is not a workbook, so it has no sheets. Leave out --sheet.")
+    if suffix in JSON_SUFFIXES:
+        return json_file.chunks(reading, lines=suffix != ".json")
+    return csv_file.chunks(reading)

@@ -1,1 +1,0 @@
-"""The reconciliation report, in its four formats."""

@@ -1,0 +1,317 @@
+"""Matches unpaids and redirects to the payments of accepted sets."""
+
+import datetime as dt
+from array import array
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from typing import NamedTuple
+
+from sqlalchemy import ColumnElement, bindparam, select, update
+
+from absa_bridge.formats.codes import OWN_FUNDS, unpaid_meaning
+from absa_bridge.ledger import attention
+from absa_bridge.ledger.attention import Item
+from absa_bridge.ledger.columns import among
+from absa_bridge.ledger.files import Record, file_by_key
+from absa_bridge.ledger.key_ranges import request_of
+from absa_bridge.ledger.tables import contras, files, members, payments, sets, transmissions
+from absa_bridge.ledger.transaction import Transaction
+from absa_bridge.ledger.transitions import Move, Reason, move
+from absa_bridge.money import rand
+from absa_bridge.reconciliation.contra_rules import is_same_account
+from absa_bridge.reconciliation.corrections import Corrections
+from absa_bridge.reconciliation.double_acceptance import keep_paid
+from absa_bridge.reconciliation.exceptions import SOURCE, Pile, evidence, exception, review
+from absa_bridge.reconciliation.stop_rules import stop_after
+from absa_bridge.reconciliation.storing import BATCH
+from absa_bridge.reconciliation.tables import returns
+from absa_bridge.text import mask
+
+
+class Batch(NamedTuple):
+    """Within it, a sequence number names one payment."""
+
+    profile: str
+    user_code: str
+    transmission_date: dt.date
+
+    @property
+    def rows(self) -> ColumnElement[bool]:
+        return (
+            (returns.c.transmission_date == self.transmission_date)
+            & (returns.c.user_code == self.user_code)
+            & (returns.c.profile == self.profile)
+        )
+
+
+class _Return(NamedTuple):
+    sequence: int
+    type: str
+    reason: str | None
+    qualifier: str | None
+    digest: int
+    pk: int
+    file_pk: int
+    line: int
+    account_number: str
+    amount_cents: int
+    reference: str
+    new_branch_code: str | None
+    new_account_number: str | None
+    outcome: str
+    payment_pk: int | None
+    contra_pk: int | None
+
+
+class _Sent(NamedTuple):
+    """A payment as it went in an accepted set."""
+
+    pk: int
+    amount_cents: int
+    reference: str
+    branch_code: str
+    account_number: str
+    contra_pk: int
+    still_there: bool
+    """It has not been queued or sent again since."""
+
+
+@dataclass
+class _Run:
+    """Returns on consecutive lines for consecutive payments, with one outcome: a payroll changes at once."""
+
+    first: _Return
+    sent: _Sent
+    outcome: str
+    length: int = 1
+
+    def continues_with(self, row: _Return, sent: _Sent, outcome: str) -> bool:
+        first, step = self.first, self.length
+        return (
+            (row.pk, row.line, sent.pk) == (first.pk + step, first.line + step, self.sent.pk + step)
+            and (row.file_pk, row.reason, row.qualifier) == (first.file_pk, first.reason, first.qualifier)
+            and (sent.contra_pk, sent.still_there) == (self.sent.contra_pk, self.sent.still_there)
+            and outcome == self.outcome
+            and row.type == "unpaid"
+        )
+
+
+_MARK = (
+    update(returns)
+    .where(returns.c.pk.between(bindparam("first"), bindparam("last")))
+    .values(payment_pk=returns.c.pk + bindparam("offset"))
+)
+
+
+def match_returns(tx: Transaction, batch: Batch, wanted: ColumnElement[bool]) -> None:
+    """Judges anew every sequence number that one of the `wanted` returns has."""
+    numbers = select(returns.c.sequence).where(batch.rows, wanted).distinct().order_by(returns.c.sequence)
+    sequences = array("l", tx.execute(numbers.execution_options(yield_per=BATCH)).scalars())
+    if not sequences:
+        return
+    accepted = _accepted_runs(tx, batch)
+    judged = array("q")
+    for start in range(0, len(sequences) if accepted else 0, BATCH):
+        some = sequences[start : start + BATCH].tolist()
+        sent = _sent_with(tx, accepted, some)
+        if sent:
+            runs = list(_runs(_changes(_load(tx, batch, list(sent)), sent)))
+            _carry_out(tx, batch, runs)
+            judged.extend(run.first.pk + step for run in runs for step in range(run.length))
+    stop_after(tx, batch.profile, judged)
+    review(tx, returns, batch.rows, _piles(batch))
+
+
+def _accepted_runs(tx: Transaction, batch: Batch) -> list[tuple[int, int, int, int]]:
+    """A set that was rolled back had the same sequences as the one after it, so only accepted sets count."""
+    runs = (
+        select(members.c.contra_pk, members.c.first_sequence, members.c.first_payment, members.c.last_payment)
+        .select_from(transmissions.join(sets).join(contras).join(members))
+        .where(transmissions.c.date == batch.transmission_date, transmissions.c.profile == batch.profile)
+        .where(sets.c.user_code == batch.user_code, sets.c.state == "accepted")
+    )
+    return [(row[0], row[1], row[2], row[3]) for row in tx.execute(runs)]
+
+
+def _sent_with(
+    tx: Transaction, accepted: Iterable[tuple[int, int, int, int]], sequences: Sequence[int]
+) -> dict[int, list[_Sent]]:
+    """A sequence has several payments only after the numbers went wrong."""
+    places: dict[int, list[tuple[int, int]]] = defaultdict(list)
+    for contra_pk, start, first, last in accepted:
+        within = slice(bisect_left(sequences, start), bisect_left(sequences, start + last - first + 1))
+        for sequence in sequences[within]:
+            places[first + sequence - start].append((sequence, contra_pk))
+    columns = select(*(payments.c[name] for name in _Sent._fields[:-1]))
+    sent: dict[int, list[_Sent]] = defaultdict(list)
+    corrections = Corrections(tx.conn, list(places))
+    found = tx.execute(columns.where(among(tx.conn, payments.c.pk, list(places))))
+    for key, cents, reference, branch, account, under in found.all():
+        for sequence, contra_pk in places[key]:
+            then = corrections.as_sent(key, contra_pk)
+            payee = then.get("branch_code", branch), then.get("account_number", account)
+            sent[sequence].append(_Sent(key, cents, reference, *payee, contra_pk, under == contra_pk))
+    return sent
+
+
+def _load(tx: Transaction, batch: Batch, sequences: list[int]) -> list[_Return]:
+    """Sorted by what they say, so that the same one of two comes first in whatever order they arrived."""
+    columns = select(*(returns.c[name] for name in _Return._fields))
+    within = returns.c.sequence.between(min(sequences), max(sequences))
+    rows = tx.execute(columns.where(batch.rows, within, among(tx.conn, returns.c.sequence, sequences)))
+    return sorted(map(_Return._make, rows.all()))
+
+
+def _changes(rows: list[_Return], sent: dict[int, list[_Sent]]) -> Iterator[tuple[_Return, _Sent, str]]:
+    for (sequence, _), rivals in groupby(rows, key=lambda row: row[:2]):
+        taken = set()
+        for row in rivals:
+            payment = _best(row, sent[sequence])
+            if not is_same_account(payment.account_number, row.account_number):
+                # Equal amounts and references are common, so only the account shows a damaged sequence.
+                outcome = "other_account"
+            elif payment.amount_cents != row.amount_cents:
+                outcome = "differs"
+            else:
+                outcome = "second" if (payment.pk, payment.contra_pk) in taken else "matched"
+                taken.add((payment.pk, payment.contra_pk))
+            if (outcome, payment.pk) == (row.outcome, row.payment_pk):
+                continue
+            yield row, payment, outcome
+
+
+def _best(row: _Return, candidates: list[_Sent]) -> _Sent:
+    if len(candidates) == 1:
+        return candidates[0]
+    return max(
+        candidates,
+        key=lambda sent: (
+            is_same_account(sent.account_number, row.account_number),
+            sent.amount_cents == row.amount_cents,
+            # What an unpaid has rejected may have been sent again, so it must not reject another.
+            row.outcome == "matched" and sent.contra_pk == row.contra_pk,
+            sent.reference == row.reference,
+            sent.contra_pk,
+        ),
+    )
+
+
+def _runs(changes: Iterable[tuple[_Return, _Sent, str]]) -> Iterator[_Run]:
+    run = None
+    for change in changes:
+        if run and run.continues_with(*change):
+            run.length += 1
+            continue
+        if run:
+            yield run
+        run = _Run(*change)
+    if run:
+        yield run
+
+
+def _carry_out(tx: Transaction, batch: Batch, runs: list[_Run]) -> None:
+    marks = [
+        {"first": run.first.pk, "last": run.first.pk + run.length - 1, "offset": run.sent.pk - run.first.pk}
+        | {"outcome": run.outcome, "contra_pk": run.sent.contra_pk}
+        for run in runs
+    ]
+    if marks:
+        tx.execute(_MARK, marks)
+    unfunded = {run.first.file_pk for run in runs if run.first.reason == OWN_FUNDS}
+    items = {file_pk: _unfunded_item(tx, batch.profile, file_pk) for file_pk in unfunded}
+    returned = []
+    for run in runs:
+        if run.outcome == "matched" and run.first.type == "redirect":
+            _note_redirect(tx, batch.profile, run.first, run.sent.pk)
+        elif run.outcome == "matched" and run.sent.still_there:
+            returned.append(run)
+    keep_paid(tx, {run.sent.pk + step: run.sent.contra_pk for run in returned for step in range(run.length)})
+    for run in returned:
+        _reject(tx, run, items[run.first.file_pk] if run.first.reason == OWN_FUNDS else None)
+
+
+def _reject(tx: Transaction, run: _Run, item: Item | None) -> None:
+    row, key = run.first, run.sent.pk
+    reason = Reason("output", row.reason, unpaid_meaning(row.reason or "", row.qualifier or ""))
+    details = {"file": row.file_pk, "first_line" if run.length > 1 else "line": row.line}
+    # Rejected ones too: of two unpaids with different reasons, the same one must stand in any order.
+    how = Move(
+        ["accepted", "settled", "rejected"], "rejected", reason, run.sent.contra_pk, item, details=details
+    )
+    move(tx, [(key, key + run.length - 1)], how)
+
+
+def _note_redirect(tx: Transaction, profile: str, row: _Return, key: int) -> None:
+    new = {"branch_code": row.new_branch_code, "account_number": row.new_account_number}
+    text = f"The bank sent it on to branch {row.new_branch_code}, account {row.new_account_number}."
+    data = {"spans": [(key, key)], "file": row.file_pk, "line": row.line, "new": new, "text": text}
+    tx.record("payment.redirected", data, profile=profile, request_pk=request_of(key), payment_pk=key)
+
+
+def _unfunded_item(tx: Transaction, profile: str, file_pk: int) -> Item:
+    file = file_by_key(tx.conn, file_pk)
+    id = attention.item_id("own_funds", file.fingerprint)
+    while attention.is_resolved(tx.conn, id):
+        # The operator did not know of these payments: their REPLY came later.
+        id = attention.item_id("own_funds", id)
+    text = (
+        f"unpaid for lack of funds in our own account ({OWN_FUNDS}), says {file.name}. Fund the account, "
+        f"then `absa-bridge retry --item {id} --reason TEXT`."
+    )
+    source = {"file": file.name, "sha256": file.sha256, "line": None}
+    return Item(id, "own_funds", text, profile, date=file.date, evidence=[source])
+
+
+_TROUBLED = (
+    select(
+        returns,
+        *SOURCE,
+        payments.c.id,
+        payments.c.amount_cents.label("sent_cents"),
+        # All of it even where it differs by a cent: that much came back, and no payment was rejected.
+        returns.c.amount_cents.label("worth"),
+        (returns.c.digest % 2**31 + returns.c.sequence).label("mark"),
+    )
+    .join(files, files.c.pk == returns.c.file_pk)
+    .outerjoin(payments, payments.c.pk == returns.c.payment_pk)
+)
+
+
+def _piles(batch: Batch) -> list[Pile]:
+    many = f"unpaids and redirects for {batch.user_code} of {batch.transmission_date}"
+    unmatched = returns.c.outcome.in_(["unmatched", "second", "other_account"])
+    differs = returns.c.outcome == "differs"
+    return [
+        Pile(
+            "unmatched_return", batch, _TROUBLED, unmatched, _exception, f"{many} match no accepted payment"
+        ),
+        Pile("amount_differs", batch, _TROUBLED, differs, _exception, f"{many} differ from their payments"),
+    ]
+
+
+def _exception(row: Record) -> Item:
+    what = "A redirect"
+    if row.type == "unpaid":
+        what = f"An unpaid ({row.reason}, {unpaid_meaning(row.reason, row.qualifier)})"
+    trouble = {
+        "unmatched": "belongs to no payment of an accepted set. Its REPLY may still come. If another system "
+        "sent it, `absa-bridge adopt` that INPUT.",
+        "second": f"is the second for payment {row.id}, and differs from the other. Ask the bank.",
+        "other_account": f"has the numbers of payment {row.id}, which went to another account. No payment "
+        "was changed. Ask the bank which payment it means.",
+        "differs": f"has the numbers of payment {row.id}, which was for {rand(row.sent_cents or 0)}. The "
+        "payment is left as it was. Ask the bank.",
+    }[row.outcome]
+    return exception(
+        "amount_differs" if row.outcome == "differs" else "unmatched_return",
+        [row.profile, row.user_code, row.transmission_date, row.sequence, row.digest],
+        f"{what} of {rand(row.amount_cents)} for account {mask(row.account_number)}, {row.user_code} "
+        f"sequence {row.sequence} of {row.transmission_date}, {trouble}",
+        profile=row.profile,
+        cents=row.worth,
+        date=row.date,
+        sources=[evidence(row)],
+    )

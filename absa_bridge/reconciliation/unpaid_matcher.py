@@ -1,0 +1,104 @@
+"""Pairs the statements' UNPAID lines one to one with the OUTPUT's unpaids."""
+
+import datetime as dt
+from array import array
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from sqlalchemy import BigInteger, Select, cast, delete, exists, literal, select, union_all
+
+from absa_bridge.ledger.attention import Item
+from absa_bridge.ledger.columns import among
+from absa_bridge.ledger.files import Record
+from absa_bridge.ledger.tables import files
+from absa_bridge.ledger.transaction import Transaction
+from absa_bridge.money import rand
+from absa_bridge.reconciliation.exceptions import SOURCE, Pile, evidence, exception, review
+from absa_bridge.reconciliation.storing import BATCH, insert_all
+from absa_bridge.reconciliation.tables import lines, pairs, returns, statements
+from absa_bridge.text import mask
+
+_ON_STATEMENT = lines.join(statements, statements.c.pk == lines.c.statement_pk)
+_PLACE = lines.c.pk - statements.c.first_key
+_UNPAID, _LINE = 0, 1
+
+
+def pair_unpaids(tx: Transaction, likenesses: Select[*tuple[Any, ...]], since: dt.date) -> None:
+    """Pairs anew the lines with these likenesses, from the first day that new evidence can change."""
+    touched = select(lines.c.pk).select_from(_ON_STATEMENT)
+    touched = touched.where(lines.c.likeness.in_(likenesses), statements.c.date >= since)
+    later = select(statements.c.pk).where(statements.c.date >= since)
+    if not tx.execute(later.limit(1)).first():
+        return
+    keys = tx.execute(touched.with_only_columns(statements.c.pk).distinct()).scalars().all()
+    if not keys:
+        return
+    tx.execute(delete(pairs).where(pairs.c.line_pk.in_(touched)))
+    shown = touched.where(statements.c.counted).with_only_columns(
+        lines.c.likeness, statements.c.date, literal(_LINE), statements.c.number, _PLACE, lines.c.pk
+    )
+    unshown = select(
+        returns.c.likeness.label("likeness"),
+        returns.c.transmission_date.label("day"),
+        literal(_UNPAID).label("side"),
+        returns.c.sequence.label("major"),
+        returns.c.digest.label("minor"),
+        returns.c.pk,
+    ).where(returns.c.likeness.in_(likenesses), ~exists().where(pairs.c.return_pk == returns.c.pk))
+    both = union_all(unshown, shown).subquery()
+    in_time = select(both.c.likeness, both.c.side, both.c.pk).order_by(*list(both.c)[:-1])
+    found = tx.execute(in_time.execution_options(yield_per=BATCH))
+    insert_all(tx.conn, pairs, ("line_pk", "return_pk"), _paired(found))
+    for statement in tx.execute(select(statements).where(among(tx.conn, statements.c.pk, keys))).all():
+        _review(tx, statement)
+
+
+def _paired(in_time: Iterable[Record]) -> Iterator[tuple[int, int]]:
+    """A line takes the latest unpaid that was sent by then: last month's may look just the same."""
+    current = None
+    waiting = array("q")
+    for likeness, side, key in in_time:
+        if likeness != current:
+            current = likeness
+            del waiting[:]
+        if side == _UNPAID:
+            waiting.append(key)
+        elif waiting:
+            yield key, waiting.pop()
+
+
+_TROUBLED = select(
+    lines,
+    *SOURCE,
+    *(statements.c[name] for name in ("profile", "mode", "account", "number", "date")),
+    lines.c.cents.label("worth"),
+    _PLACE.label("place"),
+    (cast(_PLACE, BigInteger) * _PLACE % (2**31 - 1)).label("mark"),
+).select_from(_ON_STATEMENT.join(files, files.c.pk == statements.c.file_pk))
+
+
+def _review(tx: Transaction, statement: Record) -> None:
+    pile = Pile(
+        "unmatched_return",
+        [statement.mode, statement.account, statement.number, statement.date],
+        _TROUBLED,
+        (lines.c.sort == "unpaid") & ~exists().where(pairs.c.line_pk == lines.c.pk),
+        _exception,
+        f"UNPAID lines on statement {statement.number} of account {mask(statement.account)} are in no OUTPUT",
+    )
+    scope = lines.c.pk.between(statement.first_key, statement.last_key) & (lines.c.sort == "unpaid")
+    review(tx, lines, scope, [pile] if statement.counted else [])
+
+
+def _exception(row: Record) -> Item:
+    words = " ".join(row.reference.split())
+    return exception(
+        "unmatched_return",
+        [row.mode, row.account, row.number, row.date, row.place, row.cents],
+        f"Statement {row.number} of account {mask(row.account)} has the line {words!r} "
+        f"for {rand(row.cents)}, and no OUTPUT tells of it. That file may still come.",
+        profile=row.profile,
+        cents=row.cents,
+        date=row.date,
+        sources=[evidence(row)],
+    )

@@ -1,1 +1,0 @@
-"""The ways in and out for other systems: REST, Kafka, webhooks and Celery."""

@@ -1,0 +1,24 @@
+"""Counts, account numbers and users' text as people read them."""
+
+
+def mask(account_number: str) -> str:
+    """Only the last four digits, for listings and logs."""
+    return "****" + account_number[-4:]
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def printable(text: str) -> str:
+    """For file names, which can hold control characters and bytes that are not text."""
+    return "".join(character if character.isprintable() else "?" for character in text)
+
+
+def spreadsheet_text(text: str) -> str:
+    """For CSV: a spreadsheet would run text that opens like a formula."""
+    return (
+        f"'{text}"
+        if text.lstrip().startswith(("=", "+", "-", "@")) or text.startswith(("\t", "\r"))
+        else text
+    )

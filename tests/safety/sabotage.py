@@ -1,0 +1,83 @@
+"""Ways to break the product on purpose, each for the length of a `with`."""
+
+from contextlib import contextmanager
+from unittest.mock import patch
+
+from absa_bridge.exchange import outbox as sending
+from absa_bridge.exchange.set_outcomes import Ending
+from absa_bridge.ledger.database import Ledger
+from absa_bridge.ledger.transitions import Move
+from absa_bridge.operations import in_flight
+from absa_bridge.payments.guards import Screen
+from absa_bridge.payments.queue import Queue
+
+
+def no_rollback():
+    """The payments of a rejected set stay where they are."""
+    return patch.object(Ending, "put_back", lambda *_, **__: None)
+
+
+def rollback_of_accepted_sets():
+    """A rejected set takes the file's accepted sets back to pending with it."""
+    put_back = Ending.put_back
+
+    def too_much(ending, *arguments):
+        put_back(ending, *arguments)
+        for user_set in ending.accepted:
+            ending._move_set(user_set, Move(["accepted"], "pending"))
+
+    return patch.object(Ending, "put_back", too_much)
+
+
+def no_record_of_accepted_files():
+    """An accepted file whose sets were all rejected is put down as rejected, though it used up a number."""
+    close = Ending.close
+
+    def by_its_sets(ending, state, note):
+        close(ending, "rejected" if state == "accepted" and not ending.accepted else state, note)
+
+    return patch.object(Ending, "close", by_its_sets)
+
+
+def no_lock():
+    @contextmanager
+    def always_free(ledger, name, **options):
+        yield True
+
+    return patch.object(Ledger, "lock", always_free)
+
+
+def no_check_of_ids():
+    """A row whose id is known is queued again beside the first."""
+    unknown = Queue._unknown
+
+    def all_new(queue, batch, ids):
+        new = unknown(queue, batch, ids)
+        for terms, rows in batch.items():
+            again = [(row[0], f"{row[1]}-again", *row[2:]) for row in rows if row not in new[terms]]
+            new[terms] = [*new[terms], *again]
+        return new
+
+    return patch.object(Queue, "_unknown", all_new)
+
+
+def no_check_of_look_alikes():
+    return patch.object(Screen, "_hold_twins", lambda *_: None)
+
+
+def no_hold_when_the_numbers_jump():
+    return patch.object(in_flight, "hold_doubtful", lambda *_: 0)
+
+
+def upload_again_when_in_doubt():
+    """A temporary file that is gone is uploaded again. The bank's numbering alone would hide this."""
+    rename = sending._rename
+
+    def again(bridge, flight, name, outbox):
+        temporary = sending.temporary_name(name)
+        if temporary not in [info.name for info in outbox.list()]:
+            (source,) = bridge.archive.root.glob(f"*/*/INPUT.*.{flight.reference}")
+            outbox.upload(source, temporary)
+        rename(bridge, flight, name, outbox)
+
+    return patch.object(sending, "_rename", again)

@@ -1,0 +1,85 @@
+"""The disk fills at each point of a run. The kernel itself refuses the writes, through RLIMIT_FSIZE."""
+
+import subprocess
+from functools import partial
+
+import pytest
+from sqlalchemy import text
+
+from absa_bridge.errors import Unavailable
+from tests.safety import scenarios
+from tests.safety.installation import World
+from tests.safety.stepped_process import Process, points_of
+from tests.support.office import Office, wait_until
+from tests.support.servers import PostgresServer, find_program
+
+LOG_WRITER = "SELECT pid FROM pg_stat_activity WHERE backend_type = 'walwriter'"
+WRITERS = f"{LOG_WRITER} OR backend_xid IS NOT NULL"
+
+
+@pytest.mark.slow
+def test_a_run_on_a_full_disk_says_so_and_the_next_one_finishes(world):
+    scene = scenarios.applying(world)
+    start = world.snapshot()
+    points = points_of(world.office, "run")
+    complaints = []
+    for index, point in enumerate(points):
+        world.rewind(start)
+        with Process(world.office, "run") as run:
+            run.advance(index)
+            run.fill_disk()
+            status, errors = run.finish()
+        print(f"Full {point}: {errors}")
+        assert (status, bool(errors)) in [(0, False), (1, True)]
+        assert "Unexpected" not in errors
+        assert not errors or str(world.office.folder) in errors, "it does not say what is full"
+        complaints.append(errors)
+        scenarios.carry_on(world, bank_first=True)
+        world.check_ended(scene.ending)
+
+    assert any("INPUT" in errors and ".part" in errors for errors in complaints), "the outbox never filled"
+    assert any(str(world.bridge.archive.root / ".scratch") in errors for errors in complaints), (
+        "nor the archive"
+    )
+    on_this_disk = world.office.settings["database"].startswith("sqlite")
+    assert any("ledger.db cannot be used" in errors for errors in complaints) == on_this_disk
+
+
+@pytest.mark.slow
+def test_a_postgres_server_that_cannot_write_its_log_loses_nothing(tmp_path):
+    """It stops at once, at each commit of a send in turn, and then recovers as from a crash."""
+    prlimit = find_program("prlimit", "util-linux")
+    with PostgresServer() as server, Office(tmp_path, server.create_database()) as office:
+        world = World(office)
+        scene = scenarios.sending(world)
+        start = world.snapshot()
+        points = points_of(office, "run")
+        for index in [
+            index for index, point in enumerate(points) if point == ("before", "commit the ledger")
+        ]:
+            world.rewind(start)
+            with Process(office, "run") as run:
+                run.advance(index)
+                pids = process_ids(world, WRITERS)
+                for pid in pids:
+                    limiting = server.spawn([prlimit, "--pid", pid, "--fsize=100"], subprocess.DEVNULL)
+                    limiting.wait()
+                status, errors = run.finish()
+            assert status == 1
+            assert "cannot be used" in errors
+            wait_until(partial(has_restarted, world, pids))
+            scenarios.carry_on(world, bank_first=True)
+            world.check_ended(scene.ending)
+
+
+def process_ids(world, query):
+    with world.bridge.ledger.read() as conn:
+        return set(conn.scalars(text(query)))
+
+
+def has_restarted(world, old_pids):
+    """It may still answer for a moment after one of its processes has failed."""
+    try:
+        return bool(process_ids(world, LOG_WRITER) - old_pids)
+    except Unavailable:
+        return False
