@@ -1,8 +1,7 @@
-"""Column types and small SQL helpers that mean the same on SQLite and PostgreSQL."""
+"""Small SQL helpers that mean the same on SQLite and PostgreSQL."""
 
 import json
 from collections.abc import Sequence
-from datetime import UTC, datetime
 from itertools import chain
 from typing import Any
 
@@ -11,64 +10,15 @@ from sqlalchemy import (
     BigInteger,
     ColumnElement,
     Connection,
-    DateTime,
-    Dialect,
-    Index,
-    Integer,
     Table,
-    TypeDecorator,
     any_,
     bindparam,
     cast,
     func,
     select,
-    text,
 )
-from sqlmodel import Field, SQLModel
-
-from absa_bridge.clock import ZONE
-
-# On SQLite only a plain INTEGER key is the row's own id, and it has 64 bits there.
-BIG = BigInteger().with_variant(Integer(), "sqlite")
 
 ROWS_IN_A_STATEMENT = 250
-
-
-class Moment(TypeDecorator[datetime]):
-    """Stored in UTC, and read back in the bank's zone."""
-
-    impl = DateTime
-    cache_ok = True
-
-    def process_bind_param(self, value: datetime | None, dialect: Dialect) -> datetime | None:
-        return value and value.astimezone(UTC).replace(tzinfo=None)
-
-    def process_result_value(self, value: datetime | None, dialect: Dialect) -> datetime | None:
-        return value and value.replace(tzinfo=UTC).astimezone(ZONE)
-
-
-class Model(SQLModel):
-    """Tables are declared as models, and read and written through SQLAlchemy Core for speed."""
-
-    model_config = {"defer_build": True}
-
-
-def big(**options: Any) -> Any:
-    """A 64-bit column: cents, keys and counts."""
-    return Field(sa_type=BIG, **options)
-
-
-def moment(**options: Any) -> Any:
-    return Field(sa_type=Moment, **options)
-
-
-def table_of(model: type[SQLModel]) -> Table:
-    return SQLModel.metadata.tables[str(model.__tablename__)]
-
-
-def partial_index(name: str, *columns: str, where: str, unique: bool = False) -> Index:
-    """SQLite uses one only if the query repeats `where` with its values written out, not bound."""
-    return Index(name, *columns, unique=unique, sqlite_where=text(where), postgresql_where=text(where))
 
 
 def total(column: ColumnElement[Any]) -> ColumnElement[int]:

@@ -1,40 +1,38 @@
 """The table of payouts."""
 
 import datetime as dt
+from typing import Annotated, NamedTuple
 
 from sqlalchemy import text
-from sqlmodel import Field
 
-from absa_bridge.ledger.columns import Model, big, moment, partial_index, table_of
+from absa_bridge.ledger.declarations import Big, column, partial_index, table
 
 _OPEN = "status = 'pending' AND recorded IS NULL"
 IS_OPEN = text(_OPEN)
 """Neither the bank nor an operator has said what became of it."""
 
 
-class Payout(Model, table=True):
-    __tablename__ = "payouts"
-    __table_args__ = (partial_index("ix_payouts_open", "pk", where=_OPEN),)
-    pk: int = big(primary_key=True)
-    id: str = Field(unique=True)
+class Payout(NamedTuple):
+    pk: Annotated[Big, column(primary_key=True)]
+    id: Annotated[str, column(unique=True)]
     iban: str
-    amount_cents: int = big()
+    amount_cents: Big
     currency: str
     reference: str
-    status: str = "pending"
-    bank_ref: str | None = None
-    created_at: dt.datetime = moment(index=True)
-    sent_at: dt.datetime | None = moment(default=None, index=True)
-    attempts: int = 0
+    status: Annotated[str, column(default="pending")]
+    bank_ref: str | None
+    created_at: Annotated[dt.datetime, column(index=True)]
+    sent_at: Annotated[dt.datetime | None, column(index=True)]
+    attempts: Annotated[int, column(default=0)]
     # An attempt counts here from before it is made until it is answered, so a crash leaves it counted.
-    unanswered: int = 0
+    unanswered: Annotated[int, column(default=0)]
     # From the start of an attempt to its end, or for good if the run was killed.
-    calling: bool = False
-    last_error: str | None = None
+    calling: Annotated[bool, column(default=False)]
+    last_error: str | None
     # Why it must not go although it is new: the archive knows more of it than the ledger does.
-    withheld: str | None = None
+    withheld: str | None
     # An operator's word: paid or not_paid.
-    recorded: str | None = None
+    recorded: str | None
 
 
-payouts = table_of(Payout)
+payouts = table("payouts", Payout, partial_index("ix_payouts_open", "pk", where=_OPEN))

@@ -5,13 +5,11 @@ file must never settle a live payment. Amounts named `cents` are below 0 where m
 """
 
 import datetime as dt
+from typing import Annotated, NamedTuple
 
 from sqlalchemy import Index, text
-from sqlmodel import Field
 
-from absa_bridge.ledger.columns import Model, big, partial_index, table_of
-
-OWN_KEY = {"autoincrement": False}
+from absa_bridge.ledger.declarations import Big, column, partial_index, table
 
 # Spelt out, because SQLite uses a partial index only for a query that repeats its words.
 IS_ENTRY = text("sort = 'entry'")
@@ -19,22 +17,16 @@ IS_AWAITED = text("standing = 'awaited'")
 IS_WAITING = text("outcome <> 'matched'")
 
 
-class Return(Model, table=True):
+class Return(NamedTuple):
     """An unpaid or a redirect, kept once however many files repeat it."""
 
-    __tablename__ = "returns"
-    __table_args__ = (
-        Index("ix_returns_numbers", "transmission_date", "user_code", "sequence"),
-        partial_index("ix_returns_waiting", "transmission_date", "user_code", where=IS_WAITING.text),
-        partial_index("ix_returns_likeness", "likeness", where="likeness IS NOT NULL"),
-    )
-    pk: int = big(primary_key=True, sa_column_kwargs=OWN_KEY)
+    pk: Annotated[Big, column(primary_key=True, autoincrement=False)]
     profile: str
     mode: str
-    file_pk: int = big()
+    file_pk: Big
     line: int
     # The file's.
-    date: dt.date = Field(index=True)
+    date: Annotated[dt.date, column(index=True)]
     # `unpaid` or `redirect`.
     type: str
     kind: str
@@ -44,114 +36,125 @@ class Return(Model, table=True):
     own_account: str
     branch_code: str
     account_number: str
-    amount_cents: int = big()
+    amount_cents: Big
     reference: str
-    reason: str | None = None
-    qualifier: str | None = None
-    new_branch_code: str | None = None
-    new_account_number: str | None = None
+    reason: str | None
+    qualifier: str | None
+    new_branch_code: str | None
+    new_account_number: str | None
     # Of what it says, to tell a repeat from another item with the same numbers.
-    digest: int = big()
+    digest: Big
     # An unpaid has the same as its UNPAID line.
-    likeness: int | None = big(default=None)
+    likeness: Big | None
     # `matched`, `unmatched`, `differs` (in amount), `other_account` (than its numbers' payment has),
     # or `second` (another item matched its payment).
     outcome: str
-    contra_pk: int | None = big(default=None)
-    payment_pk: int | None = big(default=None)
-    item: str | None = None
+    contra_pk: Big | None
+    payment_pk: Big | None
+    item: str | None
 
 
-class Statement(Model, table=True):
+returns = table(
+    "returns",
+    Return,
+    Index("ix_returns_numbers", "transmission_date", "user_code", "sequence"),
+    partial_index("ix_returns_waiting", "transmission_date", "user_code", where=IS_WAITING.text),
+    partial_index("ix_returns_likeness", "likeness", where="likeness IS NOT NULL"),
+)
+
+
+class Statement(NamedTuple):
     """One account's statement. Of several versions with one number and date, only one is `counted`."""
 
-    __tablename__ = "statements"
-    __table_args__ = (Index("ix_statements_account", "account", "mode", "date"),)
-    pk: int = big(primary_key=True, sa_column_kwargs=OWN_KEY)
+    pk: Annotated[Big, column(primary_key=True, autoincrement=False)]
     profile: str
     mode: str
     account: str
     number: int
-    date: dt.date = Field(index=True)
-    opening_cents: int = big()
-    closing_cents: int = big()
-    file_pk: int = big(foreign_key="files.pk")
+    date: Annotated[dt.date, column(index=True)]
+    opening_cents: Big
+    closing_cents: Big
+    file_pk: Annotated[Big, column(foreign_key="files.pk")]
     line: int
     # The date of the earliest file that has this version.
     issued: dt.date
     digest: str
     counted: bool
     # The keys of its lines.
-    first_key: int = big()
-    last_key: int = big()
-    item: str | None = None
+    first_key: Big
+    last_key: Big
+    item: str | None
 
 
-class Line(Model, table=True):
-    __tablename__ = "statement_lines"
-    __table_args__ = (
-        partial_index("ix_lines_reference", "reference", where=IS_ENTRY.text),
-        partial_index("ix_lines_processed", "processing_date", where=IS_ENTRY.text),
-        partial_index("ix_lines_effective", "effective_date", where=IS_ENTRY.text),
-        partial_index("ix_lines_likeness", "likeness", where="likeness IS NOT NULL"),
-    )
-    pk: int = big(primary_key=True, sa_column_kwargs=OWN_KEY)
-    statement_pk: int = big()
+statements = table("statements", Statement, Index("ix_statements_account", "account", "mode", "date"))
+
+
+class Line(NamedTuple):
+    pk: Annotated[Big, column(primary_key=True, autoincrement=False)]
+    statement_pk: Big
     line: int
     processing_date: dt.date
     effective_date: dt.date
-    cents: int = big()
+    cents: Big
     description: str
     reference: str
     # `entry` (it could be a contra), `unpaid` or `other`.
     sort: str
     # 1 if the reference opens with our short name and CONTRA.
     ours: int
-    likeness: int | None = big(default=None)
+    likeness: Big | None
     # What an entry turned out to be: see `rules.Finding`.
-    finding: str | None = None
-    contra_pk: int | None = big(default=None)
-    item: str | None = None
+    finding: str | None
+    contra_pk: Big | None
+    item: str | None
 
 
-class Match(Model, table=True):
+lines = table(
+    "statement_lines",
+    Line,
+    partial_index("ix_lines_reference", "reference", where=IS_ENTRY.text),
+    partial_index("ix_lines_processed", "processing_date", where=IS_ENTRY.text),
+    partial_index("ix_lines_effective", "effective_date", where=IS_ENTRY.text),
+    partial_index("ix_lines_likeness", "likeness", where="likeness IS NOT NULL"),
+)
+
+
+class Match(NamedTuple):
     """An accepted contra, and the line that shows it."""
 
-    __tablename__ = "matches"
-    __table_args__ = (partial_index("ix_matches_awaited", "account", where=IS_AWAITED.text),)
-    contra_pk: int = big(primary_key=True, foreign_key="contras.pk", sa_column_kwargs=OWN_KEY)
+    contra_pk: Annotated[Big, column(primary_key=True, foreign_key="contras.pk", autoincrement=False)]
     profile: str
     mode: str
     account: str
-    cents: int = big()
+    cents: Big
     # See `rules.Standing`.
     standing: str
-    line_pk: int | None = big(default=None)
-    item: str | None = None
+    line_pk: Big | None
+    item: str | None
 
 
-class Pair(Model, table=True):
+matches = table("matches", Match, partial_index("ix_matches_awaited", "account", where=IS_AWAITED.text))
+
+
+class Pair(NamedTuple):
     """An UNPAID line and the OUTPUT's unpaid that it shows."""
 
-    __tablename__ = "unpaid_pairs"
-    line_pk: int = big(primary_key=True, sa_column_kwargs=OWN_KEY)
-    return_pk: int = big(index=True)
+    line_pk: Annotated[Big, column(primary_key=True, autoincrement=False)]
+    return_pk: Annotated[Big, column(index=True)]
 
 
-class AwaitedUnpaid(Model, table=True):
+pairs = table("unpaid_pairs", Pair)
+
+
+class AwaitedUnpaid(NamedTuple):
     """An unpaid that rejected a payment and has no UNPAID line. It has its return's key."""
 
-    __tablename__ = "awaited_unpaids"
-    pk: int = big(primary_key=True, sa_column_kwargs=OWN_KEY)
+    pk: Annotated[Big, column(primary_key=True, autoincrement=False)]
     # Its exception, once the line is overdue.
-    item: str | None = Field(default=None, index=True)
+    item: Annotated[str | None, column(index=True)]
 
 
-returns = table_of(Return)
-statements = table_of(Statement)
-lines = table_of(Line)
-matches = table_of(Match)
-pairs = table_of(Pair)
-awaited_unpaids = table_of(AwaitedUnpaid)
+awaited_unpaids = table("awaited_unpaids", AwaitedUnpaid)
+
 
 IS_RETURNED = (returns.c.type == "unpaid") & (returns.c.outcome == "matched")

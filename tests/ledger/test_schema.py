@@ -4,10 +4,10 @@ import stat
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
-from sqlmodel import SQLModel
 
 from absa_bridge.ledger import schema
 from absa_bridge.ledger.backends import open_database
+from absa_bridge.ledger.declarations import METADATA
 from tests.support.office import ROOT, payment
 
 pytestmark = [pytest.mark.unmigrated, pytest.mark.both_databases]
@@ -17,7 +17,7 @@ def test_migrations_make_the_tables_that_the_code_declares(office):
     for path in ROOT.glob("absa_bridge/*/tables.py"):
         importlib.import_module(f"absa_bridge.{path.parent.name}.tables")
     with office.bridge().ledger.read() as conn:
-        assert compare_metadata(MigrationContext.configure(conn), SQLModel.metadata) == []
+        assert compare_metadata(MigrationContext.configure(conn), METADATA) == []
 
 
 @pytest.mark.parametrize("revision", schema.REVISIONS[:-1])

@@ -1,0 +1,25 @@
+"""Reads rows as named tuples, so that the type checker knows their fields.
+
+The statement selects the tuple's fields in their order, as `select(table)` does for a table's own tuple.
+"""
+
+from collections.abc import Mapping
+from typing import Any, TypeVar
+
+from sqlalchemy import Connection, Executable
+
+Row = TypeVar("Row", bound=tuple[Any, ...])
+Values = Mapping[str, Any] | None
+
+
+def all_rows(conn: Connection, row: type[Row], statement: Executable, values: Values = None) -> list[Row]:
+    return [row(*found) for found in conn.execute(statement, values)]
+
+
+def one_row(conn: Connection, row: type[Row], statement: Executable, values: Values = None) -> Row:
+    return row(*conn.execute(statement, values).one())
+
+
+def first_row(conn: Connection, row: type[Row], statement: Executable, values: Values = None) -> Row | None:
+    found = conn.execute(statement, values).first()
+    return None if found is None else row(*found)
