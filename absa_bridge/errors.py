@@ -1,36 +1,64 @@
 """One flat family of errors. Each one's text is fit to show to an operator as it is."""
 
+from collections.abc import Sequence
+
+from absa_bridge.remedies import Action
+
 DEBUG_VARIABLE = "ABSA_BRIDGE_DEBUG"
 
 
 class BridgeError(Exception):
     """Something failed or was refused. Commands print it and exit with 1."""
 
+    code = "failed"
+    """Says which refusal it is, to tests and programs. The wording is for people, and may change."""
+
+    def __init__(self, text: str, *, code: str | None = None, actions: Sequence[Action] = ()) -> None:
+        super().__init__(text)
+        self.code = code or self.code
+        self.actions = actions
+
 
 class InvalidInput(BridgeError):
     """Settings, a payment file or a request is wrong. Nothing of it was stored."""
+
+    code = "invalid"
 
 
 class Conflict(InvalidInput):
     """An id is known already, with other content."""
 
+    code = "conflict"
+
 
 class NotFound(BridgeError):
     """Nothing has the id that was asked for."""
+
+    code = "not_found"
 
 
 class Refused(BridgeError):
     """The ledger's state does not allow what was asked."""
 
+    code = "refused"
+
+
+class Forbidden(BridgeError):
+    """The actor lacks the right."""
+
+    code = "forbidden"
+
 
 class Unavailable(BridgeError):
     """The database or the archive cannot be used just now. The same call may work later."""
+
+    code = "unavailable"
 
 
 def describe(error: Exception) -> str:
     """Any error as an operator should see it, with no traceback."""
     if isinstance(error, BridgeError):
-        return str(error)
+        return "\n".join([str(error), *(f"  {one.label}: {one.command}" for one in error.actions)])
     if isinstance(error, UnicodeEncodeError):
         return f"{error.object[:80]!r} has bytes that are not UTF-8 text. Check the terminal's encoding."
     if isinstance(error, OSError):

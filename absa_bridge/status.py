@@ -43,10 +43,7 @@ def status(bridge: Bridge) -> Json:
     with bridge.ledger.read() as conn:
         return {
             "payments": status_counts(conn),
-            "attention": [
-                {"id": item.id, "kind": item.kind, "text": item.text}
-                for item in needing_attention(bridge, conn)
-            ],
+            "attention": [item.as_json() for item in needing_attention(bridge, conn)],
             "profiles": {name: _profile(bridge, conn, name) for name in bridge.settings.profiles},
         }
 

@@ -8,13 +8,14 @@ from typing import Literal, NamedTuple
 
 from sqlalchemy import Connection, bindparam, insert, select, update
 
+from absa_bridge.access.tables import api_keys
+from absa_bridge.actors import Actor, Role
 from absa_bridge.errors import InvalidInput, NotFound, Refused
 from absa_bridge.ledger.database import Ledger
 from absa_bridge.ledger.payment_queries import Json
 from absa_bridge.ledger.transaction import Transaction
-from absa_bridge.messaging.tables import api_keys
 
-Role = Literal["submit", "read"]
+KeyRole = Literal["submit", "read"]
 
 PREFIX = "abk_"
 # A server trusts a key for this long without asking the ledger again, and `keys revoke` waits as long.
@@ -26,15 +27,15 @@ _FIND = select(api_keys.c.name, api_keys.c.role).where(api_keys.c.sha256 == bind
 
 class Key(NamedTuple):
     name: str
-    role: Role
+    role: KeyRole
 
     @property
-    def actor(self) -> str:
+    def actor(self) -> Actor:
         """No user of the operating system has a colon in the name, so the two cannot be mistaken."""
-        return f"key:{self.name}"
+        return Actor(f"key:{self.name}", frozenset([Role.CLERK if self.role == "submit" else Role.VIEWER]))
 
 
-def create_key(tx: Transaction, name: str, role: Role) -> str:
+def create_key(tx: Transaction, name: str, role: KeyRole) -> str:
     _check_name(name)
     if tx.execute(select(api_keys).where(api_keys.c.name == name, _IS_LIVE)).first():
         raise Refused(f"There is a key {name} already. Choose another name, or revoke that one first.")

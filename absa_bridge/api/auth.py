@@ -8,6 +8,7 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from starlette.requests import ClientDisconnect
 
 from absa_bridge.access.api_keys import Key, Keyring
+from absa_bridge.actors import Actor
 from absa_bridge.bridge import Bridge
 from absa_bridge.errors import InvalidInput
 from absa_bridge.readers.limits import JSON_VALUE_LENGTH
@@ -41,17 +42,17 @@ async def authenticate(
     return key
 
 
-async def _reader(key: Annotated[Key, Depends(authenticate)]) -> str:
+async def _reader(key: Annotated[Key, Depends(authenticate)]) -> Actor:
     return key.actor
 
 
-async def _submitter(key: Annotated[Key, Depends(authenticate)]) -> str:
+async def _submitter(key: Annotated[Key, Depends(authenticate)]) -> Actor:
     if key.role != "submit":
         raise HTTPException(403, f"The key {key.name} may only read. Use one with the role submit.")
     return key.actor
 
 
-async def _body(request: Request, _actor: Annotated[str, Depends(_submitter)]) -> bytes:
+async def _body(request: Request, _actor: Annotated[Actor, Depends(_submitter)]) -> bytes:
     if int(request.headers.get("content-length", 0)) > JSON_VALUE_LENGTH:
         raise _too_large()
     body = bytearray()
@@ -70,9 +71,9 @@ def _too_large() -> HTTPException:
 
 
 TheBridge = Annotated[Bridge, Depends(_bridge)]
-Reader = Annotated[str, Depends(_reader)]
+Reader = Annotated[Actor, Depends(_reader)]
 """The actor of any key."""
-Submitter = Annotated[str, Depends(_submitter)]
+Submitter = Annotated[Actor, Depends(_submitter)]
 """The actor, for `ledger.write`, of a key that may write."""
 Body = Annotated[bytes, Depends(_body)]
 """Raw, for `parse_body`. It is read only once the caller has shown a key that may write."""

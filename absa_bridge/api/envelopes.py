@@ -9,6 +9,7 @@ from fastapi import APIRouter, Query
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictInt, ValidationInfo, WithJsonSchema
 
+from absa_bridge.actors import Actor
 from absa_bridge.api.auth import Body, Reader, Submitter, TheBridge
 from absa_bridge.api.openapi import takes
 from absa_bridge.api.payments import LARGEST_PAGE, Cancellation
@@ -101,7 +102,7 @@ async def create_envelope(bridge: TheBridge, actor: Submitter, body: Body) -> JS
     return await to_thread.run_sync(_create, bridge, actor, body, limiter=_ONE_WRITER)
 
 
-def _create(bridge: Bridge, actor: str, body: bytes) -> JSONResponse:
+def _create(bridge: Bridge, actor: Actor, body: bytes) -> JSONResponse:
     new = parse_body(NewEnvelope, body, bridge.settings)
     wanted = intake.Declaration(new.id, new.program, new.cycle, new.date, new.count, new.total)
     is_new = intake.create(bridge, wanted, actor)
@@ -123,7 +124,7 @@ async def add_disbursements(bridge: TheBridge, actor: Submitter, body: Body, id:
     return await to_thread.run_sync(_add, bridge, actor, body, id, limiter=_ONE_WRITER)
 
 
-def _add(bridge: Bridge, actor: str, body: bytes, id: str) -> JSONResponse:
+def _add(bridge: Bridge, actor: Actor, body: bytes, id: str) -> JSONResponse:
     with bridge.ledger.read() as conn:
         rules = intake.rules_of(bridge.settings, find_envelope(conn, id))
     entries = [
@@ -166,7 +167,7 @@ async def cancel_envelope(bridge: TheBridge, actor: Submitter, body: Body, id: s
     return await to_thread.run_sync(_cancel, bridge, actor, body, id, limiter=_ONE_WRITER)
 
 
-def _cancel(bridge: Bridge, actor: str, body: bytes, id: str) -> JSONResponse:
+def _cancel(bridge: Bridge, actor: Actor, body: bytes, id: str) -> JSONResponse:
     wanted = parse_body(EnvelopeCancellation, body.strip() or b"{}")
     result = cancellation.cancel(bridge, id, wanted.disbursements, wanted.reason, actor)
     outcome = {"not_stopped": queries.totals_json(result.not_stopped), "warnings": result.warnings()}

@@ -10,12 +10,12 @@ from fastapi.responses import JSONResponse
 from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 
-from absa_bridge.errors import BridgeError, Conflict, InvalidInput, NotFound, Refused, Unavailable
+from absa_bridge.errors import BridgeError, Conflict, Forbidden, InvalidInput, NotFound, Refused, Unavailable
 from absa_bridge.intake.request_schema import InvalidRequest
 from absa_bridge.readers.problems import clipped, printable
 
 # The first that fits: a Conflict is an InvalidInput too.
-STATUSES = ((Conflict, 409), (InvalidInput, 422), (Refused, 409), (NotFound, 404))
+STATUSES = ((Conflict, 409), (InvalidInput, 422), (Refused, 409), (NotFound, 404), (Forbidden, 403))
 CODES = {
     400: "bad_request",
     401: "unauthorized",

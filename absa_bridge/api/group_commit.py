@@ -9,6 +9,7 @@ from collections import deque
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import NamedTuple
 
+from absa_bridge.actors import Actor
 from absa_bridge.bridge import Bridge
 from absa_bridge.errors import Conflict
 from absa_bridge.intake.request_import import GROUP_BYTES, GROUP_REQUESTS, Submission, read_submission, store
@@ -23,7 +24,7 @@ class Receipt(NamedTuple):
 
 
 class _Call(NamedTuple):
-    actor: str
+    actor: Actor
     body: bytes
     answer: Future[Receipt]
 
@@ -36,7 +37,7 @@ class Desk:
         self._waiting: deque[_Call] = deque()
         self._clerk = ThreadPoolExecutor(1, "desk")
 
-    async def submit(self, actor: str, body: bytes) -> Receipt:
+    async def submit(self, actor: Actor, body: bytes) -> Receipt:
         call = _Call(actor, body, Future())
         self._waiting.append(call)
         self._clerk.submit(self._serve_group)
@@ -72,7 +73,7 @@ class Desk:
                     call.answer.set_exception(error)
         return group
 
-    def _store(self, tx: Transaction, actor: str, submission: Submission) -> Receipt | Conflict:
+    def _store(self, tx: Transaction, actor: Actor, submission: Submission) -> Receipt | Conflict:
         tx.actor = actor
         try:
             queued = store(tx, self.bridge.settings, submission, "rest")

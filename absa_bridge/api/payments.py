@@ -9,6 +9,7 @@ from fastapi import APIRouter, Query, Request
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
+from absa_bridge.actors import Actor
 from absa_bridge.api import responses
 from absa_bridge.api.auth import Body, Reader, Submitter, TheBridge
 from absa_bridge.api.group_commit import Desk
@@ -112,7 +113,7 @@ async def cancel_payment(bridge: TheBridge, actor: Submitter, body: Body, id: st
     return await to_thread.run_sync(_cancel, bridge, actor, body, _as_stored(id), limiter=_ONE_WRITER)
 
 
-def _cancel(bridge: Bridge, actor: str, body: bytes, id: str) -> JSONResponse:
+def _cancel(bridge: Bridge, actor: Actor, body: bytes, id: str) -> JSONResponse:
     reason = parse_body(Cancellation, body.strip() or b"{}").reason
     with bridge.ledger.write(actor) as tx:
         if payment_queries.find_payment(tx.conn, id).status != "cancelled":

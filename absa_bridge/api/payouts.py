@@ -8,6 +8,7 @@ from fastapi import APIRouter
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
+from absa_bridge.actors import Actor
 from absa_bridge.api.auth import Body, Reader, Submitter, TheBridge
 from absa_bridge.api.openapi import takes
 from absa_bridge.bridge import Bridge
@@ -64,7 +65,7 @@ async def create_payout(bridge: TheBridge, actor: Submitter, body: Body) -> JSON
     return await to_thread.run_sync(_create, bridge, actor, body, limiter=_ONE_WRITER)
 
 
-def _create(bridge: Bridge, actor: str, body: bytes) -> JSONResponse:
+def _create(bridge: Bridge, actor: Actor, body: bytes) -> JSONResponse:
     new = intake.NewPayout(**dict(parse_body(PayoutRequest, body)))
     payout, created = intake.create(bridge, new, actor)
     return JSONResponse(queries.as_json(payout), 201 if created else 200)

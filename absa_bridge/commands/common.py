@@ -2,13 +2,14 @@
 
 import json
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import date
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
+from absa_bridge.actors import Actor, shell_user
 from absa_bridge.clock import parse_date
 from absa_bridge.text import plural, printable
 
@@ -62,6 +63,11 @@ def open_bridge(ctx: typer.Context) -> "Bridge":
     return bridge
 
 
+def open_as(ctx: typer.Context) -> tuple["Bridge", Actor]:
+    """The first two arguments of every operation."""
+    return open_bridge(ctx), shell_user()
+
+
 def exit_if_attention(bridge: "Bridge", *, quietly: bool = False) -> None:
     from absa_bridge.status import needing_attention
 
@@ -84,6 +90,13 @@ def say(text: str) -> None:
 
 def complain(text: str) -> None:
     print(_safe(text), file=sys.stderr, flush=True)
+
+
+def print_item(item: Mapping[str, Any]) -> None:
+    """An attention item, from its JSON, with a command for each thing that can be done."""
+    say(f"\n{item['severity'].upper()}: {item['title']} ({item['id']})\n  {item['text']}")
+    for action in item["actions"]:
+        say(f"    {action['label']}: {action['command']}")
 
 
 def print_json(value: object) -> None:

@@ -62,7 +62,7 @@ def run(
     # Only what is new, so that cron does not send the same mail every minute.
     with bridge.ledger.read() as conn:
         for item in opened_since(conn, start):
-            say(f"Needs attention ({item.id}): {item.text}")
+            common.print_item(item.as_json())
     if not all(results):
         raise typer.Exit(1)
     exit_if_attention(bridge, quietly=True)

@@ -58,7 +58,7 @@ def _print_status(state: dict[str, Any]) -> None:
     items = state["attention"]
     say(f"{plural(len(items), 'item')} for a person:" if items else "Nothing needs attention.")
     for item in items[:SHOWN_ITEMS]:
-        say(f"\n{item['id']}\n  {item['text']}")
+        common.print_item(item)
     if len(items) > SHOWN_ITEMS:
         say(f"\n… and {len(items) - SHOWN_ITEMS:,} more. --json has them all.")
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from sqlalchemy import ColumnElement, select, update
 
+from absa_bridge.actors import Actor
 from absa_bridge.bridge import Bridge
 from absa_bridge.envelopes.attention import release_unused, report_incomplete, report_unpayable
 from absa_bridge.envelopes.connectors.absa import requests_of
@@ -64,7 +65,7 @@ class Cancelled:
 
 
 def cancel(
-    bridge: Bridge, envelope_id: str, ids: Sequence[str], reason: str, actor: str | None = None
+    bridge: Bridge, envelope_id: str, ids: Sequence[str], reason: str, actor: Actor | None = None
 ) -> Cancelled:
     """The whole envelope, unless `ids` name disbursements. Repeating it changes nothing."""
     with bridge.ledger.read() as conn:

@@ -11,6 +11,7 @@ from typing import BinaryIO, NamedTuple
 
 from sqlalchemy import insert, select
 
+from absa_bridge.actors import Actor
 from absa_bridge.bridge import Bridge
 from absa_bridge.envelopes.attention import report_incomplete
 from absa_bridge.envelopes.connectors.registry import program_named
@@ -66,7 +67,7 @@ class Added:
     warnings: list[str] = field(default_factory=list)
 
 
-def create(bridge: Bridge, wanted: Declaration, actor: str | None = None) -> bool:
+def create(bridge: Bridge, wanted: Declaration, actor: Actor | None = None) -> bool:
     """False if it is there already."""
     if not 1 <= wanted.declared_count <= min(MAX_COUNT, wanted.declared_cents):
         raise InvalidInput(f"The count must be from 1 to {MAX_COUNT:,}, and leave each at least a cent.")

@@ -17,7 +17,8 @@ from absa_bridge.ledger.attention import IS_OPEN, Item, as_item, close_item
 from absa_bridge.ledger.columns import among
 from absa_bridge.ledger.files import Record
 from absa_bridge.ledger.journal import lost_calls
-from absa_bridge.ledger.tables import items
+from absa_bridge.ledger.rows import all_rows
+from absa_bridge.ledger.tables import Attention, items
 from absa_bridge.ledger.transaction import Transaction
 
 
@@ -51,7 +52,10 @@ def waits_for_lost_envelope(bridge: Bridge, program: Program) -> bool:
 
 
 def _lost_envelopes(conn: Connection) -> list[Item]:
-    return [as_item(row) for row in conn.execute(select(items).where(IS_OPEN, items.c.kind == LOST_ENVELOPE))]
+    return [
+        as_item(row)
+        for row in all_rows(conn, Attention, select(items).where(IS_OPEN, items.c.kind == LOST_ENVELOPE))
+    ]
 
 
 def doubt_forgotten(bridge: Bridge, tx: Transaction, envelope: Record) -> bool:

@@ -38,7 +38,7 @@ class FormatError(InvalidInput):
     """A bank file is faulty, or a value has no place in one."""
 
     def __init__(self, problems: Sequence[Problem]) -> None:
-        super().__init__(problems)
+        super().__init__("", code="faulty_file")
         self.problems = list(problems[:MAX_PROBLEMS])
 
     def __str__(self) -> str:

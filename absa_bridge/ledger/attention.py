@@ -4,15 +4,18 @@ import datetime as dt
 import hashlib
 import json
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
-from sqlalchemy import Connection, Row, func, insert, select, update
+from sqlalchemy import Connection, func, insert, select, update
 
 from absa_bridge.errors import NotFound, Refused
-from absa_bridge.ledger.tables import events, items, meta
+from absa_bridge.ledger.attention_kinds import KINDS, Severity
+from absa_bridge.ledger.rows import all_rows, first_row
+from absa_bridge.ledger.tables import Attention, events, items, meta
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.money import rand
+from absa_bridge.remedies import Action
 from absa_bridge.text import plural
 
 HALT = "halt"
@@ -23,7 +26,7 @@ IS_OPEN = items.c.closed_at.is_(None)
 
 @dataclass(frozen=True)
 class Item:
-    """`text` says what happened and names the command that deals with it."""
+    """`text` says what happened and what to find out. It names no command: `actions` has those."""
 
     id: str
     kind: str
@@ -33,6 +36,38 @@ class Item:
     date: dt.date | None = None
     """Of the evidence. The day on which it is opened, unless given."""
     evidence: Sequence[Mapping[str, Any]] = ()
+    subject: Mapping[str, Any] = field(default_factory=dict)
+    """What it is about, such as `{"envelope": "GRANT-02"}`."""
+    count: int | None = None
+    """How many payments, lines or files it is about."""
+    own_severity: Severity | None = None
+
+    @property
+    def title(self) -> str:
+        return KINDS[self.kind].title
+
+    @property
+    def severity(self) -> Severity:
+        return self.own_severity or KINDS[self.kind].severity
+
+    @property
+    def actions(self) -> list[Action]:
+        subject = {"id": self.id, "profile": self.profile, **self.subject}
+        return [offered for action in KINDS[self.kind].actions if (offered := action.about(subject))]
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "id": self.id,
+            "kind": self.kind,
+            "text": self.text,
+            "title": self.title,
+            "profile": self.profile,
+            "severity": self.severity,
+            "subject": self.subject,
+            "count": self.count,
+            "amount_cents": self.amount_cents,
+            "actions": [action.as_json() for action in self.actions],
+        }
 
 
 def item_id(kind: str, *cause: object) -> str:
@@ -42,8 +77,14 @@ def item_id(kind: str, *cause: object) -> str:
 
 def open_item(tx: Transaction, item: Item) -> None:
     """Opens it, or brings it up to date. What an operator has resolved stays resolved."""
-    known = tx.execute(select(items).where(items.c.id == item.id)).one_or_none()
-    values: dict[str, object] = {"text": item.text, "evidence": json.dumps(item.evidence, default=str)}
+    known = first_row(tx.conn, Attention, select(items).where(items.c.id == item.id))
+    values: dict[str, object] = {
+        "text": item.text,
+        "evidence": json.dumps(item.evidence, default=str),
+        "subject": json.dumps(item.subject),
+        "size": item.count,
+        "severity": item.own_severity,
+    }
     if item.amount_cents is not None:
         values["amount_cents"] = item.amount_cents
     if item.date:
@@ -89,7 +130,7 @@ def sync(tx: Transaction, kinds: Collection[str], found: Iterable[Item]) -> None
 
 def resolve(tx: Transaction, ids: Iterable[str], reason: str) -> None:
     for id in dict.fromkeys(ids):
-        row = tx.execute(select(items).where(items.c.id == id)).one_or_none()
+        row = first_row(tx.conn, Attention, select(items).where(items.c.id == id))
         if row is None:
             raise NotFound(f"There is no item {id!r}. `absa-bridge status` lists the open ones.")
         if row.closed_at:
@@ -101,14 +142,16 @@ def resolve(tx: Transaction, ids: Iterable[str], reason: str) -> None:
                 f"{id} is a halt, and the profile would stay halted in silence. "
                 "Check the numbers with the bank, then lift it with `absa-bridge numbers set --reason TEXT`."
             )
-        closed = {"closed_at": tx.now, "resolved_by": tx.actor, "resolution": reason}
+        closed = {"closed_at": tx.now, "resolved_by": tx.actor.name, "resolution": reason}
         tx.execute(update(items).where(items.c.id == id), closed)
         tx.record_action("resolve", reason, f"Resolved {id}", profile=row.profile)
 
 
 def open_items(conn: Connection) -> list[Item]:
     # Sorted here, so that the query keeps to the index of open items.
-    rows = sorted(conn.execute(select(items).where(IS_OPEN)), key=lambda row: (row.opened_at, row.id))
+    rows = sorted(
+        all_rows(conn, Attention, select(items).where(IS_OPEN)), key=lambda row: (row.opened_at, row.id)
+    )
     return [as_item(row) for row in rows]
 
 
@@ -127,18 +170,25 @@ def is_resolved(conn: Connection, id: str) -> bool:
     return conn.scalar(select(items.c.resolved_by).where(items.c.id == id)) is not None
 
 
-def as_item(row: Row[*tuple[Any, ...]]) -> Item:
+def as_item(row: Attention) -> Item:
     text = row.text
     if row.payments:
-        text = f"{plural(row.payments, 'payment')} ({rand(row.amount_cents)}): {text}"
-    return Item(row.id, row.kind, text, row.profile, row.amount_cents, row.date, json.loads(row.evidence))
+        text = f"{plural(row.payments, 'payment')} ({rand(row.amount_cents or 0)}): {text}"
+    return Item(
+        row.id,
+        row.kind,
+        text,
+        row.profile,
+        row.amount_cents,
+        row.date,
+        json.loads(row.evidence),
+        json.loads(row.subject or "{}"),
+        row.payments or row.size,
+        row.severity,
+    )
 
 
 def held_item(tx: Transaction, profile: str, why: str) -> Item:
     """For payments that anyone but an operator holds."""
     id = item_id("held", profile, tx.last_event, why)
-    text = (
-        f"held. {why} See them with `absa-bridge list --item {id}`, then "
-        f"`absa-bridge release --item {id} --reason TEXT`, or `cancel` in the same way."
-    )
-    return Item(id, "held", text, profile)
+    return Item(id, "held", f"held. {why}", profile)

@@ -1,7 +1,5 @@
 """The ledger's three doors: read a snapshot, write alone, or take a job's lock."""
 
-import os
-import pwd
 import threading
 import time
 from collections.abc import Iterator
@@ -10,6 +8,7 @@ from contextlib import contextmanager
 from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError
 
+from absa_bridge.actors import SYSTEM, Actor, shell_user
 from absa_bridge.clock import Clock
 from absa_bridge.errors import Unavailable
 from absa_bridge.ledger import schema
@@ -17,25 +16,16 @@ from absa_bridge.ledger.backends import open_database
 from absa_bridge.ledger.transaction import Transaction
 
 
-def os_user() -> str:
-    """From the process's user id and not from $USER, which anyone can set."""
-    try:
-        return pwd.getpwuid(os.getuid()).pw_name
-    except KeyError:
-        return f"uid {os.getuid()}"
-
-
 class Ledger:
     def __init__(self, url: str, clock: Clock) -> None:
         self.database = open_database(url)
         self._clock = clock
-        self._user = os_user()
         # Threads queue here, which is quicker and fairer than SQLite's sleeping and trying again.
         self._writer = threading.Lock()
         with self.read() as conn:
             current = schema.is_current(conn)
         if not current:
-            with self.write() as tx:
+            with self.write(SYSTEM) as tx:
                 schema.upgrade(tx.conn)
 
     @contextmanager
@@ -46,7 +36,7 @@ class Ledger:
             yield conn
 
     @contextmanager
-    def write(self, actor: str | None = None) -> Iterator[Transaction]:
+    def write(self, actor: Actor | None = None) -> Iterator[Transaction]:
         """Commits if the block ends without an error. Never nest it, and never use the network inside it.
 
         Writes take turns across all processes and hosts. The audit trail's chain needs that anyway, and it
@@ -54,7 +44,7 @@ class Ledger:
         """
         with self._writer, self._translated(), self.database.engine.connect() as conn:
             self.database.begin_write(conn)
-            tx = Transaction(conn, self._clock(), actor or self._user)
+            tx = Transaction(conn, self._clock(), actor or shell_user())
             yield tx
             tx.finish()
 

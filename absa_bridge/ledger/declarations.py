@@ -1,10 +1,12 @@
 """A table is declared once, as the named tuple of its rows.
 
-class Counter(NamedTuple):
-    profile: Annotated[str, column(primary_key=True)]
-    sequence_date: dt.date | None
+For example:
 
-counters = table("counters", Counter)
+    class Counter(NamedTuple):
+        profile: Annotated[str, column(primary_key=True)]
+        sequence_date: dt.date | None
+
+    counters = table("counters", Counter)
 """
 
 import datetime as dt

@@ -5,6 +5,7 @@ from typing import Annotated, NamedTuple
 
 from sqlalchemy import Index, UniqueConstraint
 
+from absa_bridge.ledger.attention_kinds import Severity
 from absa_bridge.ledger.declarations import Big, column, partial_index, table
 
 # A payment's key is its request's key times this, plus its place in the request. So a request is one
@@ -275,6 +276,11 @@ class Attention(NamedTuple):
     closed_at: dt.datetime | None
     resolved_by: str | None
     resolution: str | None
+    # JSON. Items of release 0.1.0 have none of these three.
+    subject: str | None
+    size: Big | None
+    # Only where it differs from its kind's.
+    severity: Severity | None
 
 
 items = table("items", Attention, partial_index("ix_items_open", "kind", where="closed_at IS NULL"))

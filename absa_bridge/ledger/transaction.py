@@ -9,6 +9,7 @@ from typing import Any
 
 from sqlalchemy import Connection, bindparam, insert, select, update
 
+from absa_bridge.actors import Actor
 from absa_bridge.ledger.tables import events, meta, tallies
 
 _HEAD = select(meta.c.last_event, meta.c.last_hash)
@@ -31,7 +32,7 @@ def event_hash(previous: str, event: Mapping[Any, Any]) -> str:
 class Transaction:
     """Made by `Ledger.write`. No other write runs beside it, so what it reads stays true until it ends."""
 
-    def __init__(self, conn: Connection, now: datetime, actor: str) -> None:
+    def __init__(self, conn: Connection, now: datetime, actor: Actor) -> None:
         self.conn = conn
         self.execute = conn.execute
         self.now = now
@@ -58,7 +59,7 @@ class Transaction:
         event = {
             "pk": last + 1,
             "at": self.now,
-            "actor": self.actor,
+            "actor": self.actor.name,
             "kind": kind,
             "profile": profile,
             "request_pk": request_pk,

@@ -11,6 +11,7 @@ from typing import TypeVar
 from confluent_kafka import KafkaError, KafkaException, Message, TopicPartition
 from sqlalchemy import select
 
+from absa_bridge.actors import Actor, Role
 from absa_bridge.bridge import Bridge
 from absa_bridge.errors import BridgeError, Conflict, InvalidInput, describe
 from absa_bridge.intake.request_import import GROUP_BYTES, GROUP_REQUESTS, Submission, read_submission, store
@@ -144,7 +145,7 @@ class Intake:
     ) -> list[tuple[Message, str]]:
         """Returns the bad messages, with their reasons."""
         bad = []
-        with self.bridge.ledger.write(f"kafka:{self.topic}") as tx:
+        with self.bridge.ledger.write(Actor(f"kafka:{self.topic}", frozenset([Role.CLERK]))) as tx:
             for message, reading in readings:
                 if isinstance(reading, InvalidRequest):
                     bad.append((message, str(reading)))

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 
 from confluent_kafka import Consumer, KafkaException, Message, TopicPartition
 
+from absa_bridge.actors import SYSTEM
 from absa_bridge.bridge import Bridge
 from absa_bridge.errors import BridgeError
 from absa_bridge.ledger.attention import Item, item_id, open_item
@@ -74,7 +75,7 @@ class RetentionCheck:
             "requests again under the same ids, which pays none twice, and lengthen the topic's retention. "
             f"Then use `absa-bridge resolve {id} --reason TEXT`."
         )
-        with self.bridge.ledger.write(f"kafka:{self.topic}") as tx:
+        with self.bridge.ledger.write(SYSTEM) as tx:
             open_item(tx, Item(id, EXPIRED, text))
             cursors.save_offset(tx, self._name(partition), oldest)
         self._next[partition] = oldest

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, func, select
 
+from absa_bridge.actors import Actor
 from absa_bridge.bridge import Bridge
 from absa_bridge.errors import InvalidInput, NotFound, Refused
 from absa_bridge.ledger.key_ranges import request_span
@@ -50,7 +51,7 @@ def list_stops(bridge: Bridge, account_number: str | None = None) -> list[Stop]:
 
 
 def add_stop(
-    bridge: Bridge, account_number: str, branch_code: str | None, reason: str, *, actor: str | None = None
+    bridge: Bridge, account_number: str, branch_code: str | None, reason: str, *, actor: Actor | None = None
 ) -> Added:
     """Without a branch code, it stops that account number at every branch."""
     account = _account(account_number, branch_code)
@@ -68,7 +69,7 @@ def add_stop(
 
 
 def remove_stop(
-    bridge: Bridge, account_number: str, branch_code: str | None, reason: str, *, actor: str | None = None
+    bridge: Bridge, account_number: str, branch_code: str | None, reason: str, *, actor: Actor | None = None
 ) -> Removed:
     """Without a branch code, the number must be on the list once: two banks can use one number."""
     number, branch = _account(account_number, branch_code)

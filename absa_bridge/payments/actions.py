@@ -10,6 +10,7 @@ from typing import Any, Literal, NamedTuple
 
 from sqlalchemy import ColumnElement, func, or_, select, update
 
+from absa_bridge.actors import Actor
 from absa_bridge.bridge import Bridge
 from absa_bridge.errors import NotFound, Refused
 from absa_bridge.ledger.columns import among, total
@@ -74,7 +75,7 @@ def perform(
     *,
     corrections: Mapping[str, object] | None = None,
     dry_run: bool = False,
-    actor: str | None = None,
+    actor: Actor | None = None,
 ) -> Acted:
     """A dry run does the same work, guards included, and stores nothing."""
     guards = bridge.settings.guards

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from sqlalchemy import insert, select
 
+from absa_bridge.actors import Actor
 from absa_bridge.bridge import Bridge
 from absa_bridge.errors import Conflict
 from absa_bridge.ledger.columns import among
@@ -49,7 +50,7 @@ class Imported:
     warnings: list[str] = field(default_factory=list)
 
 
-def create(bridge: Bridge, new: NewPayout, actor: str) -> tuple[Stored, bool]:
+def create(bridge: Bridge, new: NewPayout, actor: Actor) -> tuple[Stored, bool]:
     """The payout, and whether it is new."""
     payout_settings(bridge)
     with bridge.ledger.write(actor) as tx:

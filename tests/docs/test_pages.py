@@ -6,7 +6,7 @@ import shlex
 import pytest
 from pydantic import BaseModel
 
-from absa_bridge.reconciliation import exceptions
+from absa_bridge.ledger.attention_kinds import KINDS
 from scripts import generate_reference
 from tests.support.manual import DOCS, blocks, headings, section, steps, tokens
 from tests.support.office import ROOT
@@ -39,15 +39,6 @@ def described_kinds():
     """Each kind's page. Its heading is its stored name, and every other heading has a capital."""
     pattern = re.compile(r"^## ([a-z_]+)$", re.MULTILINE)
     return {kind: page for page in ATTENTION.glob("*.md") for kind in pattern.findall(page.read_text())}
-
-
-def kinds_in_the_code():
-    """The exceptions, and each text or constant that an item's id is made from."""
-    code = sources()
-    kinds = {*exceptions.KINDS, *re.findall(r'item_id\(\s*"(\w+)"', code)}
-    for name in set(re.findall(r"(?:item_id\(|raise_item\(tx, \w+,)\s*([A-Z_]+)\b", code)):
-        kinds.update(re.findall(rf'^{name} = "(\w+)"', code, re.MULTILINE))
-    return kinds
 
 
 def test_every_link_and_anchor_resolves():
@@ -104,7 +95,7 @@ def test_every_command_and_option_in_a_block_exists():
 
 
 def test_kinds_of_attention_item_are_those_that_have_a_section():
-    assert kinds_in_the_code() == set(described_kinds())
+    assert set(KINDS) == set(described_kinds())
 
 
 def test_every_attention_section_is_in_the_index_and_has_its_five_parts():

@@ -16,6 +16,7 @@ from typer.testing import CliRunner
 from absa_bridge.bridge import Bridge
 from absa_bridge.clock import ZONE
 from absa_bridge.commands.app import app
+from absa_bridge.errors import BridgeError
 from absa_bridge.settings.loader import load_settings
 from absa_bridge.simulator.bank import Bank
 from tests.support.forks import ForkedCommand
@@ -130,6 +131,13 @@ class Office:
         assert result.exception is None or isinstance(result.exception, SystemExit), result.exception
         assert result.exit_code in (exit if isinstance(exit, tuple) else (exit,)), result.output
         return result
+
+    def refusal(self, *arguments):
+        """The code with which the command is refused."""
+        error = self(*arguments, exit=1).exception
+        while not isinstance(error, BridgeError):
+            error = error.__context__
+        return error.code
 
     def start(self, *arguments, env=None, script=ROOT / "cli.py", **options):
         """A real process, killed at the end of the test if it still runs."""

@@ -1,0 +1,80 @@
+"""Who is asking, and what they may do. Every operation is given an actor, and checks its rights."""
+
+import os
+import pwd
+from dataclasses import dataclass
+from enum import StrEnum
+
+from absa_bridge.errors import Forbidden
+
+
+class Role(StrEnum):
+    VIEWER = "viewer"
+    CLERK = "clerk"
+    APPROVER = "approver"
+    OPERATOR = "operator"
+    ADMIN = "admin"
+
+
+class Right(StrEnum):
+    """Each value completes the sentence "… may not …"."""
+
+    READ = "read, report or verify"
+    SUBMIT = "submit payments"
+    CHANGE = "hold, release, cancel, correct or retry payments, or add a stop"
+    APPROVE = "approve or decline requests"
+    OVERRULE = "release a guard's hold or lift a stop"
+    OPERATE = "run jobs, or handle bank files, numbers, unknown outcomes and attention items"
+    ADMINISTER = "manage users and keys"
+
+
+RIGHTS = {
+    Role.VIEWER: {Right.READ},
+    Role.CLERK: {Right.READ, Right.SUBMIT, Right.CHANGE},
+    Role.APPROVER: {Right.READ, Right.APPROVE, Right.OVERRULE},
+    Role.OPERATOR: {Right.READ, Right.OPERATE},
+    Role.ADMIN: {Right.READ, Right.ADMINISTER},
+}
+
+
+@dataclass(frozen=True)
+class Actor:
+    name: str
+    """As the audit trail records it."""
+    roles: frozenset[Role] = frozenset()
+    profiles: frozenset[str] | None = None
+    """None is all of them."""
+    has_shell: bool = False
+    """Whoever has the service account's shell is above all roles, but is nobody's second person."""
+
+    def may(self, right: Right) -> bool:
+        if self.has_shell:
+            return right is not Right.APPROVE
+        return any(right in RIGHTS[role] for role in self.roles)
+
+    def sees(self, profile: str | None) -> bool:
+        """What belongs to no profile, such as a payout, is for those who are limited to none."""
+        return self.profiles is None or profile in self.profiles
+
+    def require(self, right: Right) -> None:
+        if not self.may(right):
+            roles = " or ".join(role for role in Role if right in RIGHTS[role])
+            raise Forbidden(f"{self.name} may not {right}. That takes the role {roles}.", code="role_needed")
+
+    def require_profile(self, profile: str | None) -> None:
+        if not self.sees(profile):
+            allowed = ", ".join(sorted(self.profiles or ()))
+            raise Forbidden(f"{self.name} may work only with the profiles: {allowed}.", code="other_profile")
+
+
+SYSTEM = Actor("system", has_shell=True)
+"""Takes the steps that no person asked for: sending what is due, and applying what the bank answers."""
+
+
+def shell_user() -> Actor:
+    """From the process's user id and not from $USER, which anyone can set."""
+    try:
+        name = pwd.getpwuid(os.getuid()).pw_name
+    except KeyError:
+        name = f"uid {os.getuid()}"
+    return Actor(name, has_shell=True)
