@@ -13,7 +13,7 @@ from absa_bridge.access.api_keys import Keyring
 from absa_bridge.api import envelopes, monitoring, payments, payouts
 from absa_bridge.api.auth import authenticate
 from absa_bridge.api.errors import FAILURES, answer_failures
-from absa_bridge.api.group_commit import Desk
+from absa_bridge.api.group_commit import GroupCommitter
 from absa_bridge.bridge import Bridge
 from absa_bridge.errors import BridgeError
 
@@ -32,7 +32,7 @@ def create_app(bridge: Bridge) -> FastAPI:
     )
     app.state.bridge = bridge
     app.state.keyring = Keyring(bridge.ledger)
-    app.state.desk = Desk(bridge)
+    app.state.committer = GroupCommitter(bridge)
     answer_failures(app)
     for routes in (payments, envelopes, payouts):
         # Here as well as in each route, so that none can be left open by mistake.

@@ -29,18 +29,18 @@ class _Call(NamedTuple):
     answer: Future[Receipt]
 
 
-class Desk:
+class GroupCommitter:
     """It has a thread of its own, so that requests that wait behind a long import hold up no read."""
 
     def __init__(self, bridge: Bridge) -> None:
         self.bridge = bridge
         self._waiting: deque[_Call] = deque()
-        self._clerk = ThreadPoolExecutor(1, "desk")
+        self._thread = ThreadPoolExecutor(1, "group commit")
 
     async def submit(self, actor: Actor, body: bytes) -> Receipt:
         call = _Call(actor, body, Future())
         self._waiting.append(call)
-        self._clerk.submit(self._serve_group)
+        self._thread.submit(self._serve_group)
         return await asyncio.wrap_future(call.answer)
 
     def _serve_group(self) -> None:

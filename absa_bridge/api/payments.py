@@ -12,7 +12,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 from absa_bridge.actors import Actor
 from absa_bridge.api import responses
 from absa_bridge.api.auth import Body, Reader, Submitter, TheBridge
-from absa_bridge.api.group_commit import Desk
+from absa_bridge.api.group_commit import GroupCommitter
 from absa_bridge.api.openapi import takes
 from absa_bridge.bridge import Bridge
 from absa_bridge.errors import NotFound
@@ -71,8 +71,8 @@ class Cancellation(BaseModel):
 )
 async def submit_request(request: Request, actor: Submitter, body: Body) -> JSONResponse:
     """Stores a request, all or none. It is safe to send again: 409 means the same id with other content."""
-    desk: Desk = request.app.state.desk
-    receipt = await desk.submit(actor, body)
+    committer: GroupCommitter = request.app.state.committer
+    receipt = await committer.submit(actor, body)
     return JSONResponse(receipt.summary, 201 if receipt.created else 200)
 
 
@@ -117,7 +117,7 @@ def _cancel(bridge: Bridge, actor: Actor, body: bytes, id: str) -> JSONResponse:
     reason = parse_body(Cancellation, body.strip() or b"{}").reason
     with bridge.ledger.write(actor) as tx:
         if payment_queries.find_payment(tx.conn, id).status != "cancelled":
-            actions.cancel(tx, actions.Pick(ids=[id]), reason)
+            actions.cancel(tx, actions.Selection(ids=[id]), reason)
         payment = payment_queries.as_json(payment_queries.find_payment(tx.conn, id))
     return JSONResponse(payment)
 

@@ -14,6 +14,7 @@ from absa_bridge.commands import (
     auditing,
     envelopes,
     importing,
+    listing,
     payments,
     payouts,
     recovery,
@@ -60,7 +61,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"max_content_width": 110},
 )
-for part in (command, setup, importing, run, status, payments, stops, recovery, reports, auditing):
+for part in (command, setup, importing, run, status, listing, payments, stops, recovery, reports, auditing):
     app.add_typer(part.app)
 for part in (servers, envelopes, workers, payouts, simulate):
     app.add_typer(part.app)

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from absa_bridge.commands import common
-from absa_bridge.commands.common import complain, open_bridge, print_table, progress, say
+from absa_bridge.commands.common import complain, open_as, print_table, progress, say
 from absa_bridge.money import rand
 
 app = typer.Typer()
@@ -31,18 +31,20 @@ def import_payments(
 ) -> None:
     """Queue a file's payments, all or none."""
     from absa_bridge.envelopes.reservations import warn_of_spent_reservations
-    from absa_bridge.intake.file_import import Expected, check_table, describe, import_file, read_options
+    from absa_bridge.intake.file_import import check_table, describe, import_file, read_options
+    from absa_bridge.payments.all_or_none import ControlTotals
     from absa_bridge.payments.fields import BadValue, total_cents
 
     try:
-        expected = Expected(expect_count, None if expect_total is None else total_cents(expect_total))
+        expected = ControlTotals(expect_count, None if expect_total is None else total_cents(expect_total))
     except BadValue as error:
         raise typer.BadParameter(f"{expect_total!r} {error}", param_hint="--expect-total") from None
-    bridge = open_bridge(ctx)
+    bridge, actor = open_as(ctx)
     options = read_options(bridge.settings, encoding, date_order, sheet)
     with progress("Importing") as advance:
         imported = import_file(
             bridge,
+            actor,
             file,
             options,
             profile=profile,

@@ -15,7 +15,7 @@ from absa_bridge.money import rand
 from absa_bridge.text import plural
 
 if TYPE_CHECKING:
-    from absa_bridge.payments.actions import Acted, Action, Holds, Pick
+    from absa_bridge.payments.actions import Action, ActionResult, Holds, Selection
 
 app = typer.Typer()
 
@@ -35,25 +35,25 @@ Yes = Annotated[bool, typer.Option("--yes", help="Do not ask, even on a terminal
 _DONE = {"hold": "Held", "release": "Released", "cancel": "Cancelled", "retry": "Queued again:"}
 
 
-def _pick(
+def _selection(
     ids: list[str] | None,
     request: str | None,
     item: str | None,
     everything: bool,
     profile: str | None,
     received: date | None,
-) -> "Pick":
-    from absa_bridge.payments.actions import Pick
+) -> "Selection":
+    from absa_bridge.payments.actions import Selection
 
     if [bool(ids), request is not None, item is not None, everything].count(True) != 1:
         raise typer.BadParameter("name the payments in one way: by ID…, --request, --item or --all.")
-    return Pick(ids or (), request, item, profile, received)
+    return Selection(ids or (), request, item, profile, received)
 
 
 def _operate(
     ctx: typer.Context,
     action: "Action",
-    pick: "Pick",
+    selection: "Selection",
     reason: str | None,
     *,
     dry_run: bool,
@@ -65,17 +65,19 @@ def _operate(
     if reason is None and not dry_run:
         raise typer.BadParameter("say why, with --reason TEXT. It goes into the audit trail.")
     bridge = open_bridge(ctx)
-    pick = replace(pick, profile=pick.profile and bridge.settings.pick_profile(pick.profile))
-    ask = action != "hold" and not (pick.ids or yes) and _on_terminal()
+    selection = replace(
+        selection, profile=selection.profile and bridge.settings.pick_profile(selection.profile)
+    )
+    ask = action != "hold" and not (selection.ids or yes) and _on_terminal()
     if dry_run or ask:
-        trial = perform(bridge, action, pick, reason or "", corrections=corrections, dry_run=True)
+        trial = perform(bridge, action, selection, reason or "", corrections=corrections, dry_run=True)
         _report(f"Would {action}", trial, trial=True)
         if dry_run or not trial.payments:
             say("Nothing was changed.")
             return
         typer.confirm("Go ahead?", abort=True)
-        pick = replace(pick, shown=trial.token)
-    _report(_DONE[action], perform(bridge, action, pick, reason or "", corrections=corrections))
+        selection = replace(selection, shown=trial.token)
+    _report(_DONE[action], perform(bridge, action, selection, reason or "", corrections=corrections))
 
 
 def _on_terminal() -> bool:
@@ -83,15 +85,15 @@ def _on_terminal() -> bool:
     return all(stream and stream.isatty() for stream in (sys.stdin, sys.stdout))
 
 
-def _report(done: str, acted: "Acted", *, trial: bool = False) -> None:
-    say(f"{done} {plural(acted.payments, 'payment')} ({rand(acted.cents)}).")
-    for holds in acted.overruled:
+def _report(done: str, result: "ActionResult", *, trial: bool = False) -> None:
+    say(f"{done} {plural(result.payments, 'payment')} ({rand(result.cents)}).")
+    for holds in result.overruled:
         say(f"That includes {_describe(holds)}")
-    if acted.held and trial:
-        say(f"A guard would then hold {acted.held:,} of them.")
-    elif acted.held:
-        say(f"A guard then held {acted.held:,} of them. `absa-bridge status` says why.")
-    for holds in acted.left:
+    if result.held and trial:
+        say(f"A guard would then hold {result.held:,} of them.")
+    elif result.held:
+        say(f"A guard then held {result.held:,} of them. `absa-bridge status` says why.")
+    for holds in result.left:
         say(f"That leaves {_describe(holds)}")
         say(f"  To let them go too: `absa-bridge release --item {holds.item} --reason TEXT`.")
 
@@ -114,8 +116,8 @@ def _add_command(action: "Action", help: str) -> None:
         dry_run: DryRun = False,
         yes: Yes = False,
     ) -> None:
-        pick = _pick(ids, request, item, everything, profile, received)
-        _operate(ctx, action, pick, reason, dry_run=dry_run, yes=yes)
+        selection = _selection(ids, request, item, everything, profile, received)
+        _operate(ctx, action, selection, reason, dry_run=dry_run, yes=yes)
 
 
 _add_command("hold", "Keep pending payments from going.")
@@ -152,8 +154,8 @@ def retry(
             raise InvalidInput(f"--{name.replace('_', '-')}: {text!r} {error}") from None
     if corrections and len(ids or ()) != 1:
         raise typer.BadParameter("details are corrected for one payment at a time. Name it by its id.")
-    pick = _pick(ids, request, item, everything, profile, received)
-    _operate(ctx, "retry", pick, reason, dry_run=dry_run, yes=yes, corrections=corrections)
+    selection = _selection(ids, request, item, everything, profile, received)
+    _operate(ctx, "retry", selection, reason, dry_run=dry_run, yes=yes, corrections=corrections)
 
 
 @app.command()

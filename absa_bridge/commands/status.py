@@ -1,25 +1,17 @@
-"""`status`, `list`, `show` and `inspect`: they change nothing."""
+"""`status` and `inspect`: they change nothing."""
 
-import csv
-import sys
-from collections.abc import Iterable
-from datetime import date, datetime
-from itertools import islice
+from datetime import datetime
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
 import typer
 
 from absa_bridge.commands import common
-from absa_bridge.commands.common import complain, open_bridge, parse_day, print_json, print_table, say
-from absa_bridge.formats.common import Kind
-from absa_bridge.ledger.statuses import Status
-from absa_bridge.money import decimal, rand
-from absa_bridge.text import mask, plural, spreadsheet_text
+from absa_bridge.commands.common import complain, open_bridge, print_json, print_table, say
+from absa_bridge.text import plural
 
 app = typer.Typer()
 
-SHOWN_ROWS = 500
 SHOWN_ITEMS = 100
 
 
@@ -61,129 +53,6 @@ def _print_status(state: dict[str, Any]) -> None:
         common.print_item(item)
     if len(items) > SHOWN_ITEMS:
         say(f"\n… and {len(items) - SHOWN_ITEMS:,} more. --json has them all.")
-
-
-def _day_option(name: str, help: str) -> Any:
-    return typer.Option(name, parser=parse_day, metavar="DATE", help=help)
-
-
-@app.command("list")
-def list_payments(
-    ctx: typer.Context,
-    status: Annotated[Status | None, typer.Option(case_sensitive=False)] = None,
-    kind: Annotated[Kind | None, typer.Option(case_sensitive=False)] = None,
-    request: Annotated[str | None, typer.Option(metavar="NAME")] = None,
-    account: Annotated[str | None, typer.Option(help="Their account's number, or our own's name.")] = None,
-    day: Annotated[
-        date | None, _day_option("--date", "The action date or, if unsent, the day it is due.")
-    ] = None,
-    first_day: Annotated[date | None, _day_option("--from", "From this day.")] = None,
-    last_day: Annotated[date | None, _day_option("--to", "Up to this day.")] = None,
-    item: Annotated[str | None, typer.Option(metavar="ID", help="Those under an attention item.")] = None,
-    profile: Annotated[str | None, typer.Option(metavar="NAME")] = None,
-    as_json: common.AsJson = False,
-    as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV, with whole account numbers.")] = False,
-) -> None:
-    """Payments, in the order received."""
-    from absa_bridge.ledger import payment_queries
-
-    if as_json and as_csv:
-        raise typer.BadParameter("give --json or --csv, not both.")
-    bridge = open_bridge(ctx)
-    digits = (account or "").replace(" ", "").replace("-", "")
-    wanted = payment_queries.Filter(
-        status=status,
-        kind=kind,
-        request=request,
-        account_number=digits if digits.isdecimal() else None,
-        from_account=None if digits.isdecimal() else account,
-        profile=profile and bridge.settings.pick_profile(profile),
-        item=item,
-        first_day=day or first_day,
-        last_day=day or last_day,
-    )
-    with bridge.ledger.read() as conn:
-        payments = map(payment_queries.as_json, payment_queries.list_payments(conn, wanted))
-        (common.print_json_list if as_json else _print_csv if as_csv else _print_payments)(payments)
-
-
-def _reason(payment: dict[str, Any]) -> str:
-    reason = payment["reason"]
-    return f"{reason['code'] or ''} {reason['text']}".strip() if reason else ""
-
-
-def _print_payments(payments: Iterable[dict[str, Any]]) -> None:
-    rows = [
-        (one["id"], one["kind"], one["status"], one["account_name"], mask(one["account_number"]),
-         rand(one["amount_cents"]), one["action_date"], _reason(one))
-        for one in islice(payments, SHOWN_ROWS + 1)
-    ]  # fmt: skip
-    if not rows:
-        say("No payments.")
-        return
-    columns = ["Id", "Kind", "Status", "Name", "Account", "Amount", "Date", "Reason"]
-    print_table(columns, rows[:SHOWN_ROWS], right=["Amount"])
-    if len(rows) > SHOWN_ROWS:
-        say(f"These are the first {SHOWN_ROWS}. Narrow the list, or use --csv or --json for them all.")
-
-
-def _print_csv(payments: Iterable[dict[str, Any]]) -> None:
-    texts = (
-        "id",
-        "request",
-        "profile",
-        "kind",
-        "status",
-        "account_name",
-        "branch_code",
-        "account_number",
-        "reference",
-    )
-    numbers = ("amount_cents", "action_date", "transmission", "generation", "sequence")
-    writer = csv.writer(sys.stdout)
-    writer.writerow([*texts, "amount", *numbers, "reason"])
-    for one in payments:
-        writer.writerow(
-            [
-                *(spreadsheet_text(one[name]) for name in texts),
-                decimal(one["amount_cents"]),
-                *(one[name] for name in numbers),
-                spreadsheet_text(_reason(one)),
-            ]
-        )
-
-
-@app.command()
-def show(ctx: typer.Context, id: str, as_json: common.AsJson = False) -> None:
-    """One payment, with its whole life."""
-    from absa_bridge.ledger import payment_queries
-
-    with open_bridge(ctx).ledger.read() as conn:
-        row = payment_queries.find_payment(conn, id)
-        payment: dict[str, Any] = payment_queries.as_json(row) | {
-            "history": payment_queries.history(conn, row)
-        }
-    if as_json:
-        print_json(payment)
-        return
-    facts = payment | {
-        "amount_cents": rand(payment["amount_cents"]),
-        "reason": _reason(payment),
-        "history": None,
-    }
-    labels = {"amount_cents": "amount", "date": "not before"}
-    print_table(["", ""], [(labels.get(k, k).replace("_", " "), v) for k, v in facts.items() if v])
-    history = [
-        (
-            entry["at"][:19].replace("T", " "),
-            entry["event"],
-            entry["text"],
-            entry["actor"],
-            entry["file"] and f"{entry['file']['name']} line {entry['file']['line']}",
-        )
-        for entry in payment["history"]
-    ]
-    print_table(["When", "What", "Detail", "Who", "Evidence"], history, title="History")
 
 
 @app.command()

@@ -35,9 +35,9 @@ from absa_bridge.ledger.profiles import halt, in_flight, lift_halt_for
 from absa_bridge.ledger.tables import payments, requests, transmissions
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.payments.actions import correct
-from absa_bridge.payments.guards import Screen
-from absa_bridge.payments.queue import Queue, Terms
-from absa_bridge.payments.row import Row
+from absa_bridge.payments.guards import GuardCheck
+from absa_bridge.payments.queue import Queue, RequestTerms
+from absa_bridge.payments.row import PaymentRow
 from absa_bridge.text import printable
 
 BATCH = 5000
@@ -177,11 +177,11 @@ class _Adopter:
 
     def hold_look_alikes(self) -> int:
         """Those that are held already meet the same check when they are released."""
-        screen = Screen(self.tx, self.settings.guards, self.name)
+        guard_check = GuardCheck(self.tx, self.settings.guards, self.name)
         waiting = select(requests).where(requests.c.profile == self.name, has_any("pending"))
         for request in self.tx.execute(waiting).all():
-            screen.against_adopted(request.kind, request_span(request.pk, request.size))
-        return screen.held
+            guard_check.against_adopted(request.kind, request_span(request.pk, request.size))
+        return guard_check.held
 
     def _place(self, user_set: PlannedSet, entries: list[Entry]) -> list[Span]:
         own_request = f"{self.tag}-{user_set.user_code}-{user_set.generation}"
@@ -203,11 +203,11 @@ class _Adopter:
         if rows:
             # With its date, so that it does not go early if it is released into one of our files.
             day = max(entry.action_date for entry in entries)
-            self._add(Terms(self.name, user_set.kind, None, day, named[0][0]), rows, entries[0])
+            self._add(RequestTerms(self.name, user_set.kind, None, day, named[0][0]), rows, entries[0])
         keys = self._by_id(ids)
         return spans_of(keys[id].pk for id in ids)
 
-    def _add(self, terms: Terms, rows: list[Row], entry: Entry) -> None:
+    def _add(self, terms: RequestTerms, rows: list[PaymentRow], entry: Entry) -> None:
         self.queue.add({terms: rows})
         own = {"own_branch": entry.own_branch, "own_account": entry.own_account or "0"}
         self.tx.execute(update(requests).where(requests.c.pk == self.queue.request(terms).pk), own)
@@ -227,8 +227,8 @@ class _Adopter:
         }
 
 
-def _row(id: str, user_set: PlannedSet, entry: Entry) -> Row:
-    return Row(
+def _row(id: str, user_set: PlannedSet, entry: Entry) -> PaymentRow:
+    return PaymentRow(
         row=entry.line,
         id=id,
         kind=user_set.kind,

@@ -30,7 +30,7 @@ from absa_bridge.ledger.profiles import in_flight, profile_row
 from absa_bridge.ledger.tables import contras, payments, requests, sets, transmissions
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.ledger.transitions import Move, Reason, move
-from absa_bridge.payments.guards import Screen
+from absa_bridge.payments.guards import GuardCheck
 
 # No letter that can be misread over the telephone to the bank.
 TAG_CHARACTERS = "23456789ABCDEFGHJKLMNPQRSTUVWXYZ"
@@ -159,7 +159,7 @@ class _Builder:
         )
         self.plan = Plan(header, [], [], 0)
         self.writer = InputWriter(stream, header)
-        self.screen = Screen(tx, bridge.settings.guards, name)
+        self.guard_check = GuardCheck(tx, bridge.settings.guards, name)
         self.chains: dict[Kind, Chain] = {
             kind: todays_chain(tx.conn, name, service.user_code, self.today)
             for kind, service in profile.services.items()
@@ -172,7 +172,7 @@ class _Builder:
                 self._write_request(request)
         if self.plan.sets:
             self.writer.close()
-        self.plan.held = self.screen.held
+        self.plan.held = self.guard_check.held
         return self.plan
 
     def _write_request(self, request: Record) -> None:
@@ -183,10 +183,10 @@ class _Builder:
         own = self._own_account(request)
         if own is None:
             why = f"Our own account {request.account} is no longer in the settings. Put it back first."
-            self.screen.hold([request_span(request.pk, request.size)], why)
+            self.guard_check.hold([request_span(request.pk, request.size)], why)
             return
-        self.screen.on_sending(request)
-        self.screen.within_daily_limit(request, self.sent_cents[request.kind])
+        self.guard_check.on_sending(request)
+        self.guard_check.within_daily_limit(request, self.sent_cents[request.kind])
         chain = self.chains[request.kind]
         feed = _Feed(self.tx, request)
         while feed.next is not None and chain.room:

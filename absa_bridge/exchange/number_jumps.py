@@ -8,7 +8,7 @@ from absa_bridge.ledger.tables import payments, transmissions
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.ledger.transitions import matching
 from absa_bridge.ledger.user_sets import runs_of_set, sets_of
-from absa_bridge.payments.guards import Screen
+from absa_bridge.payments.guards import GuardCheck
 from absa_bridge.settings.model import Guards
 
 # Whoever lifts an operator's hold or a guard's would not be told of the doubt, so it takes their place.
@@ -17,7 +17,7 @@ _HELD_FOR_LESS = (payments.c.status == "held") & (payments.c.item.is_(None) | (p
 
 def hold_doubtful(tx: Transaction, guards: Guards, name: str) -> int:
     """Holds the unsent payments of such files, and returns how many."""
-    screen = Screen(tx, guards, name)
+    guard_check = GuardCheck(tx, guards, name)
     ours = select(transmissions).filter_by(profile=name, adopted=False).order_by(transmissions.c.pk.desc())
     with tx.execute(ours) as newest_first:
         # A file of ours that was accepted shows that the bank took none of the earlier ones.
@@ -30,6 +30,6 @@ def hold_doubtful(tx: Transaction, guards: Guards, name: str) -> int:
             )
             for user_set in sets_of(tx.conn, sent.pk):
                 spans = [run.span for run in runs_of_set(tx.conn, user_set.pk)]
-                screen.hold(matching(tx, spans, _HELD_FOR_LESS), why, source="held")
-                screen.hold(spans, why)
-    return screen.held
+                guard_check.hold(matching(tx, spans, _HELD_FOR_LESS), why, source="held")
+                guard_check.hold(spans, why)
+    return guard_check.held

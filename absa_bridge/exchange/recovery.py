@@ -21,7 +21,7 @@ from absa_bridge.ledger.key_ranges import request_span
 from absa_bridge.ledger.payment_queries import has_any
 from absa_bridge.ledger.profiles import halt, in_flight
 from absa_bridge.ledger.tables import files, requests
-from absa_bridge.payments.guards import Screen
+from absa_bridge.payments.guards import GuardCheck
 from absa_bridge.text import plural
 
 RESTORED = (
@@ -79,7 +79,7 @@ def recover_unasked(bridge: Bridge, name: str, reason: str) -> None:
             requests.c.received_at < max(built, default=tx.now),
         )
         spans = [request_span(request.pk, request.size) for request in tx.execute(from_backup)]
-        Screen(tx, bridge.settings.guards, name).hold(spans, FORGOTTEN)
+        GuardCheck(tx, bridge.settings.guards, name).hold(spans, FORGOTTEN)
     recover(bridge, name, reason)
     log.warning("%s: %s Unsent payments from the backup are held.", name, RESTORED)
 

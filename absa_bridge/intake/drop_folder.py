@@ -6,6 +6,7 @@ import secrets
 import time
 from pathlib import Path
 
+from absa_bridge.actors import SYSTEM
 from absa_bridge.bridge import Bridge
 from absa_bridge.errors import InvalidInput
 from absa_bridge.intake.file_import import Advisor, describe, import_file, read_options
@@ -57,7 +58,7 @@ class DropFolder:
             self._import(path)
         except OSError as error:
             failure = error
-        with self.bridge.ledger.write() as tx:
+        with self.bridge.ledger.write(SYSTEM) as tx:
             if failure:
                 text = f"{path} is stuck on its way through import ({failure.strerror}). `watch` tries again."
                 open_item(tx, Item(id, "stuck_import", printable(text)))
@@ -83,6 +84,7 @@ class DropFolder:
         try:
             imported = import_file(
                 self.bridge,
+                SYSTEM,
                 path,
                 read_options(settings),
                 profile=settings.importing.profile,
@@ -98,7 +100,7 @@ class DropFolder:
                 f"{self.folder / 'refused'} says why. Mend it, drop it again, and use "
                 f"`absa-bridge resolve {id} --reason TEXT`."
             )
-            with self.bridge.ledger.write() as tx:
+            with self.bridge.ledger.write(SYSTEM) as tx:
                 open_item(tx, Item(id, "refused_import", text))
             log.warning("%s", result)
             self._move_aside(path, "refused", result)

@@ -1,14 +1,14 @@
 """The `import` job: one file's payments into the ledger, all or none."""
 
 import datetime as dt
-import pickle
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import groupby
 from operator import itemgetter
 from pathlib import Path
-from typing import Any, BinaryIO, Literal
+from typing import Any, Literal
 
+from absa_bridge.actors import Actor
 from absa_bridge.bridge import Bridge
 from absa_bridge.errors import InvalidInput
 from absa_bridge.intake.payment_file import PaymentFile
@@ -17,8 +17,9 @@ from absa_bridge.ledger.archive import sha256_of
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.ledger.transitions import Moved
 from absa_bridge.money import rand
-from absa_bridge.payments.queue import BadTerm, Batch, Queue, Queued, Terms, terms_for
-from absa_bridge.payments.row import Row
+from absa_bridge.payments.all_or_none import NO_TOTALS, ControlTotals, all_or_none
+from absa_bridge.payments.queue import BadTerm, Batch, Queue, Queued, RequestTerms, terms_for
+from absa_bridge.payments.row import PaymentRow
 from absa_bridge.readers.problems import shown
 from absa_bridge.readers.table import ReadOptions
 from absa_bridge.settings.model import Settings
@@ -31,14 +32,6 @@ _TERMS = itemgetter(13, 2, 12, 10, 11)
 
 Advisor = Callable[[Transaction, Settings, Queued], list[str]]
 """Warnings about what was queued, from a part of the product that importing does not know."""
-
-
-@dataclass(frozen=True)
-class Expected:
-    """Control figures from whoever made the file."""
-
-    count: int | None = None
-    cents: int | None = None
 
 
 @dataclass
@@ -62,11 +55,12 @@ def read_options(
 
 def import_file(
     bridge: Bridge,
+    actor: Actor,
     path: Path,
     options: ReadOptions,
     *,
     profile: str | None = None,
-    expected: Expected = Expected(),
+    expected: ControlTotals = NO_TOTALS,
     check_only: bool = False,
     skip_known: bool = False,
     last_row_may_be_cut: bool = False,
@@ -79,44 +73,48 @@ def import_file(
         bridge.settings.pick_profile(profile)
     file = PaymentFile(path, options, lambda share: on_progress(share / 2))
     sorter = _Sorter(bridge.settings, file, profile)
-    # Spooled first, so that other writers do not wait for a slow file or a bad one.
-    with bridge.archive.scratch() as scratch, scratch.open("r+b") as spool:
-        for rows in file.batches():
-            _spool(sorter.sort(rows), spool)
-            last = Row(*rows[-1])
-        file.problems.check()
+    name, sha256 = printable(path.name), ""
+
+    def check_totals() -> None:
+        nonlocal sha256
+        expected.check(path, *sorter.whole)
+        # Before the transaction, which others wait for.
+        sha256 = sha256_of(path)
+
+    with all_or_none(
+        bridge,
+        actor,
+        map(sorter.sort, file.batches()),
+        file.problems,
+        check_totals=check_totals,
+        check_only=check_only,
+    ) as (tx, batches):
         result = Imported(sorter.totals, warnings=list(file.warnings))
-        _check_totals(path, result, expected)
-        name, sha256 = printable(path.name), sha256_of(path)
-        with bridge.ledger.write() as tx:
-            queue = Queue(tx, bridge.settings, "file", file.problems.add)
-            doubtful: list[str] = []
-            for share, batch in _read_back(spool):
-                queue.add(batch)
-                if numbers := file.doubtful_rows:
-                    doubtful += [row[1] for rows in batch.values() for row in rows if row[0] in numbers]
-                on_progress(0.5 + share / 2)
-            file.problems.check()
-            doubt = _doubt_about_dates(file, name) if unattended else None
-            queued = result.queued = queue.finish(f"Imported from {name}", doubt)
-            result.warnings += _warn_of_old_dates(queued, tx.now.date(), bridge.settings.guards.stale_days)
+        queue = Queue(tx, bridge.settings, "file", file.problems.add)
+        doubtful: list[str] = []
+        for done, batch in enumerate(batches, 1):
+            queue.add(batch)
+            if numbers := file.doubtful_rows:
+                doubtful += [row[1] for rows in batch.values() for row in rows if row[0] in numbers]
+            on_progress(0.5 + done / sorter.batches / 2)
+        doubt = _doubt_about_dates(file, name) if unattended else None
+        queued = result.queued = queue.finish(f"Imported from {name}", doubt)
+        result.warnings += _warn_of_old_dates(queued, tx.now.date(), bridge.settings.guards.stale_days)
+        queue.hold_new(
+            doubtful, f"In {name}, the amount and the next value may be one amount that a comma split."
+        )
+        if last_row_may_be_cut:
             queue.hold_new(
-                doubtful, f"In {name}, the amount and the next value may be one amount that a comma split."
+                [sorter.last_id], f"{name} ends without a line break, so its last row may be cut short."
             )
-            if last_row_may_be_cut:
-                queue.hold_new(
-                    [last.id], f"{name} ends without a line break, so its last row may be cut short."
-                )
-            if doubt:
-                queue.hold_rest(doubt)
-            if not (skip_known or bridge.settings.importing.skip_known):
-                result.warnings += report_old_skips(tx, queued, name, sha256)
-            result.warnings += advisor(tx, bridge.settings, queued)
-            figures = {"count": queued.count, "cents": queued.cents, "skipped": queued.skipped}
-            text = f"Imported {plural(queued.count, 'payment')} ({rand(queued.cents)}) from {name}"
-            tx.record("import", {"name": name, "sha256": sha256, **figures, "text": text})
-            if check_only:
-                tx.discard()
+        if doubt:
+            queue.hold_rest(doubt)
+        if not (skip_known or bridge.settings.importing.skip_known):
+            result.warnings += report_old_skips(tx, queued, name, sha256)
+        result.warnings += advisor(tx, bridge.settings, queued)
+        figures = {"count": queued.count, "cents": queued.cents, "skipped": queued.skipped}
+        text = f"Imported {plural(queued.count, 'payment')} ({rand(queued.cents)}) from {name}"
+        tx.record("import", {"name": name, "sha256": sha256, **figures, "text": text})
     return result
 
 
@@ -169,18 +167,29 @@ class _Sorter:
         self.problems = file.problems
         self.profile = profile
         self.totals: dict[tuple[str, dt.date | None], Moved] = {}
-        self._terms: dict[tuple[Any, ...], Terms] = {}
-        self._named: dict[str, Terms] = {}
+        self.batches = 0
+        self.last_id = ""
+        self._terms: dict[tuple[Any, ...], RequestTerms] = {}
+        self._named: dict[str, RequestTerms] = {}
+
+    @property
+    def whole(self) -> Moved:
+        figures = self.totals.values()
+        return Moved(sum(one.payments for one in figures), sum(one.cents for one in figures))
 
     def sort(self, rows: list[tuple[Any, ...]]) -> Batch:
-        batch: dict[Terms, list[tuple[Any, ...]]] = {}
+        self.batches += 1
+        self.last_id = PaymentRow(*rows[-1]).id
+        batch: dict[RequestTerms, list[tuple[Any, ...]]] = {}
         for key, neighbours in groupby(rows, _TERMS):
             group = list(neighbours)
             try:
                 terms = self._terms.get(key) or self._new_terms(key)
             except BadTerm as error:
                 for row in group:
-                    self.problems.add(row[0], error.column, getattr(Row(*row), error.column), str(error))
+                    self.problems.add(
+                        row[0], error.column, getattr(PaymentRow(*row), error.column), str(error)
+                    )
                 continue
             batch.setdefault(terms, []).extend(group)
         for terms, group in batch.items():
@@ -190,7 +199,7 @@ class _Sorter:
             )
         return batch
 
-    def _new_terms(self, key: tuple[Any, ...]) -> Terms:
+    def _new_terms(self, key: tuple[Any, ...]) -> RequestTerms:
         profile = key[0] or self.profile
         if self.profile not in (None, profile):
             raise BadTerm("profile", f"is not {self.profile}, which --profile names.")
@@ -207,18 +216,6 @@ class _Sorter:
             raise InvalidInput(f"The file has more than {MAX_REQUESTS:,} requests. Split it.")
         self._terms[key] = terms
         return terms
-
-
-def _check_totals(path: Path, result: Imported, expected: Expected) -> None:
-    count = sum(figures.payments for figures in result.totals.values())
-    cents = sum(figures.cents for figures in result.totals.values())
-    faults = []
-    if expected.count not in (None, count):
-        faults.append(f"{path} has {plural(count, 'payment')}, but --expect-count is {expected.count:,}.")
-    if expected.cents is not None and expected.cents != cents:
-        faults.append(f"{path} adds up to {rand(cents)}, but --expect-total is {rand(expected.cents)}.")
-    if faults:
-        raise InvalidInput(" ".join(faults) + " Nothing was stored.")
 
 
 def _doubt_about_dates(file: PaymentFile, name: str) -> str | None:
@@ -242,17 +239,3 @@ def _warn_of_old_dates(queued: Queued, today: dt.date, days: int) -> list[str]:
         f"The date of {count} is more than {plural(days, 'day')} ago, as early as {min(old)[0]}. "
         "When those are about to go, they will be held for a person to `release` or `cancel`."
     ]
-
-
-def _spool(batch: Batch, spool: BinaryIO) -> None:
-    pickler = pickle.Pickler(spool)
-    # Rows hold no cycles, and remembering every cell would double the time.
-    pickler.fast = True
-    pickler.dump(batch)
-
-
-def _read_back(spool: BinaryIO) -> Iterator[tuple[float, Batch]]:
-    size = spool.tell()
-    spool.seek(0)
-    while spool.tell() < size:
-        yield spool.tell() / size, pickle.load(spool)

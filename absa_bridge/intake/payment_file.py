@@ -7,7 +7,7 @@ from typing import Any
 
 from absa_bridge.intake.date_columns import looks_like_date
 from absa_bridge.payments import bulk_fields, fields
-from absa_bridge.payments.row import Row
+from absa_bridge.payments.row import PaymentRow
 from absa_bridge.readers.cells import text
 from absa_bridge.readers.problems import shown
 from absa_bridge.readers.table import JSON_SUFFIXES, Batch, Column, Nesting, ReadOptions, Table
@@ -70,7 +70,7 @@ class PaymentFile:
             self._date_like = header
 
     def batches(self) -> Iterator[list[tuple[Any, ...]]]:
-        """Plain tuples with the fields of `Row`, in the file's order, on the terms of `Table.batches`."""
+        """Plain tuples like `PaymentRow`, in the file's order, on the terms of `Table.batches`."""
         for batch in self._table.batches():
             self._warn_of_changed_references(batch)
             # JSON has no header, so only a value shows that it has the column.
@@ -82,7 +82,7 @@ class PaymentFile:
                 "bank_name": bulk_fields.bank_name(names) or list(map(fields.bank_name, names)),
                 "amount_cents": batch.values["amount"],
             }
-            yield list(zip(*(columns[name] for name in Row._fields), strict=True))
+            yield list(zip(*(columns[name] for name in PaymentRow._fields), strict=True))
 
     def _warn_of_changed_references(self, batch: Batch) -> None:
         given, written = batch.given["reference"], batch.values["reference"]

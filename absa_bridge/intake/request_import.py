@@ -12,8 +12,8 @@ from absa_bridge.ledger.columns import among
 from absa_bridge.ledger.files import Record
 from absa_bridge.ledger.tables import payments, requests
 from absa_bridge.ledger.transaction import Transaction
-from absa_bridge.payments.queue import BadTerm, Origin, Queue, Queued, Terms, terms_for
-from absa_bridge.payments.row import Row
+from absa_bridge.payments.queue import BadTerm, Origin, Queue, Queued, RequestTerms, terms_for
+from absa_bridge.payments.row import PaymentRow
 from absa_bridge.readers.limits import MB
 from absa_bridge.readers.problems import LISTED_ROWS, about, shown
 from absa_bridge.settings.model import Settings
@@ -32,8 +32,8 @@ _NAMED = select(requests).where(requests.c.name == bindparam("name")).order_by(r
 
 class Submission(NamedTuple):
     id: str
-    terms: Terms
-    rows: list[Row]
+    terms: RequestTerms
+    rows: list[PaymentRow]
 
 
 class _Head(PaymentRequest):
@@ -60,7 +60,7 @@ def read_submission(settings: Settings, body: bytes) -> Submission:
     return Submission(request.id, _terms(settings, request), request.rows())
 
 
-def _terms(settings: Settings, request: PaymentRequest) -> Terms:
+def _terms(settings: Settings, request: PaymentRequest) -> RequestTerms:
     return terms_for(settings, request.profile, request.kind, request.from_account, request.date, request.id)
 
 

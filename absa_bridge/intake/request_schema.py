@@ -11,7 +11,7 @@ from absa_bridge.errors import InvalidInput
 from absa_bridge.formats.codes import ACCOUNT_TYPES
 from absa_bridge.formats.common import Kind
 from absa_bridge.payments import fields as values
-from absa_bridge.payments.row import Row
+from absa_bridge.payments.row import PaymentRow
 from absa_bridge.readers import limits
 from absa_bridge.readers.cells import Unusable, is_blank
 from absa_bridge.readers.exact_json import DECODER, TOO_DEEP
@@ -105,9 +105,9 @@ class PaymentRequest(BaseModel):
     )
     payments: list[RequestedPayment] = Field(min_length=1, max_length=limits.REQUEST_PAYMENTS)
 
-    def rows(self) -> list[Row]:
+    def rows(self) -> list[PaymentRow]:
         return [
-            Row(
+            PaymentRow(
                 row=position,
                 kind=self.kind,
                 bank_name=values.bank_name(payment.account_name),

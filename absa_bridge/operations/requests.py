@@ -17,7 +17,7 @@ from absa_bridge.ledger.key_ranges import request_span
 from absa_bridge.ledger.payment_queries import PAYMENT, Json, as_json
 from absa_bridge.ledger.statuses import STATUSES
 from absa_bridge.ledger.tables import contras, payments
-from absa_bridge.payments.queue import Queued, Terms
+from absa_bridge.payments.queue import Queued, RequestTerms
 
 # No run of days without business is this long, so nothing sent earlier is dated on or after a day.
 LONGEST_BREAK = dt.timedelta(days=14)
@@ -52,7 +52,7 @@ def summary(bridge: Bridge, conn: Connection, parts: list[Record]) -> Json:
             cents += amount
             days += [day] if day else []
     last = parts[-1]
-    terms = Terms(last.profile, last.kind, last.account, last.date, last.name)
+    terms = RequestTerms(last.profile, last.kind, last.account, last.date, last.name)
     waiting = statuses["pending"] or statuses["held"]
     day = expected_date(bridge, terms) if waiting else max(days, default=None)
     return _as_json(terms, parts[0].received_at, day, statuses, cents)
@@ -66,7 +66,11 @@ def summary_of_new(bridge: Bridge, queued: Queued, now: dt.datetime) -> Json:
 
 
 def _as_json(
-    terms: Terms, received_at: dt.datetime, day: dt.date | None, statuses: Mapping[str, int], cents: int
+    terms: RequestTerms,
+    received_at: dt.datetime,
+    day: dt.date | None,
+    statuses: Mapping[str, int],
+    cents: int,
 ) -> Json:
     return {
         "id": terms.name,
@@ -98,7 +102,7 @@ def _bounds(request: Record) -> dict[str, int]:
     return {"first": first, "last": last}
 
 
-def expected_date(bridge: Bridge, request: Terms) -> dt.date | None:
+def expected_date(bridge: Bridge, request: RequestTerms) -> dt.date | None:
     """The date that it gets if it goes as soon as it is due and its service is open."""
     profile = bridge.settings.profiles.get(request.profile)
     if profile is None or request.kind not in profile.services:

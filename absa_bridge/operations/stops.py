@@ -14,7 +14,7 @@ from absa_bridge.ledger.tables import payments, requests, transmissions
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.ledger.transitions import IN_SPAN
 from absa_bridge.payments import fields
-from absa_bridge.payments.guards import Screen
+from absa_bridge.payments.guards import GuardCheck
 from absa_bridge.payments.stop_list import (
     ANY_BRANCH,
     Stop,
@@ -61,10 +61,10 @@ def add_stop(
         if not put_stops(tx, [stop]):
             raise Refused(f"{describe_account(*account)} is on the stop list already.")
         tx.record_action("stops add", reason, f"Added to the stop list: {describe_account(*account)}")
-        screens: dict[str, Screen] = {}
+        checks: dict[str, GuardCheck] = {}
         for request in tx.execute(select(requests).where(_IS_DEBIT_ORDER, has_any("pending"))).all():
-            screen = screens.setdefault(request.profile, Screen(tx, guards, request.profile))
-            screen.against_stops(request.kind, request_span(request.pk, request.size))
+            guard_check = checks.setdefault(request.profile, GuardCheck(tx, guards, request.profile))
+            guard_check.against_stops(request.kind, request_span(request.pk, request.size))
         return Added(stop, _held(tx, *account), _in_flight(tx, *account), guards.stopped_accounts)
 
 

@@ -22,7 +22,7 @@ from absa_bridge.ledger.tables import events, items, payments, requests
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.ledger.transitions import IN_SPAN, Move, Reason, matching, move
 from absa_bridge.money import rand
-from absa_bridge.payments.guards import Screen, fingerprint
+from absa_bridge.payments.guards import GuardCheck, fingerprint
 from absa_bridge.settings.model import Guards
 from absa_bridge.text import mask, plural
 
@@ -33,7 +33,7 @@ _OPERATORS_HOLD = (payments.c.status == "held") & payments.c.item.is_(None)
 
 
 @dataclass(frozen=True)
-class Pick:
+class Selection:
     """Payments by id, by request, by attention item, or else all of them."""
 
     ids: Sequence[str] = ()
@@ -54,7 +54,7 @@ class Holds(NamedTuple):
     why: str
 
 
-class Acted(NamedTuple):
+class ActionResult(NamedTuple):
     payments: int
     cents: int
     held: int = 0
@@ -64,70 +64,70 @@ class Acted(NamedTuple):
     left: Sequence[Holds] = ()
     """The holds that a release covers and leaves in place."""
     token: str = ""
-    """Names exactly these payments, for `Pick.shown`."""
+    """Names exactly these payments, for `Selection.shown`."""
 
 
 def perform(
     bridge: Bridge,
     action: Action,
-    pick: Pick,
+    selection: Selection,
     reason: str,
     *,
     corrections: Mapping[str, object] | None = None,
     dry_run: bool = False,
     actor: Actor | None = None,
-) -> Acted:
+) -> ActionResult:
     """A dry run does the same work, guards included, and stores nothing."""
     guards = bridge.settings.guards
     with bridge.ledger.write(actor) as tx:
         if dry_run:
             tx.discard()
         if action == "release":
-            return release(tx, pick, reason, guards)
+            return release(tx, selection, reason, guards)
         if action == "retry":
-            return retry(tx, pick, reason, guards, corrections or {})
-        return (hold if action == "hold" else cancel)(tx, pick, reason)
+            return retry(tx, selection, reason, guards, corrections or {})
+        return (hold if action == "hold" else cancel)(tx, selection, reason)
 
 
-def hold(tx: Transaction, pick: Pick, reason: str) -> Acted:
+def hold(tx: Transaction, selection: Selection, reason: str) -> ActionResult:
     how = Move(["pending"], "held", Reason("operator", None, reason))
-    spans = _find(tx, "hold", pick, how.source)
-    return _conclude(tx, "hold", pick, reason, spans, Acted(*move(tx, spans, how)))
+    spans = _find(tx, "hold", selection, how.source)
+    return _conclude(tx, "hold", selection, reason, spans, ActionResult(*move(tx, spans, how)))
 
 
-def cancel(tx: Transaction, pick: Pick, reason: str) -> Acted:
+def cancel(tx: Transaction, selection: Selection, reason: str) -> ActionResult:
     how = Move(["pending", "held"], "cancelled", Reason("operator", None, reason))
-    spans = _find(tx, "cancel", pick, how.source)
-    return _conclude(tx, "cancel", pick, reason, spans, Acted(*move(tx, spans, how)))
+    spans = _find(tx, "cancel", selection, how.source)
+    return _conclude(tx, "cancel", selection, reason, spans, ActionResult(*move(tx, spans, how)))
 
 
-def release(tx: Transaction, pick: Pick, reason: str, guards: Guards) -> Acted:
-    """Whoever undoes their own hold does not mean to overrule a guard, so a bulk pick never does both."""
+def release(tx: Transaction, selection: Selection, reason: str, guards: Guards) -> ActionResult:
+    """Whoever undoes their own hold does not mean to overrule a guard, so no bulk release does both."""
     how = Move(["held"], "pending", overrule=True, details={"text": f"Released: {reason}"})
-    spans = _find(tx, "release", pick, how.source)
+    spans = _find(tx, "release", selection, how.source)
     overruled: Sequence[Holds] = _holds_in(tx, spans)
     left: Sequence[Holds] = ()
-    if overruled and not pick.ids and (own := matching(tx, spans, _OPERATORS_HOLD)):
+    if overruled and not selection.ids and (own := matching(tx, spans, _OPERATORS_HOLD)):
         spans, overruled, left = own, (), overruled
     stale = move(tx, _stale_when_held(tx, spans, guards), replace(how, overrule=False))
     others = move(tx, spans, how)
-    screens: dict[str, Screen] = {}
+    checks: dict[str, GuardCheck] = {}
     for request, span in _with_requests(tx, spans):
-        screen = screens.setdefault(request.profile, Screen(tx, guards, request.profile))
-        screen.on_release(request, span)
-    held = sum(screen.held for screen in screens.values())
-    acted = Acted(stale.payments + others.payments, stale.cents + others.cents, held, overruled, left)
-    return _conclude(tx, "release", pick, reason, spans, acted)
+        guard_check = checks.setdefault(request.profile, GuardCheck(tx, guards, request.profile))
+        guard_check.on_release(request, span)
+    held = sum(guard_check.held for guard_check in checks.values())
+    result = ActionResult(stale.payments + others.payments, stale.cents + others.cents, held, overruled, left)
+    return _conclude(tx, "release", selection, reason, spans, result)
 
 
 def retry(
-    tx: Transaction, pick: Pick, reason: str, guards: Guards, corrections: Mapping[str, object]
-) -> Acted:
-    """`corrections` are for a pick of one payment."""
+    tx: Transaction, selection: Selection, reason: str, guards: Guards, corrections: Mapping[str, object]
+) -> ActionResult:
+    """`corrections` are for a selection of one payment."""
     how = Move(["rejected"], "pending", overrule=True, details={"text": f"Queued again: {reason}"})
-    spans = _find(tx, "retry", pick, how.source)
-    acted = _conclude(tx, "retry", pick, reason, spans, Acted(*move(tx, spans, how)))
-    screens: dict[str, Screen] = {}
+    spans = _find(tx, "retry", selection, how.source)
+    result = _conclude(tx, "retry", selection, reason, spans, ActionResult(*move(tx, spans, how)))
+    checks: dict[str, GuardCheck] = {}
     days = set()
     for request, span in _with_requests(tx, spans):
         if request.withdrawn:
@@ -135,15 +135,15 @@ def retry(
         days.add(request.received_at.date())
         if corrections:
             correct(tx, span[0], corrections, request.profile)
-        screen = screens.setdefault(request.profile, Screen(tx, guards, request.profile))
-        screen.on_retry(request.kind, span)
-    if pick.request is not None and len(days) > 1:
+        guard_check = checks.setdefault(request.profile, GuardCheck(tx, guards, request.profile))
+        guard_check.on_retry(request.kind, span)
+    if selection.request is not None and len(days) > 1:
         # Last month's PAYROLL has rejections too, and those were put right long ago.
         raise Refused(
-            f"Requests named {pick.request} were received on {', '.join(map(str, sorted(days)))}, and "
+            f"Requests named {selection.request} were received on {', '.join(map(str, sorted(days)))}, and "
             "each has rejected payments. Say which with --received DATE."
         )
-    return acted._replace(held=sum(screen.held for screen in screens.values()))
+    return result._replace(held=sum(guard_check.held for guard_check in checks.values()))
 
 
 def _holds_in(tx: Transaction, spans: list[Span]) -> list[Holds]:
@@ -204,42 +204,48 @@ def correct(tx: Transaction, key: int, wanted: Mapping[str, Any], profile: str) 
     tx.record("payment.corrected", data, profile=profile, request_pk=request_of(key), payment_pk=key)
 
 
-def _find(tx: Transaction, action: Action, pick: Pick, source: Collection[Status]) -> list[Span]:
-    spans = _by_id(tx, pick, action, source) if pick.ids else _by_request(tx, pick, source)
-    if pick.shown is None:
+def _find(tx: Transaction, action: Action, selection: Selection, source: Collection[Status]) -> list[Span]:
+    spans = _by_id(tx, selection, action, source) if selection.ids else _by_request(tx, selection, source)
+    if selection.shown is None:
         return spans
     # Requests that arrived since are left out, or a busy ledger could never be confirmed.
-    newest = pick.shown.partition("-")[0]
+    newest = selection.shown.partition("-")[0]
     return [span for span in spans if newest.isdecimal() and request_of(span[0]) <= int(newest)]
 
 
 def _conclude(
-    tx: Transaction, action: Action, pick: Pick, reason: str, spans: list[Span], acted: Acted
-) -> Acted:
-    content = json.dumps([action, spans, acted.payments, acted.cents, acted.overruled])
+    tx: Transaction,
+    action: Action,
+    selection: Selection,
+    reason: str,
+    spans: list[Span],
+    result: ActionResult,
+) -> ActionResult:
+    content = json.dumps([action, spans, result.payments, result.cents, result.overruled])
     token = f"{request_of(spans[-1][0]) if spans else 0}-{hashlib.sha256(content.encode()).hexdigest()}"
-    if pick.shown not in (None, token):
+    if selection.shown not in (None, token):
         raise Refused("The payments have changed since they were shown. Nothing was changed. Look again.")
-    if acted.payments:
-        named = ", ".join(pick.ids[:10]) or pick.request or pick.item or "all"
-        text = f"{action.capitalize()}: {plural(acted.payments, 'payment')}, {rand(acted.cents)} ({named})"
-        tx.record_action(action, reason, text, profile=pick.profile)
-    return acted._replace(token=token)
+    if result.payments:
+        named = ", ".join(selection.ids[:10]) or selection.request or selection.item or "all"
+        text = f"{action.capitalize()}: {plural(result.payments, 'payment')}, {rand(result.cents)} ({named})"
+        tx.record_action(action, reason, text, profile=selection.profile)
+    return result._replace(token=token)
 
 
-def _by_id(tx: Transaction, pick: Pick, action: Action, source: Collection[Status]) -> list[Span]:
+def _by_id(tx: Transaction, selection: Selection, action: Action, source: Collection[Status]) -> list[Span]:
     named = select(
         payments.c.id, payments.c.pk, payments.c.status, requests.c.profile, requests.c.received_at
     )
     named = named.join_from(payments, requests, requests.c.pk == payments.c.request_pk)
-    found = {row.id: row for row in tx.execute(named.where(among(tx.conn, payments.c.id, pick.ids)))}
-    unknown = [id for id in pick.ids if id not in found]
+    found = {row.id: row for row in tx.execute(named.where(among(tx.conn, payments.c.id, selection.ids)))}
+    unknown = [id for id in selection.ids if id not in found]
     if unknown:
         raise NotFound(f"There is no payment {', '.join(map(repr, unknown[:20]))}. Nothing was changed.")
     outside = [
         f"{row.id} belongs to profile {row.profile} and was received on {row.received_at.date()}"
         for row in found.values()
-        if pick.profile not in (None, row.profile) or pick.received not in (None, row.received_at.date())
+        if selection.profile not in (None, row.profile)
+        or selection.received not in (None, row.received_at.date())
     ]
     if outside:
         raise Refused(f"{', '.join(outside[:20])}, which is not what you asked for. Nothing was changed.")
@@ -252,35 +258,38 @@ def _by_id(tx: Transaction, pick: Pick, action: Action, source: Collection[Statu
     return spans_of(sorted(row.pk for row in found.values()))
 
 
-def _by_request(tx: Transaction, pick: Pick, source: Collection[Status]) -> list[Span]:
-    if pick.request is not None and not tx.execute(select(requests).filter_by(name=pick.request)).first():
-        raise NotFound(f"There is no request {pick.request!r}.")
-    if pick.item is not None and not tx.execute(select(items).filter_by(id=pick.item)).first():
-        raise NotFound(f"There is no item {pick.item!r}.")
+def _by_request(tx: Transaction, selection: Selection, source: Collection[Status]) -> list[Span]:
+    if (
+        selection.request is not None
+        and not tx.execute(select(requests).filter_by(name=selection.request)).first()
+    ):
+        raise NotFound(f"There is no request {selection.request!r}.")
+    if selection.item is not None and not tx.execute(select(items).filter_by(id=selection.item)).first():
+        raise NotFound(f"There is no item {selection.item!r}.")
     conditions: list[ColumnElement[bool]] = [payments.c.status.in_(source)]
-    if pick.item is not None:
-        conditions.append(payments.c.item == pick.item)
+    if selection.item is not None:
+        conditions.append(payments.c.item == selection.item)
     keys = select(payments.c.pk).where(*conditions).order_by(payments.c.pk)
     return spans_of(
         key
-        for request in _requests(tx, pick, source)
+        for request in _requests(tx, selection, source)
         for piece in pieces(request_span(request.pk, request.size))
         for key in tx.execute(keys.where(payments.c.pk.between(*piece))).scalars().all()
     )
 
 
-def _requests(tx: Transaction, pick: Pick, source: Collection[Status]) -> list[Record]:
+def _requests(tx: Transaction, selection: Selection, source: Collection[Status]) -> list[Record]:
     statement = select(requests.c.pk, requests.c.size, requests.c.received_at).order_by(requests.c.pk)
-    if pick.request is not None:
-        statement = statement.where(requests.c.name == pick.request)
-    if pick.profile is not None:
-        statement = statement.where(requests.c.profile == pick.profile)
-    if pick.item is not None:
+    if selection.request is not None:
+        statement = statement.where(requests.c.name == selection.request)
+    if selection.profile is not None:
+        statement = statement.where(requests.c.profile == selection.profile)
+    if selection.item is not None:
         statement = statement.where(
-            requests.c.pk.in_(select(payments.c.request_pk).filter_by(item=pick.item))
+            requests.c.pk.in_(select(payments.c.request_pk).filter_by(item=selection.item))
         )
     if "rejected" in source:
         statement = statement.where(requests.c.withdrawn.is_(None))
     else:
         statement = statement.where(or_(*map(has_any, source)))
-    return [row for row in tx.execute(statement) if pick.received in (None, row.received_at.date())]
+    return [row for row in tx.execute(statement) if selection.received in (None, row.received_at.date())]

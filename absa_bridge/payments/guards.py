@@ -152,7 +152,7 @@ def _picking(guard: Guard) -> Select[int]:
     return select(payments.c.pk).where(_open_to(guard), conditions[guard]).order_by(payments.c.pk)
 
 
-class Screen:
+class GuardCheck:
     """Applies the guards to one profile's requests within one transaction, with one item for each cause."""
 
     def __init__(self, tx: Transaction, settings: Guards, profile: str, doubt: str | None = None) -> None:

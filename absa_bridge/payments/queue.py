@@ -5,6 +5,8 @@ import json
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
+from operator import itemgetter
 from typing import Any, Literal, NamedTuple
 
 from sqlalchemy import bindparam, insert, select, update
@@ -17,8 +19,9 @@ from absa_bridge.ledger.key_ranges import Span, request_span, spans_of
 from absa_bridge.ledger.tables import STRIDE, events, payments, requests
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.ledger.transitions import record_status
-from absa_bridge.payments.guards import Guard, Screen, fingerprint
-from absa_bridge.payments.row import Row
+from absa_bridge.payments.all_or_none import store_new
+from absa_bridge.payments.guards import Guard, GuardCheck, fingerprint
+from absa_bridge.payments.row import PaymentRow
 from absa_bridge.readers import limits
 from absa_bridge.settings.model import Settings
 
@@ -40,7 +43,7 @@ FEW = 100
 _KNOWN_OF_FEW = _KNOWN.where(payments.c.id.in_(bindparam("ids", expanding=True)))
 
 
-class Terms(NamedTuple):
+class RequestTerms(NamedTuple):
     """What the payments of one request share. Without a name, the request gets one from its key."""
 
     profile: str
@@ -50,8 +53,9 @@ class Terms(NamedTuple):
     name: str | None
 
 
-Batch = Mapping[Terms, Sequence[tuple[Any, ...]]]
-"""Some thousands of rows with the fields of `Row`, by request."""
+Batch = Mapping[RequestTerms, Sequence[tuple[Any, ...]]]
+"""Some thousands of rows with the fields of `PaymentRow`, by request."""
+_Given = tuple[RequestTerms, tuple[Any, ...]]
 
 
 class BadTerm(InvalidInput):
@@ -69,7 +73,7 @@ def terms_for(
     from_account: str | None,
     date: dt.date | None,
     name: str | None,
-) -> Terms:
+) -> RequestTerms:
     try:
         profile = settings.pick_profile(profile)
     except InvalidInput:
@@ -85,14 +89,14 @@ def terms_for(
             names = ", ".join(chosen.accounts)
             raise BadTerm("from_account", f"is not an account of profile {profile}. Use one of: {names}.")
         account = alike[0]
-    return Terms(profile, kind, account, date, name)
+    return RequestTerms(profile, kind, account, date, name)
 
 
 @dataclass
 class NewRequest:
     pk: int
     name: str
-    terms: Terms
+    terms: RequestTerms
     size: int = 0
     cents: int = 0
 
@@ -136,21 +140,15 @@ class Queue:
         self.origin = origin
         self.complain = complain
         self.queued = Queued()
-        self._requests: dict[Terms, NewRequest] = {}
+        self._requests: dict[RequestTerms, NewRequest] = {}
         self._doubt: str | None = None
 
     def add(self, batch: Batch) -> None:
         """Stores the rows whose ids are new. Known ones are skipped, or complained of."""
-        ids = [row[1] for rows in batch.values() for row in rows]
-        repeats: Batch = {}
-        if len(set(ids)) < len(ids):
-            batch, repeats = _split_repeats(batch)
-        self._store(self._unknown(batch, ids))
-        if repeats:
-            # Now the ledger can tell a repeat from a conflict, as it does between batches.
-            self._unknown(repeats, ids)
+        rows = [(terms, row) for terms, rows in batch.items() for row in rows]
+        store_new(rows, [row[1] for _, row in rows], self._find, self._store, self._skip_or_refuse)
 
-    def request(self, terms: Terms) -> NewRequest:
+    def request(self, terms: RequestTerms) -> NewRequest:
         return self._requests.get(terms) or self._open(terms)
 
     def finish(self, text: str, doubt: str | None = None) -> Queued:
@@ -159,7 +157,7 @@ class Queue:
         A `doubt` about them all is added to the reason of every hold. End with `hold_rest`.
         """
         self._doubt = doubt
-        screens: dict[str, Screen] = {}
+        checks: dict[str, GuardCheck] = {}
         for request in self.queued.requests:
             profile = request.terms.profile
             sizes = {"key": request.pk, "name": request.name, "size": request.size, "pending": request.size}
@@ -168,9 +166,11 @@ class Queue:
             data = {"from": {}, "count": request.size, "cents": request.cents, "text": text}
             record_status(self.tx, "pending", [request.span], data, profile)
             if self.origin != "adopted":
-                screen = screens.setdefault(profile, Screen(self.tx, self.settings.guards, profile, doubt))
-                screen.on_receipt(request.terms.kind, request.span)
-        self.queued.held = sum(screen.held for screen in screens.values())
+                guard_check = checks.setdefault(
+                    profile, GuardCheck(self.tx, self.settings.guards, profile, doubt)
+                )
+                guard_check.on_receipt(request.terms.kind, request.span)
+        self.queued.held = sum(guard_check.held for guard_check in checks.values())
         return self.queued
 
     def hold_new(self, ids: list[str], why: str) -> None:
@@ -194,17 +194,17 @@ class Queue:
             self._hold(profile, new, why)
 
     def _hold(self, profile: str, spans: list[Span], why: str) -> None:
-        screen = Screen(self.tx, self.settings.guards, profile, self._doubt)
-        screen.hold(spans, why)
-        self.queued.held += screen.held
+        guard_check = GuardCheck(self.tx, self.settings.guards, profile, self._doubt)
+        guard_check.hold(spans, why)
+        self.queued.held += guard_check.held
 
-    def _store(self, batch: Batch) -> None:
+    def _store(self, new: Sequence[_Given]) -> None:
         # An envelope declared its count and total, so look-alikes in it are meant.
         cleared = Guard.DUPLICATE.value if self.origin == "envelope" else 0
         values: list[tuple[object, ...]] = []
-        for terms, rows in batch.items():
-            if not rows:
-                continue
+        # Plain tuples, with the fields of `PaymentRow`: this runs for every row of a full day.
+        for terms, group in groupby(new, itemgetter(0)):
+            rows = [row for _, row in group]
             request = self.request(terms)
             pk = request.pk
             values += [
@@ -217,7 +217,7 @@ class Queue:
             request.cents += sum(row[8] for row in rows)
         insert_many(self.tx.conn, payments, _COLUMNS, values)
 
-    def _open(self, terms: Terms) -> NewRequest:
+    def _open(self, terms: RequestTerms) -> NewRequest:
         values = terms._asdict() | {
             "name": terms.name or "",
             "origin": self.origin,
@@ -229,21 +229,15 @@ class Queue:
         self.queued.requests.append(request)
         return request
 
-    def _unknown(self, batch: Batch, ids: list[str]) -> Batch:
+    def _find(self, ids: Sequence[str]) -> dict[str, Record]:
         if len(ids) <= FEW:
             found = self.tx.execute(_KNOWN_OF_FEW, {"ids": ids})
         else:
             found = self.tx.execute(_KNOWN.where(among(self.tx.conn, payments.c.id, ids)))
-        known = {payment.id: payment for payment in found}
-        if not known:
-            return batch
-        for terms, rows in batch.items():
-            for row in rows:
-                if row[1] in known:
-                    self._skip(terms, Row(*row), known[row[1]])
-        return {terms: [row for row in rows if row[1] not in known] for terms, rows in batch.items()}
+        return {payment.id: payment for payment in found}
 
-    def _skip(self, terms: Terms, row: Row, known: Record) -> None:
+    def _skip_or_refuse(self, given: _Given, known: Record) -> None:
+        terms, row = given[0], PaymentRow(*given[1])
         differences = _differences(terms, row, known._asdict())
         if differences and not any(
             not _differences(terms, row, old) for old in self._before_corrections(known)
@@ -276,18 +270,7 @@ class Queue:
         ]
 
 
-def _split_repeats(batch: Batch) -> tuple[Batch, Batch]:
-    firsts: dict[Terms, list[tuple[Any, ...]]] = {terms: [] for terms in batch}
-    repeats: dict[Terms, list[tuple[Any, ...]]] = {terms: [] for terms in batch}
-    seen = set()
-    for terms, rows in batch.items():
-        for row in rows:
-            (repeats if row[1] in seen else firsts)[terms].append(row)
-            seen.add(row[1])
-    return firsts, repeats
-
-
-def _differences(terms: Terms, row: Row, known: dict[str, Any]) -> list[str]:
+def _differences(terms: RequestTerms, row: PaymentRow, known: dict[str, Any]) -> list[str]:
     given: dict[str, object] = {name: getattr(row, name) for name in DETAILS}
     given |= {"profile": terms.profile, "kind": terms.kind}
     if known["origin"] == "adopted":

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from absa_bridge.formats.common import Kind
 
 
-class Row(NamedTuple):
+class PaymentRow(NamedTuple):
     row: int
     id: str
     kind: Kind

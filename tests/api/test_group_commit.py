@@ -3,7 +3,8 @@ import json
 
 import pytest
 
-from absa_bridge.api.group_commit import Desk
+from absa_bridge.actors import Actor, Role
+from absa_bridge.api.group_commit import GroupCommitter
 from absa_bridge.errors import Conflict, Unavailable
 from absa_bridge.intake.request_schema import InvalidRequest
 from absa_bridge.ledger.transaction import Transaction
@@ -15,9 +16,12 @@ def submit_together(bridge, *requests):
     """While another writer has the ledger, so that they share a commit or two. Each has its own actor."""
 
     async def submit():
-        desk = Desk(bridge)
+        committer = GroupCommitter(bridge)
         with bridge.ledger.write() as tx:
-            calls = [desk.submit(f"key:{n}", json.dumps(one).encode()) for n, one in enumerate(requests)]
+            calls = [
+                committer.submit(Actor(f"key:{n}", frozenset([Role.CLERK])), json.dumps(one).encode())
+                for n, one in enumerate(requests)
+            ]
             answers = asyncio.gather(*calls, return_exceptions=True)
             await asyncio.sleep(0)
             # This writer must get away even where a test makes commits fail.

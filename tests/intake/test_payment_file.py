@@ -5,7 +5,7 @@ import pytest
 from absa_bridge.errors import InvalidInput
 from absa_bridge.intake.payment_file import PaymentFile
 from absa_bridge.payments import fields
-from absa_bridge.payments.row import Row
+from absa_bridge.payments.row import PaymentRow
 from absa_bridge.readers import limits
 from absa_bridge.readers.table import Column, ReadOptions, Table
 from tests.readers.files import CLEAN, FIRST, HEADER, read, refusal, saved
@@ -23,7 +23,9 @@ def test_every_column_reaches_its_field(tmp_path):
     )
     rows, warnings = read(saved(tmp_path, content), date_order="dmy")
     details = ("ZOE O'BRIEN EN SEUNS BOERDERY ", "051001", "0012345678", 2, 123456, "INV 1")
-    assert rows == [Row(2, "P1", "debit_order", name, *details, dt.date(2027, 2, 3), "FEB", "trust", None)]
+    assert rows == [
+        PaymentRow(2, "P1", "debit_order", name, *details, dt.date(2027, 2, 3), "FEB", "trust", None)
+    ]
     assert warnings == []
 
 

@@ -4,7 +4,7 @@ import json
 import pytest
 
 from absa_bridge.intake.request_schema import InvalidRequest, PaymentRequest, parse_request
-from absa_bridge.payments.row import Row
+from absa_bridge.payments.row import PaymentRow
 from absa_bridge.readers import limits
 
 PAYMENT = {
@@ -29,7 +29,7 @@ def test_a_request_gives_the_rows_that_a_file_would():
     body = json.dumps(REQUEST | {"date": "2027-02-03", "from_account": "trust", "profile": "main"})
     details = ("Zoë", "ZOE", "051001", "0012345678", 1, 1999, "INV 1")
     assert parse_request(body.replace('"19.99"', "19.99").encode()).rows() == [
-        Row(1, "P1", "eft", *details, dt.date(2027, 2, 3), "R1", "trust", "main")
+        PaymentRow(1, "P1", "eft", *details, dt.date(2027, 2, 3), "R1", "trust", "main")
     ]
 
 

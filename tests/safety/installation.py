@@ -9,6 +9,7 @@ from datetime import timedelta
 from sqlalchemy import MetaData, select
 
 from absa_bridge import status as overview
+from absa_bridge.actors import shell_user
 from absa_bridge.audit.verify import verify
 from absa_bridge.exchange.counters import numbers_of
 from absa_bridge.exchange.manifests import is_behind_archive
@@ -45,7 +46,7 @@ class World:
 
     def queue(self, *rows):
         path = self.office.csv(*rows)
-        queued = import_file(self.bridge, path, read_options(self.bridge.settings)).queued
+        queued = import_file(self.bridge, shell_user(), path, read_options(self.bridge.settings)).queued
         path.unlink()
         return queued
 

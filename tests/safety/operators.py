@@ -4,7 +4,7 @@ from absa_bridge.errors import Refused
 from absa_bridge.exchange import recovery
 from absa_bridge.operations import in_flight, stops
 from absa_bridge.payments import actions
-from absa_bridge.payments.actions import Pick
+from absa_bridge.payments.actions import Selection
 
 WHY = "An operator said so"
 
@@ -33,14 +33,14 @@ class Operators:
         if ids:
             with self.bridge.ledger.write() as tx:
                 guards = [self.bridge.settings.guards] if action == "release" else []
-                getattr(actions, action)(tx, Pick(ids), WHY, *guards)
+                getattr(actions, action)(tx, Selection(ids), WHY, *guards)
         if action == "cancel":
             self.cancelled.update(ids)
 
     def retry(self, id, corrections):
         self.judge.allow_retry(id)
         with self.bridge.ledger.write() as tx:
-            actions.retry(tx, Pick([id]), WHY, self.bridge.settings.guards, corrections)
+            actions.retry(tx, Selection([id]), WHY, self.bridge.settings.guards, corrections)
 
     def give_up(self):
         """`in-flight lost`, which is a mistake if the bank has the file."""

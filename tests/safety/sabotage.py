@@ -8,7 +8,7 @@ from absa_bridge.exchange.set_outcomes import Ending
 from absa_bridge.ledger.database import Ledger
 from absa_bridge.ledger.transitions import Move
 from absa_bridge.operations import in_flight
-from absa_bridge.payments.guards import Screen
+from absa_bridge.payments.guards import GuardCheck
 from absa_bridge.payments.queue import Queue
 
 
@@ -62,7 +62,7 @@ def no_check_of_ids():
 
 
 def no_check_of_look_alikes():
-    return patch.object(Screen, "_hold_twins", lambda *_: None)
+    return patch.object(GuardCheck, "_hold_twins", lambda *_: None)
 
 
 def no_hold_when_the_numbers_jump():

@@ -20,8 +20,8 @@ from absa_bridge.ledger.tables import payments, requests
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.money import rand
 from absa_bridge.payments import fields
-from absa_bridge.payments.queue import Queue, Terms
-from absa_bridge.payments.row import Row
+from absa_bridge.payments.queue import Queue, RequestTerms
+from absa_bridge.payments.row import PaymentRow
 from absa_bridge.reconciliation.balances import efts_awaiting_statement, latest_balance
 from absa_bridge.settings.envelopes import BATCH_SIZE
 from absa_bridge.settings.model import Settings
@@ -129,7 +129,7 @@ class AbsaConnector(Connector):
             # They were resolved late, after what was reserved for them had been released.
             self.check_funds(envelope, beyond_reservation)
         change_envelope(self.tx, stored.pk, reserved_cents=max(-beyond_reservation, 0))
-        terms = Terms(self.profile, "eft", self.account, None, ledger_name(envelope.id))
+        terms = RequestTerms(self.profile, "eft", self.account, None, ledger_name(envelope.id))
         queue = Queue(self.tx, self.settings, "envelope", _refuse)
         queue.add({terms: [_row(one) for one in disbursements]})
         first, last = queue.request(terms).span
@@ -205,8 +205,8 @@ def _fault_of(one: Disbursement) -> str | None:
     return None
 
 
-def _row(one: Disbursement) -> Row:
-    return Row(
+def _row(one: Disbursement) -> PaymentRow:
+    return PaymentRow(
         row=0,
         id=ledger_name(one.id),
         kind="eft",

@@ -1,0 +1,113 @@
+"""How every way to pay takes rows in: a file is stored all or none, and a known id is never stored twice."""
+
+import pickle
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO, TypeVar
+
+from absa_bridge.actors import Actor
+from absa_bridge.bridge import Bridge
+from absa_bridge.errors import InvalidInput
+from absa_bridge.ledger.transaction import Transaction
+from absa_bridge.money import rand
+from absa_bridge.readers.problems import Problems
+from absa_bridge.text import plural
+
+Batch = TypeVar("Batch")
+Given = TypeVar("Given")
+Stored = TypeVar("Stored")
+
+
+@dataclass(frozen=True)
+class ControlTotals:
+    """What the file's maker says it holds, rows that will be skipped included."""
+
+    count: int | None = None
+    cents: int | None = None
+
+    def check(
+        self, path: Path, count: int, cents: int, noun: str = "payment", money: Callable[[int], str] = rand
+    ) -> None:
+        faults = []
+        if self.count not in (None, count):
+            faults.append(f"{path} has {plural(count, noun)}, but the expected count is {self.count:,}.")
+        if self.cents is not None and self.cents != cents:
+            faults.append(f"{path} adds up to {money(cents)}, but the expected total is {money(self.cents)}.")
+        if faults:
+            raise InvalidInput(" ".join(faults) + " Nothing was stored.", code="control_totals")
+
+
+NO_TOTALS = ControlTotals()
+
+
+@contextmanager
+def all_or_none(
+    bridge: Bridge,
+    actor: Actor,
+    batches: Iterable[Batch],
+    problems: Problems,
+    *,
+    check_totals: Callable[[], None] = lambda: None,
+    check_only: bool = False,
+) -> Iterator[tuple[Transaction, Iterator[Batch]]]:
+    """Reads the whole file, and then gives a transaction and the batches again.
+
+    Other writers therefore never wait for a slow file or a bad one. A fault in `problems` refuses the file,
+    at the latest when the batches run out. `check_only` does all the work and stores nothing.
+    """
+    with bridge.archive.scratch() as scratch, scratch.open("r+b") as spool:
+        count = 0
+        for batch in batches:
+            pickler = pickle.Pickler(spool)
+            # Rows hold no cycles, and remembering every cell would double the time.
+            pickler.fast = True
+            pickler.dump(batch)
+            count += 1
+        problems.check()
+        check_totals()
+        with bridge.ledger.write(actor) as tx:
+            yield tx, _read_back(spool, count, problems)
+            problems.check()
+            if check_only:
+                tx.discard()
+
+
+def _read_back(spool: BinaryIO, count: int, problems: Problems) -> Iterator[Batch]:
+    spool.seek(0)
+    for _ in range(count):
+        yield pickle.load(spool)
+    problems.check()
+
+
+def store_new(
+    rows: Sequence[Given],
+    ids: Sequence[str],
+    find: Callable[[Sequence[str]], Mapping[str, Stored]],
+    store: Callable[[Sequence[Given]], None],
+    skip_or_refuse: Callable[[Given, Stored], None],
+) -> None:
+    """Stores the first row of each new id. Every other row is compared with what the ledger then has."""
+    known = find(ids)
+    if not known and len(set(ids)) == len(ids):
+        store(rows)
+        return
+    new: dict[str, Given] = {}
+    repeats = []
+    for id, row in zip(ids, rows, strict=True):
+        if id in known or id in new:
+            repeats.append((id, row))
+        else:
+            new[id] = row
+    if new:
+        store(list(new.values()))
+    if just_stored := [id for id, _ in repeats if id in new]:
+        known = {**known, **find(just_stored)}
+    for id, row in repeats:
+        skip_or_refuse(row, known[id])
+
+
+def differences(given: object, stored: object, fields: Iterable[str]) -> list[str]:
+    """The fields that make a repeated id a conflict. With none, the row is skipped."""
+    return [name for name in fields if getattr(given, name) != getattr(stored, name)]
