@@ -10,7 +10,7 @@ from sqlalchemy import select, update
 
 from absa_bridge.bridge import Bridge
 from absa_bridge.errors import InvalidInput, Refused
-from absa_bridge.exchange.bank_files import owner_of, survey_of
+from absa_bridge.exchange.bank_files import identify_path, owner_of
 from absa_bridge.exchange.manifests import (
     Manifest,
     manifest_for,
@@ -18,12 +18,12 @@ from absa_bridge.exchange.manifests import (
     unknown_manifests,
     write_manifest,
 )
-from absa_bridge.exchange.profile_lock import operators_turn
+from absa_bridge.exchange.profile_lock import profile_lock
 from absa_bridge.exchange.restored import end_if_level, remember
 from absa_bridge.exchange.transmissions import NOT_LIVE, PlannedContra, PlannedSet, submit
 from absa_bridge.formats.charset import bank_text
 from absa_bridge.formats.common import FormatError
-from absa_bridge.formats.identification import Survey
+from absa_bridge.formats.identification import FileIdentity
 from absa_bridge.formats.input import Contra, Entry, InputHeader, InputReader, SetStart
 from absa_bridge.formats.inspection import explain
 from absa_bridge.ledger.archive import sha256_of
@@ -32,6 +32,7 @@ from absa_bridge.ledger.files import Record, file_by_fingerprint, record_file
 from absa_bridge.ledger.key_ranges import Span, joined, request_span, spans_of
 from absa_bridge.ledger.payment_queries import has_any
 from absa_bridge.ledger.profiles import halt, in_flight, lift_halt_for
+from absa_bridge.ledger.statuses import FileState
 from absa_bridge.ledger.tables import payments, requests, transmissions
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.payments.actions import correct
@@ -55,7 +56,7 @@ class Adopted(NamedTuple):
 
 
 def adopt(bridge: Bridge, path: Path, profile: str | None = None) -> Adopted:
-    found = survey_of(path)
+    found = identify_path(path)
     if found.type != "input":
         raise InvalidInput(f"{path} is not an INPUT file. `absa-bridge inspect` says what it is.")
     try:
@@ -67,12 +68,12 @@ def adopt(bridge: Bridge, path: Path, profile: str | None = None) -> Adopted:
         raise InvalidInput(f"{path} {error}") from None
 
 
-def _adopt_for(bridge: Bridge, path: Path, found: Survey, profile: str | None) -> Adopted:
+def _adopt_for(bridge: Bridge, path: Path, found: FileIdentity, profile: str | None) -> Adopted:
     name = profile or owner_of(bridge.settings, found.client_code, found.mode)
     chosen = bridge.settings.profiles.get(name or "")
     if name is None or chosen is None or (chosen.client_code, chosen.mode) != (found.client_code, found.mode):
         raise Refused(f"{path} is a {found.mode} file of client {found.client_code}, and the profile is not.")
-    with operators_turn(bridge, name):
+    with profile_lock(bridge, name):
         with bridge.ledger.read() as conn:
             unknown = unknown_manifests(bridge, conn, name)
         adopted = adopt_copy(bridge, name, path, unknown)
@@ -82,10 +83,10 @@ def _adopt_for(bridge: Bridge, path: Path, found: Survey, profile: str | None) -
 
 
 def adopt_copy(bridge: Bridge, name: str, path: Path, unknown: list[Manifest]) -> Adopted:
-    """Call it in the profile's turn, with the manifests that the ledger does not know yet."""
+    """Needs the profile's lock, with the manifests that the ledger does not know yet."""
     with bridge.archive.scratch() as scratch:
         shutil.copyfile(path, scratch)
-        found, sha256 = survey_of(scratch), sha256_of(scratch)
+        found, sha256 = identify_path(scratch), sha256_of(scratch)
         # Apart from the fingerprint of the same file as a stray in the inbox.
         found = replace(found, fingerprint=f"adopted {found.fingerprint}")
         with scratch.open("rb") as stream, bridge.ledger.write() as tx:
@@ -105,7 +106,13 @@ def adopt_copy(bridge: Bridge, name: str, path: Path, unknown: list[Manifest]) -
                 sha256 = manifest.sha256
             kept = bridge.archive.keep(scratch, name, header.date, label)
             file = record_file(
-                tx, found, profile=name, name=printable(path.name), path=kept, sha256=sha256, state="adopted"
+                tx,
+                found,
+                profile=name,
+                name=printable(path.name),
+                path=kept,
+                sha256=sha256,
+                state=FileState.ADOPTED,
             )
             transmission = submit(tx, file, header, planned, adopted=True)
             held = adopter.hold_look_alikes()

@@ -7,20 +7,21 @@ from typing import NamedTuple
 
 from sqlalchemy import or_, select
 
+from absa_bridge.actors import SYSTEM
 from absa_bridge.bridge import Bridge
 from absa_bridge.errors import InvalidInput, NotFound
-from absa_bridge.exchange.profile_lock import operators_turn
+from absa_bridge.exchange.profile_lock import profile_lock
 from absa_bridge.exchange.reply_handler import accepts_anything, apply_reply, find_transmission
 from absa_bridge.formats.common import FormatError
-from absa_bridge.formats.identification import Survey, survey
+from absa_bridge.formats.identification import FileIdentity, identify
 from absa_bridge.formats.inspection import explain
 from absa_bridge.formats.reply import Reply, read_reply
 from absa_bridge.ledger import attention
 from absa_bridge.ledger.archive import Damaged, sha256_of
 from absa_bridge.ledger.attention import Item
-from absa_bridge.ledger.files import Record, file_by_fingerprint, file_by_key, record_file, set_outcome
+from absa_bridge.ledger.files import file_by_fingerprint, file_by_key, record_file, set_outcome
 from absa_bridge.ledger.profiles import halt, in_flight
-from absa_bridge.ledger.tables import files
+from absa_bridge.ledger.tables import File, files
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.reconciliation.output_handler import apply_output
 from absa_bridge.reconciliation.statement_handler import apply_statement
@@ -37,11 +38,11 @@ class Applied(NamedTuple):
     note: str
 
 
-def survey_of(path: Path) -> Survey:
+def identify_path(path: Path) -> FileIdentity:
     if path.stat().st_size > MAX_BYTES:
         raise InvalidInput(f"{path} is larger than {MAX_BYTES // 2**20:,} MB, which no bank file is.")
     with path.open("rb") as stream:
-        return survey(stream)
+        return identify(stream)
 
 
 def owner_of(settings: Settings, client_code: str | None, mode: str | None) -> str | None:
@@ -50,10 +51,10 @@ def owner_of(settings: Settings, client_code: str | None, mode: str | None) -> s
     return min(same_client, key=lambda name: settings.profiles[name].mode != mode, default=None)
 
 
-def receive(bridge: Bridge, scratch: Path, name: str, found: Survey, profile: str | None) -> Record:
+def receive(bridge: Bridge, scratch: Path, name: str, found: FileIdentity, profile: str | None) -> File:
     """Archives and records a complete file, unless one with the same records is there already."""
     sha256 = sha256_of(scratch)
-    with bridge.ledger.write() as tx:
+    with bridge.ledger.write(SYSTEM) as tx:
         known = file_by_fingerprint(tx.conn, found.fingerprint)
         if known:
             return known
@@ -66,7 +67,7 @@ def receive(bridge: Bridge, scratch: Path, name: str, found: Survey, profile: st
 
 def apply_path(bridge: Bridge, path: Path, profile: str | None = None) -> Applied:
     """For a file that an operator names. It is left in place."""
-    found = survey_of(path)
+    found = identify_path(path)
     if found.type == "input":
         raise InvalidInput(
             f"{path} is an INPUT, not one of the bank's answers. `absa-bridge adopt` takes those."
@@ -77,15 +78,15 @@ def apply_path(bridge: Bridge, path: Path, profile: str | None = None) -> Applie
             "wait. `absa-bridge inspect` says more."
         )
     owner = profile or owner_of(bridge.settings, found.client_code, found.mode)
-    with operators_turn(bridge, owner or ""):
+    with profile_lock(bridge, owner or ""):
         return apply_copy(bridge, path, owner)
 
 
 def apply_copy(bridge: Bridge, path: Path, profile: str | None) -> Applied:
-    """Call it in the profile's turn."""
+    """Needs the profile's lock."""
     with bridge.archive.scratch() as scratch:
         shutil.copyfile(path, scratch)
-        file = receive(bridge, scratch, path.name, survey_of(scratch), profile)
+        file = receive(bridge, scratch, path.name, identify_path(scratch), profile)
     return apply_file(bridge, file, profile)
 
 
@@ -98,18 +99,18 @@ def apply_again(bridge: Bridge, number: int) -> Applied:
     if file.type == "input":
         raise InvalidInput(f"File {number} is an INPUT, and only the bank's answers can be applied.")
     owner = owner_of(bridge.settings, file.client_code, file.mode)
-    with operators_turn(bridge, owner or ""):
+    with profile_lock(bridge, owner or ""):
         return apply_file(bridge, file, owner)
 
 
-def left_unapplied(bridge: Bridge, profile: str) -> list[Record]:
+def left_unapplied(bridge: Bridge, profile: str) -> list[File]:
     """Files that were recorded by a job that died before it applied them."""
     waiting = select(files).where(files.c.state == "received").order_by(files.c.pk)
     with bridge.ledger.read() as conn:
         return list(conn.execute(waiting.where(or_(files.c.profile == profile, files.c.profile.is_(None)))))
 
 
-def early_replies(bridge: Bridge, profile: str) -> list[Record]:
+def early_replies(bridge: Bridge, profile: str) -> list[File]:
     """Those that fitted nothing when they came, and answer the file that has been adopted since."""
     with bridge.ledger.read() as conn:
         flight = in_flight(conn, profile)
@@ -125,22 +126,22 @@ def early_replies(bridge: Bridge, profile: str) -> list[Record]:
         return early
 
 
-def apply_file(bridge: Bridge, file: Record, profile: str | None) -> Applied:
-    """Call it in the profile's turn."""
+def apply_file(bridge: Bridge, file: File, profile: str | None) -> Applied:
+    """Needs the profile's lock."""
     try:
-        with bridge.ledger.write() as tx:
+        with bridge.ledger.write(SYSTEM) as tx:
             file = file_by_key(tx.conn, file.pk)
             if file.state == "applied":
                 return Applied("repeated", "It was applied before, so nothing changed.")
             return _record_outcome(tx, file, profile, _apply(tx, bridge, file, profile))
     except (InvalidInput, Damaged) as error:
-        with bridge.ledger.write() as tx:
+        with bridge.ledger.write(SYSTEM) as tx:
             return _record_outcome(
                 tx, file, profile, Applied("faulty", f"It is faulty: {str(error).rstrip('.')}.")
             )
 
 
-def _apply(tx: Transaction, bridge: Bridge, file: Record, name: str | None) -> Applied:
+def _apply(tx: Transaction, bridge: Bridge, file: File, name: str | None) -> Applied:
     if file.type is None:
         return Applied("faulty", "It is none of the bank's files.")
     if file.type == "input":
@@ -162,7 +163,7 @@ def _apply(tx: Transaction, bridge: Bridge, file: Record, name: str | None) -> A
         return Applied("applied", apply(tx, bridge, name, file, stream))
 
 
-def _apply_reply(tx: Transaction, bridge: Bridge, file: Record, name: str, reply: Reply) -> Applied:
+def _apply_reply(tx: Transaction, bridge: Bridge, file: File, name: str, reply: Reply) -> Applied:
     transmission = find_transmission(tx.conn, name, reply)
     if transmission:
         return Applied("applied", apply_reply(tx, bridge, transmission, file, reply))
@@ -177,7 +178,7 @@ def _apply_reply(tx: Transaction, bridge: Bridge, file: Record, name: str, reply
     return Applied("stray", note)
 
 
-def _record_outcome(tx: Transaction, file: Record, profile: str | None, outcome: Applied) -> Applied:
+def _record_outcome(tx: Transaction, file: File, profile: str | None, outcome: Applied) -> Applied:
     if (file.state, file.note) != outcome:
         set_outcome(tx, file, *outcome, profile)
     id = attention.item_id("bank_file", file.fingerprint)

@@ -7,10 +7,18 @@ from datetime import date
 from sqlalchemy import Connection, func, insert, select, update
 
 from absa_bridge.exchange.sequencer import Chain, is_later, next_number
-from absa_bridge.ledger.files import Record
 from absa_bridge.ledger.payment_queries import Json
 from absa_bridge.ledger.profiles import profile_row
-from absa_bridge.ledger.tables import counters, events, profiles, sets, transmissions
+from absa_bridge.ledger.tables import (
+    ProfileRow,
+    Transmission,
+    UserSet,
+    counters,
+    events,
+    profiles,
+    sets,
+    transmissions,
+)
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.settings.profiles import Profile
 
@@ -86,7 +94,7 @@ def clock_is_behind(conn: Connection, name: str, profile: Profile, today: date) 
     )
 
 
-def _follows(conn: Connection, transmission: Record, last: Record) -> bool:
+def _follows(conn: Connection, transmission: Transmission, last: ProfileRow) -> bool:
     if last.transmission and last.transmission_date is None:
         set_at = conn.scalar(select(func.max(events.c.at)).filter_by(kind="numbers.set", profile=last.name))
         if set_at and transmission.date < set_at.date():
@@ -95,7 +103,7 @@ def _follows(conn: Connection, transmission: Record, last: Record) -> bool:
     return is_later(transmission.number, transmission.date, last.transmission, last.transmission_date)
 
 
-def advance(tx: Transaction, transmission: Record, accepted_sets: Iterable[Record]) -> None:
+def advance(tx: Transaction, transmission: Transmission, accepted_sets: Iterable[UserSet]) -> None:
     """Moves the numbers for an accepted transmission. An old file moves none back."""
     name, day = transmission.profile, transmission.date
     last = profile_row(tx.conn, name)

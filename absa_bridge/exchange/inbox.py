@@ -5,18 +5,20 @@ from contextlib import suppress
 
 from sqlalchemy import delete, insert, select
 
+from absa_bridge.actors import SYSTEM
 from absa_bridge.bridge import Bridge
 from absa_bridge.exchange.bank_files import (
     MAX_BYTES,
     apply_file,
     early_replies,
+    identify_path,
     left_unapplied,
     owner_of,
     receive,
-    survey_of,
 )
-from absa_bridge.ledger.files import Record
-from absa_bridge.ledger.tables import arriving
+from absa_bridge.ledger.rows import all_rows
+from absa_bridge.ledger.statuses import FileState
+from absa_bridge.ledger.tables import Arriving, File, arriving
 from absa_bridge.settings.model import Settings
 from absa_bridge.settings.profiles import SftpTransport
 from absa_bridge.text import printable
@@ -26,7 +28,7 @@ log = logging.getLogger(__name__)
 
 
 def fetch(bridge: Bridge, name: str, inbox: Folder) -> None:
-    """Call it in the profile's turn."""
+    """Needs the profile's lock."""
     received = {file.pk: file for file in left_unapplied(bridge, name) + early_replies(bridge, name)}
     taken: list[FileInfo] = []
     unfinished: dict[str, int] = {}
@@ -48,7 +50,9 @@ def fetch(bridge: Bridge, name: str, inbox: Folder) -> None:
     finally:
         for file in received.values():
             outcome = apply_file(bridge, file, name)
-            level = logging.INFO if outcome.state in ("applied", "repeated") else logging.WARNING
+            level = (
+                logging.INFO if outcome.state in (FileState.APPLIED, FileState.REPEATED) else logging.WARNING
+            )
             log.log(level, "%s: %s: %s", name, file.name, outcome.note)
     if failures:
         # The file that could not be read may be an acceptance, so nothing is sent in this run.
@@ -57,13 +61,13 @@ def fetch(bridge: Bridge, name: str, inbox: Folder) -> None:
 
 def _take(
     bridge: Bridge, name: str, inbox: Folder, info: FileInfo, unfinished: dict[str, int]
-) -> Record | None:
+) -> File | None:
     if info.size > MAX_BYTES:
         unfinished[printable(info.name)] = info.size
         return None
     with bridge.archive.scratch() as scratch:
         inbox.download(info.name, scratch)
-        found = survey_of(scratch)
+        found = identify_path(scratch)
         owner = owner_of(bridge.settings, found.client_code, found.mode)
         if owner not in (None, name) and _inbox_of(bridge.settings, owner) == _inbox_of(
             bridge.settings, name
@@ -96,10 +100,10 @@ def _note_unfinished(bridge: Bridge, name: str, sizes: dict[str, int]) -> None:
     """Remembers since when each file without a trailer has had its size."""
     mine = arriving.c.profile == name
     with bridge.ledger.read() as conn:
-        before = {row.name: row for row in conn.execute(select(arriving).where(mine))}
+        before = {row.name: row for row in all_rows(conn, Arriving, select(arriving).where(mine))}
     if sizes == {file: row.size for file, row in before.items()}:
         return
-    with bridge.ledger.write() as tx:
+    with bridge.ledger.write(SYSTEM) as tx:
         tx.execute(delete(arriving).where(mine))
         for file, size in sizes.items():
             since = before[file].since if file in before and before[file].size == size else tx.now

@@ -18,7 +18,7 @@ from absa_bridge.exchange.restored import forgotten
 from absa_bridge.exchange.sequencer import Chain, action_date, next_number
 from absa_bridge.exchange.transmissions import PlannedContra, PlannedSet, submit
 from absa_bridge.formats.common import LAST_SEQUENCE, MAX_CONTRA_CENTS, Kind
-from absa_bridge.formats.identification import Survey
+from absa_bridge.formats.identification import FileIdentity
 from absa_bridge.formats.input import InputHeader, InputWriter, SetSpec
 from absa_bridge.ledger.archive import sha256_of
 from absa_bridge.ledger.attention import Item, item_id, open_item
@@ -27,6 +27,7 @@ from absa_bridge.ledger.files import Record, record_file
 from absa_bridge.ledger.key_ranges import pieces, request_span, spans_of
 from absa_bridge.ledger.payment_queries import has_any
 from absa_bridge.ledger.profiles import in_flight, profile_row
+from absa_bridge.ledger.statuses import FileState
 from absa_bridge.ledger.tables import contras, payments, requests, sets, transmissions
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.ledger.transitions import Move, Reason, move
@@ -60,7 +61,7 @@ def is_anything_due(bridge: Bridge, name: str) -> bool:
 
 
 def build(bridge: Bridge, name: str) -> None:
-    """Call it in the profile's turn. It builds nothing if nothing may go now."""
+    """Needs the profile's lock. It builds nothing if nothing may go now."""
     with bridge.archive.scratch() as scratch, bridge.ledger.write() as tx:
         with scratch.open("wb") as stream:
             plan = _Builder(bridge, tx, name, stream).write()
@@ -73,8 +74,10 @@ def build(bridge: Bridge, name: str) -> None:
         path = bridge.archive.keep(scratch, name, header.date, file_name)
         records = plan.sets[-1].contras[-1].line + 2
         # No fingerprint, which would cost another reading. Our own files are known by their reference.
-        written = Survey("input", True, header.client_code, header.mode, header.date, records, "")
-        file = record_file(tx, written, profile=name, name=file_name, path=path, sha256=sha256, state="sent")
+        written = FileIdentity("input", True, header.client_code, header.mode, header.date, records, "")
+        file = record_file(
+            tx, written, profile=name, name=file_name, path=path, sha256=sha256, state=FileState.SENT
+        )
         submit(tx, file, header, plan.sets, adopted=False)
 
 

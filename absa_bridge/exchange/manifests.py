@@ -11,15 +11,22 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, bindparam, select
 
+from absa_bridge.actors import SYSTEM
 from absa_bridge.bridge import Bridge
 from absa_bridge.errors import InvalidInput
-from absa_bridge.formats.identification import survey
+from absa_bridge.formats.identification import identify
 from absa_bridge.formats.input import InputHeader
 from absa_bridge.ledger.archive import sha256_of
-from absa_bridge.ledger.files import Record, file_by_fingerprint, file_by_key
+from absa_bridge.ledger.files import file_by_fingerprint, file_by_key
 from absa_bridge.ledger.key_ranges import pieces, request_of
 from absa_bridge.ledger.profiles import in_flight
-from absa_bridge.ledger.tables import files, payments, requests
+from absa_bridge.ledger.tables import (
+    File,
+    Transmission,
+    files,
+    payments,
+    requests,
+)
 from absa_bridge.ledger.user_sets import runs_of_set, sets_of
 
 SUFFIX = ".ids"
@@ -56,11 +63,11 @@ class Manifest(NamedTuple):
                     yield part["request"], id
 
 
-def manifest_path(bridge: Bridge, file: Record) -> Path:
+def manifest_path(bridge: Bridge, file: File) -> Path:
     return bridge.archive.root / f"{file.path}{SUFFIX}"
 
 
-def write_manifest(bridge: Bridge, transmission: Record) -> None:
+def write_manifest(bridge: Bridge, transmission: Transmission) -> None:
     profile = bridge.settings.profiles[transmission.profile]
     with bridge.archive.scratch() as scratch, bridge.ledger.read() as conn:
         file = file_by_key(conn, transmission.file_pk)
@@ -84,14 +91,14 @@ def write_manifest(bridge: Bridge, transmission: Record) -> None:
     record_manifest(bridge, transmission, file)
 
 
-def record_manifest(bridge: Bridge, transmission: Record, file: Record) -> None:
+def record_manifest(bridge: Bridge, transmission: Transmission, file: File) -> None:
     """So that `audit verify` can tell if it is changed or removed."""
     data = {"path": f"{file.path}{SUFFIX}", "sha256": sha256_of(manifest_path(bridge, file))}
-    with bridge.ledger.write() as tx:
+    with bridge.ledger.write(SYSTEM) as tx:
         tx.record("file.manifest", data, profile=transmission.profile)
 
 
-def _parts(conn: Connection, transmission: Record) -> Iterator[dict[str, object]]:
+def _parts(conn: Connection, transmission: Transmission) -> Iterator[dict[str, object]]:
     for user_set in sets_of(conn, transmission.pk):
         for run in runs_of_set(conn, user_set.pk):
             request = conn.scalar(_REQUEST, {"key": request_of(run.span[0])})
@@ -132,7 +139,7 @@ def has_unrecorded_reply(bridge: Bridge, conn: Connection, name: str) -> bool:
     for path in set(root.glob(f"{name}/*/REPLY.*")) - known:
         # The ledger may have the same records from another copy.
         with path.open("rb") as stream:
-            if not file_by_fingerprint(conn, survey(stream).fingerprint):
+            if not file_by_fingerprint(conn, identify(stream).fingerprint):
                 return True
     return False
 

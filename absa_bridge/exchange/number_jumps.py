@@ -15,7 +15,7 @@ from absa_bridge.settings.model import Guards
 _HELD_FOR_LESS = (payments.c.status == "held") & (payments.c.item.is_(None) | (payments.c.guard != 0))
 
 
-def hold_doubtful(tx: Transaction, guards: Guards, name: str) -> int:
+def hold_possibly_paid(tx: Transaction, guards: Guards, name: str) -> int:
     """Holds the unsent payments of such files, and returns how many."""
     guard_check = GuardCheck(tx, guards, name)
     ours = select(transmissions).filter_by(profile=name, adopted=False).order_by(transmissions.c.pk.desc())

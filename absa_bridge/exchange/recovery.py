@@ -9,10 +9,10 @@ from sqlalchemy import select
 from absa_bridge.bridge import Bridge
 from absa_bridge.errors import Refused
 from absa_bridge.exchange.adoption import adopt_copy
-from absa_bridge.exchange.bank_files import apply_copy, apply_file, left_unapplied, survey_of
+from absa_bridge.exchange.bank_files import apply_copy, apply_file, identify_path, left_unapplied
 from absa_bridge.exchange.manifests import is_behind_archive, is_flight_in_doubt, unknown_manifests
-from absa_bridge.exchange.outbox import step
-from absa_bridge.exchange.profile_lock import operators_turn
+from absa_bridge.exchange.outbox import set_state
+from absa_bridge.exchange.profile_lock import profile_lock
 from absa_bridge.exchange.reply_handler import find_transmission
 from absa_bridge.exchange.restored import begin_recovery, end_recovery, is_recovering
 from absa_bridge.formats.common import FormatError
@@ -20,6 +20,7 @@ from absa_bridge.formats.reply import Reply, read_reply
 from absa_bridge.ledger.key_ranges import request_span
 from absa_bridge.ledger.payment_queries import has_any
 from absa_bridge.ledger.profiles import halt, in_flight
+from absa_bridge.ledger.statuses import TransmissionState
 from absa_bridge.ledger.tables import files, requests
 from absa_bridge.payments.guards import GuardCheck
 from absa_bridge.text import plural
@@ -46,7 +47,7 @@ def recover(bridge: Bridge, name: str | None, reason: str) -> list[str]:
 
 def _recover_profile(bridge: Bridge, name: str, reason: str) -> None:
     """It stays halted until an operator has looked at the result."""
-    with operators_turn(bridge, name):
+    with profile_lock(bridge, name):
         with bridge.ledger.write() as tx:
             begin_recovery(bridge, tx)
             halt(tx, name, RESTORED)
@@ -64,9 +65,9 @@ def _recover_profile(bridge: Bridge, name: str, reason: str) -> None:
         recovery.apply_the_rest()
 
 
-def recover_unasked(bridge: Bridge, name: str, reason: str) -> None:
+def recover_before_setting_numbers(bridge: Bridge, name: str, reason: str) -> None:
     """For an operator who sets the numbers of a restored ledger, and so will not look before it sends."""
-    with operators_turn(bridge, name), bridge.ledger.write() as tx:
+    with profile_lock(bridge, name), bridge.ledger.write() as tx:
         if in_flight(tx.conn, name) or not (
             is_behind_archive(bridge, tx.conn, name) or is_recovering(bridge, tx.conn)
         ):
@@ -94,7 +95,7 @@ class _Recovery:
         self._doubt_unsent_file()
         # Returns come first, because a payment that came back may have been sent again in a lost file.
         for path in self._unapplied():
-            if survey_of(path).type == "reply":
+            if identify_path(path).type == "reply":
                 self._read_reply(path)
             else:
                 self._apply(path)
@@ -128,7 +129,7 @@ class _Recovery:
         with self.bridge.ledger.write() as tx:
             flight = in_flight(tx.conn, self.name)
             if flight and is_flight_in_doubt(self.bridge, tx.conn, self.name):
-                step(tx, flight, "sent")
+                set_state(tx, flight, TransmissionState.SENT)
 
     def _unapplied(self) -> list[Path]:
         root = self.bridge.archive.root

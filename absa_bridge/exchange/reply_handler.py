@@ -6,14 +6,24 @@ from sqlalchemy import Connection, select, update
 
 from absa_bridge.bridge import Bridge
 from absa_bridge.exchange.reply_rules import Judgement, Outcome, SentSet, judge_file
-from absa_bridge.exchange.set_outcomes import Ending
+from absa_bridge.exchange.set_outcomes import TransmissionCloser
 from absa_bridge.formats.codes import OUT_OF_SEQUENCE
 from absa_bridge.formats.reply import Message, Reply, SetVerdict
 from absa_bridge.ledger.attention import Item, item_id, open_item
-from absa_bridge.ledger.files import Record
 from absa_bridge.ledger.key_ranges import request_of
 from absa_bridge.ledger.profiles import halt
-from absa_bridge.ledger.tables import contras, profiles, sets, transmissions
+from absa_bridge.ledger.rows import all_rows, first_row
+from absa_bridge.ledger.statuses import SetState, TransmissionState
+from absa_bridge.ledger.tables import (
+    Contra,
+    File,
+    Transmission,
+    UserSet,
+    contras,
+    profiles,
+    sets,
+    transmissions,
+)
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.ledger.transitions import Move, Reason, move
 from absa_bridge.ledger.user_sets import find_sequence, runs_of_set, sets_of
@@ -24,19 +34,19 @@ REJECTIONS_BEFORE_HALT = 3
 OUT_OF_STEP = "The bank expected another transmission number, and may have paid these payments already."
 
 
-def find_transmission(conn: Connection, profile: str, reply: Reply) -> Record | None:
+def find_transmission(conn: Connection, profile: str, reply: Reply) -> Transmission | None:
     # The bank reuses a rejected file's number, so the number alone cannot identify the file.
     matching = select(transmissions).filter_by(
         profile=profile, reference=reply.reference, number=reply.transmission
     )
-    found = conn.execute(matching.order_by(transmissions.c.pk.desc())).first()
+    found = first_row(conn, Transmission, matching.order_by(transmissions.c.pk.desc()))
     if found and found.adopted and found.ended_at and _other_sequences(sets_of(conn, found.pk), reply):
         # Another system may reuse its reference too, so this answers a file that we have not seen.
         return None
     return found
 
 
-def _other_sequences(sent: list[Record], reply: Reply) -> bool:
+def _other_sequences(sent: list[UserSet], reply: Reply) -> bool:
     last = {(one.user_code, one.generation): one.last_sequence for one in sent}
     accepted = (
         verdict for verdict in reply.sets if reply.accepted and verdict.accepted and verdict.last_sequence
@@ -48,29 +58,30 @@ def accepts_anything(reply: Reply) -> bool:
     return reply.accepted and any(verdict.accepted for verdict in reply.sets)
 
 
-def apply_reply(tx: Transaction, bridge: Bridge, transmission: Record, file: Record, reply: Reply) -> str:
+def apply_reply(tx: Transaction, bridge: Bridge, transmission: Transmission, file: File, reply: Reply) -> str:
     """Returns what it did, in a sentence."""
-    applying = _Applying(tx, bridge, transmission, file, reply)
+    handler = _ReplyHandler(tx, bridge, transmission, file, reply)
     if transmission.ended_at is not None:
-        return applying.late()
-    return applying.accepted() if reply.accepted else applying.rejected()
+        return handler.late()
+    return handler.accepted() if reply.accepted else handler.rejected()
 
 
 def words(message: Message) -> str:
     return message.text.strip("* ")
 
 
-class _Applying:
+class _ReplyHandler:
     def __init__(
-        self, tx: Transaction, bridge: Bridge, transmission: Record, file: Record, reply: Reply
+        self, tx: Transaction, bridge: Bridge, transmission: Transmission, file: File, reply: Reply
     ) -> None:
         self.tx, self.bridge, self.transmission, self.file, self.reply = tx, bridge, transmission, file, reply
-        self.profile: str = transmission.profile
+        self.profile = transmission.profile
         self.title = f"Transmission {transmission.number}"
-        self.ending = Ending(tx, transmission, file)
+        self.closer = TransmissionCloser(tx, transmission, file)
         self.sets = sets_of(tx.conn, transmission.pk)
-        self.contras: dict[int, list[Record]] = defaultdict(list)
-        for contra in tx.execute(select(contras).join(sets).where(sets.c.transmission_pk == transmission.pk)):
+        self.contras: dict[int, list[Contra]] = defaultdict(list)
+        of_file = select(contras).join(sets).where(sets.c.transmission_pk == transmission.pk)
+        for contra in all_rows(tx.conn, Contra, of_file):
             self.contras[contra.set_pk].append(contra)
         # Of two verdicts on one set, the acceptance is the one that is kept.
         self.verdicts = {
@@ -84,10 +95,14 @@ class _Applying:
         why = f"The bank rejected transmission {self.transmission.number} whole ({said})."
         if self._has_wrong_number():
             why = f"{why} {OUT_OF_STEP}"
-            self.ending.fall("rejected", why, self.reply.line, OUT_OF_SEQUENCE, hold=True)
+            self.closer.void_transmission(
+                TransmissionState.REJECTED, why, self.reply.line, OUT_OF_SEQUENCE, hold=True
+            )
             halt(self.tx, self.profile, why)
             return why
-        self.ending.fall("rejected", why, self.reply.line, messages[0].code if messages else None)
+        self.closer.void_transmission(
+            TransmissionState.REJECTED, why, self.reply.line, messages[0].code if messages else None
+        )
         counting = update(profiles).where(profiles.c.name == self.profile)
         counting = counting.values(rejections=profiles.c.rejections + 1).returning(profiles.c.rejections)
         if self.tx.execute(counting).scalar_one() >= REJECTIONS_BEFORE_HALT:
@@ -104,7 +119,7 @@ class _Applying:
             else:
                 self._reject(user_set, verdict, judgement)
         note = f"{outcomes[Outcome.ACCEPTED]:,} of {plural(len(self.sets), 'set')} accepted."
-        self.ending.close_accepted(self.bridge, note)
+        self.closer.close_accepted(self.bridge, note)
         if outcomes[Outcome.OUT_OF_STEP]:
             halt(self.tx, self.profile, f"{self.title}: the bank expected another generation number.")
         if outcomes[Outcome.UNANSWERED]:
@@ -119,15 +134,15 @@ class _Applying:
         revived = 0
         for user_set in self.sets if self.reply.accepted else []:
             verdict = self._verdict(user_set)
-            if verdict and verdict.accepted and user_set.state != "accepted":
+            if verdict and verdict.accepted and user_set.state != SetState.ACCEPTED:
                 self._accept(user_set, verdict)
                 revived += 1
         self._check_operators_word()
         if self.reply.accepted:
             self._check_for_invented_sets()
             self._check_echoes()
-            if revived or self.transmission.state != "accepted":
-                self.ending.close_accepted(self.bridge, "The REPLY came late.")
+            if revived or self.transmission.state != TransmissionState.ACCEPTED:
+                self.closer.close_accepted(self.bridge, "The REPLY came late.")
         if not revived:
             return f"{self.title} had ended already, so this answer changes no payment."
         why = f"{self.title}: the bank accepted {plural(revived, 'set')} that we had rolled back or held."
@@ -138,20 +153,20 @@ class _Applying:
         codes = [message.code for message in self.reply.messages]
         return not self.reply.accepted and OUT_OF_SEQUENCE in codes
 
-    def _sent(self, user_set: Record) -> SentSet:
+    def _sent(self, user_set: UserSet) -> SentSet:
         sequences = range(user_set.first_sequence, user_set.last_sequence + 1)
         return SentSet(
             user_set.user_code, sequences, {contra.sequence for contra in self.contras[user_set.pk]}
         )
 
-    def _verdict(self, user_set: Record) -> SetVerdict | None:
+    def _verdict(self, user_set: UserSet) -> SetVerdict | None:
         return self.verdicts.get((user_set.user_code, user_set.generation))
 
-    def _accept(self, user_set: Record, verdict: SetVerdict) -> None:
-        self.ending.accept(user_set, "Accepted by the bank", verdict.line)
+    def _accept(self, user_set: UserSet, verdict: SetVerdict) -> None:
+        self.closer.accept(user_set, "Accepted by the bank", verdict.line)
         runs = runs_of_set(self.tx.conn, user_set.pk) if verdict.messages else []
         for message in verdict.messages:
-            data = self.ending.evidence(message.line) | {"code": message.code}
+            data = self.closer.evidence(message.line) | {"code": message.code}
             data["text"] = f"Warning {message.code}: {words(message)}"
             named = find_sequence(runs, message.sequence)
             for first, last in [(named[1], named[1])] if named else [run.span for run in runs]:
@@ -163,7 +178,7 @@ class _Applying:
                     payment_pk=first if first == last else None,
                 )
 
-    def _reject(self, user_set: Record, verdict: SetVerdict | None, judgement: Judgement) -> None:
+    def _reject(self, user_set: UserSet, verdict: SetVerdict | None, judgement: Judgement) -> None:
         outcome, message = judgement.outcome, judgement.message
         line = message.line if message else verdict and verdict.line
         code = message and message.code
@@ -175,13 +190,15 @@ class _Applying:
             assert found is not None
             contra_pk, key = found
             reason = Reason("reply", fault.code, words(fault))
-            how = Move(["submitted"], "rejected", reason, contra_pk, details=self.ending.evidence(fault.line))
+            how = Move(["submitted"], "rejected", reason, contra_pk, details=self.closer.evidence(fault.line))
             move(self.tx, [(key, key)], how)
         if outcome in (Outcome.BAD_PAYMENTS, Outcome.VICTIM):
-            self.ending.put_back(user_set, why, line, code)
+            self.closer.put_back(user_set, why, line, code)
         else:
-            self.ending.hold(user_set, why, line, code)
-        self.ending.mark(user_set, "rejected" if verdict else "unanswered", why, verdict and verdict.line)
+            self.closer.hold(user_set, why, line, code)
+        self.closer.mark(
+            user_set, SetState.REJECTED if verdict else SetState.UNANSWERED, why, verdict and verdict.line
+        )
 
     def _check_for_invented_sets(self) -> None:
         invented = self.verdicts.keys() - {
@@ -194,11 +211,11 @@ class _Applying:
 
     def _check_echoes(self) -> None:
         """The bank repeats what it accepted. Other amounts would mean that the file changed on the way."""
-        if self.ending.accepted and _other_sequences(self.sets, self.reply):
+        if self.closer.accepted and _other_sequences(self.sets, self.reply):
             self._disagrees(f"{self.file.name} gives a set another last sequence. Ask the bank what it paid")
         counts: Counter[str] = Counter()
         totals: Counter[str] = Counter()
-        for user_set in self.ending.accepted:
+        for user_set in self.closer.accepted:
             for contra in self.contras[user_set.pk]:
                 counts[user_set.user_code] += contra.payments
                 totals[user_set.user_code] += contra.amount_cents
@@ -214,7 +231,7 @@ class _Applying:
         denied = [
             user_set
             for user_set in self.sets
-            if user_set.state == "accepted"
+            if user_set.state == SetState.ACCEPTED
             and user_set.reply_pk is None
             and not (self.reply.accepted and (verdict := self._verdict(user_set)) and verdict.accepted)
         ]

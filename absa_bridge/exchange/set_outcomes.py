@@ -6,14 +6,20 @@ from sqlalchemy import bindparam, update
 
 from absa_bridge.bridge import Bridge
 from absa_bridge.exchange.counters import advance
-from absa_bridge.exchange.number_jumps import hold_doubtful
+from absa_bridge.exchange.number_jumps import hold_possibly_paid
 from absa_bridge.exchange.sequencer import next_number
 from absa_bridge.exchange.transmissions import NOT_LIVE, record_step
 from absa_bridge.ledger import attention
 from absa_bridge.ledger.attention import Item
-from absa_bridge.ledger.files import Record
 from absa_bridge.ledger.profiles import halt, profile_row
-from absa_bridge.ledger.tables import sets, transmissions
+from absa_bridge.ledger.statuses import SetState, TransmissionState
+from absa_bridge.ledger.tables import (
+    File,
+    Transmission,
+    UserSet,
+    sets,
+    transmissions,
+)
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.ledger.transitions import Move, Place, Reason, move
 from absa_bridge.ledger.user_sets import by_contra, runs_of_set, sets_of
@@ -23,17 +29,17 @@ from absa_bridge.text import plural
 _MARK_SET = update(sets).where(sets.c.pk == bindparam("key"))
 
 
-class Ending:
+class TransmissionCloser:
     """Ends one transmission's sets. `reply` is the file that says so, if one does."""
 
-    def __init__(self, tx: Transaction, transmission: Record, reply: Record | None = None) -> None:
+    def __init__(self, tx: Transaction, transmission: Transmission, reply: File | None = None) -> None:
         self.tx = tx
         self.transmission = transmission
-        self.reply_pk = reply and reply.pk
-        self.accepted: list[Record] = []
+        self.reply_pk = reply.pk if reply else None
+        self.accepted: list[UserSet] = []
         self._items: dict[str, Item] = {}
 
-    def accept(self, user_set: Record, text: str, line: int | None = None) -> None:
+    def accept(self, user_set: UserSet, text: str, line: int | None = None) -> None:
         """An acceptance is always believed, wherever the set's payments have gone since."""
         how = Move([*NOT_LIVE, "submitted"], "accepted", details=self.evidence(line) | {"text": text})
         runs = runs_of_set(self.tx.conn, user_set.pk)
@@ -43,10 +49,10 @@ class Ending:
             missed += run.span[1] - run.span[0] + 1 - moved.payments
         if missed:
             self._paid_twice(user_set, missed)
-        self.mark(user_set, "accepted", None, line)
+        self.mark(user_set, SetState.ACCEPTED, None, line)
         self.accepted.append(user_set)
 
-    def put_back(self, user_set: Record, why: str, line: int | None = None, code: str | None = None) -> None:
+    def put_back(self, user_set: UserSet, why: str, line: int | None = None, code: str | None = None) -> None:
         """Back to pending, to go in the next file. The system that sent an adopted one may do that itself."""
         if self.transmission.adopted:
             self.hold(user_set, f"{why} The system that sent it may send it again.", line, code)
@@ -54,23 +60,29 @@ class Ending:
             details = self.evidence(line) | {"text": f"Rolled back. {why}"}
             self._move_set(user_set, Move(["submitted"], "pending", details=details))
 
-    def hold(self, user_set: Record, why: str, line: int | None = None, code: str | None = None) -> None:
+    def hold(self, user_set: UserSet, why: str, line: int | None = None, code: str | None = None) -> None:
         if why not in self._items:
             self._items[why] = attention.held_item(self.tx, self.transmission.profile, why)
         reason = Reason("reply" if self.reply_pk else "operator", code, why)
         how = Move(["submitted"], "held", reason, item=self._items[why], details=self.evidence(line))
         self._move_set(user_set, how)
 
-    def fall(
-        self, state: str, why: str, line: int | None = None, code: str | None = None, *, hold: bool = False
+    def void_transmission(
+        self,
+        state: TransmissionState,
+        why: str,
+        line: int | None = None,
+        code: str | None = None,
+        *,
+        hold: bool = False,
     ) -> None:
         """Nothing in the file is live."""
         for user_set in sets_of(self.tx.conn, self.transmission.pk):
             (self.hold if hold else self.put_back)(user_set, why, line, code)
-            self.mark(user_set, "void", why, line)
+            self.mark(user_set, SetState.VOID, why, line)
         self.close(state, why)
 
-    def mark(self, user_set: Record, state: str, note: str | None, line: int | None) -> None:
+    def mark(self, user_set: UserSet, state: SetState, note: str | None, line: int | None) -> None:
         values = {"state": state, "note": note, "reply_pk": self.reply_pk, "reply_line": line}
         self.tx.execute(_MARK_SET, values | {"key": user_set.pk})
 
@@ -78,13 +90,13 @@ class Ending:
         """Moves the numbers, and lets OUTPUT and STATEMENT files that came early find their sets."""
         name = self.transmission.profile
         if self.transmission.number != next_number(profile_row(self.tx.conn, name).transmission):
-            hold_doubtful(self.tx, bridge.settings.guards, name)
+            hold_possibly_paid(self.tx, bridge.settings.guards, name)
         advance(self.tx, self.transmission, self.accepted)
-        self.close("accepted", note)
+        self.close(TransmissionState.ACCEPTED, note)
         if self.accepted:
             after_acceptance(self.tx, bridge, name, [one.pk for one in self.accepted])
 
-    def close(self, state: str, note: str | None) -> None:
+    def close(self, state: TransmissionState, note: str | None) -> None:
         values = {"state": state, "note": note, "reply_pk": self.reply_pk, "ended_at": self.tx.now}
         self.tx.execute(update(transmissions).where(transmissions.c.pk == self.transmission.pk), values)
         record_step(self.tx, self.transmission, state, note)
@@ -92,11 +104,11 @@ class Ending:
     def evidence(self, line: int | None) -> dict[str, object]:
         return {"file": self.reply_pk, "line": line} if self.reply_pk else {}
 
-    def _move_set(self, user_set: Record, how: Move) -> None:
+    def _move_set(self, user_set: UserSet, how: Move) -> None:
         for contra_pk, spans in by_contra(runs_of_set(self.tx.conn, user_set.pk)):
             move(self.tx, spans, replace(how, under=contra_pk))
 
-    def _paid_twice(self, user_set: Record, count: int) -> None:
+    def _paid_twice(self, user_set: UserSet, count: int) -> None:
         halt(
             self.tx,
             self.transmission.profile,

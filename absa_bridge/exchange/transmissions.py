@@ -7,10 +7,17 @@ from sqlalchemy import insert
 
 from absa_bridge.formats.common import Kind
 from absa_bridge.formats.input import InputHeader
-from absa_bridge.ledger.files import Record
 from absa_bridge.ledger.key_ranges import Span
-from absa_bridge.ledger.statuses import Status
-from absa_bridge.ledger.tables import contras, members, sets, transmissions
+from absa_bridge.ledger.rows import one_row
+from absa_bridge.ledger.statuses import SetState, Status, TransmissionState
+from absa_bridge.ledger.tables import (
+    File,
+    Transmission,
+    contras,
+    members,
+    sets,
+    transmissions,
+)
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.ledger.transitions import Move, Place, move
 
@@ -49,8 +56,8 @@ class PlannedSet:
 
 
 def submit(
-    tx: Transaction, file: Record, header: InputHeader, planned: list[PlannedSet], *, adopted: bool
-) -> Record:
+    tx: Transaction, file: File, header: InputHeader, planned: list[PlannedSet], *, adopted: bool
+) -> Transmission:
     values = {
         "profile": file.profile,
         "number": header.transmission,
@@ -58,17 +65,21 @@ def submit(
         "date": header.date,
         "file_pk": file.pk,
         "adopted": adopted,
-        "state": "sent" if adopted else "built",
+        "state": TransmissionState.SENT if adopted else TransmissionState.BUILT,
         "built_at": tx.now,
         "sent_at": tx.now if adopted else None,
     }
-    transmission = tx.execute(insert(transmissions).returning(transmissions), values).one()
+    transmission = one_row(tx.conn, Transmission, insert(transmissions).returning(transmissions), values)
     record_step(tx, transmission, "adopted" if adopted else "built")
     for user_set in planned:
         row = {
             name: getattr(user_set, name) for name in ("kind", "user_code", "generation", "first_sequence")
         }
-        row |= {"last_sequence": user_set.contras[-1].sequence, "line": user_set.line, "state": "submitted"}
+        row |= {
+            "last_sequence": user_set.contras[-1].sequence,
+            "line": user_set.line,
+            "state": SetState.SUBMITTED,
+        }
         set_pk = tx.execute(_ADD_SET, row | {"transmission_pk": transmission.pk}).scalar_one()
         text = f"In transmission {header.transmission}, {user_set.user_code} generation {user_set.generation}"
         for contra in user_set.contras:
@@ -77,7 +88,7 @@ def submit(
 
 
 def _submit_contra(
-    tx: Transaction, set_pk: int, contra: PlannedContra, file: Record, text: str, *, adopted: bool
+    tx: Transaction, set_pk: int, contra: PlannedContra, file: File, text: str, *, adopted: bool
 ) -> None:
     row = {name: value for name, value in vars(contra).items() if name != "spans"}
     row |= {"set_pk": set_pk, "payments": contra.payments, "own_account": contra.own_account.lstrip("0")}
@@ -94,7 +105,7 @@ def _submit_contra(
         sequence += moved.payments
 
 
-def record_step(tx: Transaction, transmission: Record, step: str, note: str | None = None) -> None:
+def record_step(tx: Transaction, transmission: Transmission, step: str, note: str | None = None) -> None:
     text = f"Transmission {transmission.number} {step}" + (f": {note}" if note else "")
     data = {"transmission": transmission.pk, "file": transmission.file_pk, "text": text}
     tx.record(f"transmission.{step}", data, profile=transmission.profile)

@@ -23,7 +23,7 @@ _CHUNK = 65_536
 
 
 @dataclass(frozen=True)
-class Survey:
+class FileIdentity:
     type: FileType | None
     complete: bool
     client_code: str | None
@@ -34,7 +34,7 @@ class Survey:
     """SHA-256 of the records. Line ends, trailing spaces, blank lines and Ctrl-Z do not change it."""
 
 
-def survey(stream: IO[bytes]) -> Survey:
+def identify(stream: IO[bytes]) -> FileIdentity:
     """Never raises over the file's content: what cannot be told is None."""
     lines = Lines(stream)
     digest = hashlib.sha256()
@@ -55,7 +55,7 @@ def survey(stream: IO[bytes]) -> Survey:
     first, second = [*opening, "", ""][:2]
     file_type = _file_type(first, second)
     header = _header(file_type, first)
-    return Survey(
+    return FileIdentity(
         type=file_type,
         complete=count > 1 and _is_whole_trailer(last, lines.unended, file_type),
         client_code=header.client_code if header else None,

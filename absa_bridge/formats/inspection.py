@@ -7,7 +7,7 @@ from typing import IO, TypeVarTuple
 
 from absa_bridge.formats.codes import unpaid_meaning
 from absa_bridge.formats.common import FileHeader, FileType, FormatError, Kind, Problem
-from absa_bridge.formats.identification import survey
+from absa_bridge.formats.identification import identify
 from absa_bridge.formats.input import Entry, InputHeader, InputReader, SetStart
 from absa_bridge.formats.output import OutputItem, OutputReader, Unpaid
 from absa_bridge.formats.reply import Message, Reply, SetVerdict, read_reply
@@ -57,7 +57,7 @@ class Explanation:
 
 def explain(stream: IO[bytes]) -> Explanation:
     """Never raises over the file's content. A faulty file gets its problems, and no totals."""
-    found = survey(stream)
+    found = identify(stream)
     explanation = Explanation(found.type, found.records)
     if found.type is None:
         text = "the file does not open like an INPUT, REPLY, OUTPUT or STATEMENT of Absa's"

@@ -4,38 +4,47 @@ from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import Connection, Row, insert, select, update
 
-from absa_bridge.ledger.tables import files, transmissions
+from absa_bridge.ledger.rows import first_row, one_row
+from absa_bridge.ledger.statuses import FileState
+from absa_bridge.ledger.tables import File, files, transmissions
 from absa_bridge.ledger.transaction import Transaction
 
 if TYPE_CHECKING:
-    from absa_bridge.formats.identification import Survey
+    from absa_bridge.formats.identification import FileIdentity
 
 Record = Row[*tuple[Any, ...]]
 """A row of any table."""
 
 
 def record_file(
-    tx: Transaction, found: "Survey", *, profile: str | None, name: str, path: str, sha256: str, state: str
-) -> Record:
+    tx: Transaction,
+    found: "FileIdentity",
+    *,
+    profile: str | None,
+    name: str,
+    path: str,
+    sha256: str,
+    state: FileState,
+) -> File:
     values = {"profile": profile, "name": name, "path": path, "sha256": sha256, "state": state}
     more = {key: getattr(found, key) for key in ("type", "client_code", "mode", "date", "records")}
     more |= {"fingerprint": found.fingerprint or None, "at": tx.now}
-    file = tx.execute(insert(files).returning(files), values | more).one()
+    file = one_row(tx.conn, File, insert(files).returning(files), values | more)
     tx.record("file.archived", values | {"file": file.pk, "text": f"Archived {name}"}, profile=profile)
     return file
 
 
-def set_outcome(tx: Transaction, file: Record, state: str, note: str, profile: str | None) -> None:
+def set_outcome(tx: Transaction, file: File, state: FileState, note: str, profile: str | None) -> None:
     tx.execute(update(files).where(files.c.pk == file.pk), {"state": state, "note": note, "profile": profile})
     tx.record(f"file.{state}", {"file": file.pk, "text": f"{file.name}: {note}"}, profile=profile)
 
 
-def file_by_key(conn: Connection, pk: int) -> Record:
-    return conn.execute(select(files).where(files.c.pk == pk)).one()
+def file_by_key(conn: Connection, pk: int) -> File:
+    return one_row(conn, File, select(files).where(files.c.pk == pk))
 
 
-def file_by_fingerprint(conn: Connection, fingerprint: str) -> Record | None:
-    return conn.execute(select(files).where(files.c.fingerprint == fingerprint)).one_or_none()
+def file_by_fingerprint(conn: Connection, fingerprint: str) -> File | None:
+    return first_row(conn, File, select(files).where(files.c.fingerprint == fingerprint))
 
 
 def list_files(conn: Connection, *, last: int | None) -> list[dict[str, Any]]:

@@ -4,13 +4,14 @@ from collections.abc import Mapping
 
 from sqlalchemy import Connection, insert, select, update
 
+from absa_bridge.actors import SYSTEM
 from absa_bridge.errors import Refused
 from absa_bridge.ledger import attention
 from absa_bridge.ledger.attention import HALT, IS_OPEN, Item
 from absa_bridge.ledger.database import Ledger
-from absa_bridge.ledger.files import Record
+from absa_bridge.ledger.rows import all_rows, first_row, one_row
 from absa_bridge.ledger.statuses import STATUSES
-from absa_bridge.ledger.tables import items, profiles, tallies, transmissions
+from absa_bridge.ledger.tables import ProfileRow, Transmission, items, profiles, tallies, transmissions
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.settings.profiles import Profile
 
@@ -20,7 +21,7 @@ def register(ledger: Ledger, configured: Mapping[str, Profile]) -> None:
     with ledger.read() as conn:
         if not _new(conn, configured):
             return
-    with ledger.write() as tx:
+    with ledger.write(SYSTEM) as tx:
         for name in _new(tx.conn, configured):
             identity = {"client_code": configured[name].client_code, "mode": configured[name].mode}
             tx.execute(insert(profiles), identity | {"name": name})
@@ -29,7 +30,7 @@ def register(ledger: Ledger, configured: Mapping[str, Profile]) -> None:
 
 
 def _new(conn: Connection, configured: Mapping[str, Profile]) -> list[str]:
-    known = {row.name: (row.client_code, row.mode) for row in conn.execute(select(profiles))}
+    known = {row.name: (row.client_code, row.mode) for row in all_rows(conn, ProfileRow, select(profiles))}
     owners = {identity: name for name, identity in known.items()}
     for name, profile in configured.items():
         identity = (profile.client_code, profile.mode)
@@ -37,23 +38,25 @@ def _new(conn: Connection, configured: Mapping[str, Profile]) -> list[str]:
             raise Refused(
                 f"The ledger knows profile {name} as client {known[name][0]} in {known[name][1]} mode, "
                 f"but the settings say client {identity[0]} in {identity[1]} mode. Its payments and numbers "
-                "must not carry over: use a new database, or a new name for the profile."
+                "must not carry over: use a new database, or a new name for the profile.",
+                code="profile_changed",
             )
         if owners.get(identity, name) != name:
             raise Refused(
                 f"The ledger knows client {identity[0]} as profile {owners[identity]}. Keep that name in the "
-                f"settings, because {name} would start its numbers again."
+                f"settings, because {name} would start its numbers again.",
+                code="profile_renamed",
             )
     return [name for name in configured if name not in known]
 
 
-def profile_row(conn: Connection, name: str) -> Record:
-    return conn.execute(select(profiles).where(profiles.c.name == name)).one()
+def profile_row(conn: Connection, name: str) -> ProfileRow:
+    return one_row(conn, ProfileRow, select(profiles).where(profiles.c.name == name))
 
 
-def in_flight(conn: Connection, name: str) -> Record | None:
-    flying = select(transmissions).where(transmissions.c.profile == name, transmissions.c.ended_at.is_(None))
-    return conn.execute(flying).one_or_none()
+def in_flight(conn: Connection, name: str) -> Transmission | None:
+    unended = select(transmissions).where(transmissions.c.profile == name, transmissions.c.ended_at.is_(None))
+    return first_row(conn, Transmission, unended)
 
 
 def halt(tx: Transaction, name: str, why: str) -> None:

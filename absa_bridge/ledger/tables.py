@@ -7,6 +7,7 @@ from sqlalchemy import Index, UniqueConstraint
 
 from absa_bridge.ledger.attention_kinds import Severity
 from absa_bridge.ledger.declarations import Big, column, partial_index, table
+from absa_bridge.ledger.statuses import FileState, SetState, TransmissionState
 
 # A payment's key is its request's key times this, plus its place in the request. So a request is one
 # range of keys, key order is sending order, and a million payments change in a few statements.
@@ -24,7 +25,7 @@ class Meta(NamedTuple):
 meta = table("meta", Meta)
 
 
-class Profile(NamedTuple):
+class ProfileRow(NamedTuple):
     name: Annotated[str, column(primary_key=True)]
     client_code: str
     mode: str
@@ -35,7 +36,7 @@ class Profile(NamedTuple):
     halted: str | None
 
 
-profiles = table("profiles", Profile)
+profiles = table("profiles", ProfileRow)
 
 
 class Counter(NamedTuple):
@@ -133,7 +134,7 @@ tallies = table("tallies", Tally)
 
 
 class File(NamedTuple):
-    """A file in the archive. Ours are `sent` or `adopted`; the bank's go from `received` to their outcome."""
+    """A file in the archive."""
 
     pk: Annotated[Big, column(primary_key=True)]
     profile: Annotated[str | None, column(foreign_key="profiles.name")]
@@ -147,7 +148,7 @@ class File(NamedTuple):
     records: Big
     date: dt.date | None
     at: dt.datetime
-    state: Annotated[str, column(index=True)]
+    state: Annotated[FileState, column(index=True)]
     note: str | None
 
 
@@ -167,8 +168,6 @@ arriving = table("arriving", Arriving)
 
 
 class Transmission(NamedTuple):
-    """In flight while `built`, `uploaded` or `sent`; then `accepted`, `rejected`, `void` or `lost`."""
-
     pk: Annotated[Big, column(primary_key=True)]
     profile: Annotated[str, column(foreign_key="profiles.name")]
     number: int
@@ -176,7 +175,7 @@ class Transmission(NamedTuple):
     date: Annotated[dt.date, column(index=True)]
     file_pk: Annotated[Big, column(foreign_key="files.pk")]
     adopted: Annotated[bool, column(default=False)]
-    state: str
+    state: TransmissionState
     uploads: Annotated[int, column(default=0)]
     resends: Annotated[int, column(default=0)]
     built_at: dt.datetime
@@ -195,8 +194,6 @@ transmissions = table(
 
 
 class UserSet(NamedTuple):
-    """`submitted`, then `accepted`, `rejected`, `void` (it fell with its file) or `unanswered`."""
-
     pk: Annotated[Big, column(primary_key=True)]
     transmission_pk: Annotated[Big, column(foreign_key="transmissions.pk")]
     kind: str
@@ -205,7 +202,7 @@ class UserSet(NamedTuple):
     first_sequence: int
     last_sequence: int
     line: int
-    state: str
+    state: SetState
     reply_pk: Annotated[Big | None, column(foreign_key="files.pk")]
     reply_line: int | None
     note: str | None

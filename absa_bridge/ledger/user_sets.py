@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import NamedTuple
 
-from sqlalchemy import Connection, bindparam, select
+from sqlalchemy import Connection, Executable, bindparam, select
 
-from absa_bridge.ledger.files import Record
 from absa_bridge.ledger.key_ranges import Span
-from absa_bridge.ledger.tables import contras, members, sets
+from absa_bridge.ledger.rows import all_rows
+from absa_bridge.ledger.tables import UserSet, contras, members, sets
 
 
 class Run(NamedTuple):
@@ -32,19 +32,24 @@ _OF_CONTRA = (
 )
 
 
-def sets_of(conn: Connection, transmission_pk: int) -> list[Record]:
+def sets_of(conn: Connection, transmission_pk: int) -> list[UserSet]:
     """In the file's order."""
-    return list(
-        conn.execute(select(sets).where(sets.c.transmission_pk == transmission_pk).order_by(sets.c.pk))
+    return all_rows(
+        conn, UserSet, select(sets).filter_by(transmission_pk=transmission_pk).order_by(sets.c.pk)
     )
 
 
 def runs_of_set(conn: Connection, set_pk: int) -> list[Run]:
-    return [Run(row[0], row[1], (row[2], row[3])) for row in conn.execute(_OF_SET, {"key": set_pk})]
+    return _runs(conn, _OF_SET, set_pk)
 
 
 def runs_of_contra(conn: Connection, contra_pk: int) -> list[Run]:
-    return [Run(row[0], row[1], (row[2], row[3])) for row in conn.execute(_OF_CONTRA, {"key": contra_pk})]
+    return _runs(conn, _OF_CONTRA, contra_pk)
+
+
+def _runs(conn: Connection, statement: Executable, key: int) -> list[Run]:
+    found = conn.execute(statement, {"key": key})
+    return [Run(contra_pk, sequence, (first, last)) for contra_pk, sequence, first, last in found]
 
 
 def by_contra(runs: list[Run]) -> Iterator[tuple[int, list[Span]]]:

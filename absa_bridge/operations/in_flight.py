@@ -10,18 +10,18 @@ from absa_bridge.bridge import Bridge
 from absa_bridge.errors import BridgeError, InvalidInput, Refused
 from absa_bridge.exchange.counters import numbers_of, read_counter, write_counter, write_transmission
 from absa_bridge.exchange.manifests import is_behind_archive
-from absa_bridge.exchange.number_jumps import hold_doubtful
-from absa_bridge.exchange.outbox import claim, temporary_name, too_late, upload_name
-from absa_bridge.exchange.profile_lock import operators_turn
-from absa_bridge.exchange.recovery import recover_unasked
+from absa_bridge.exchange.number_jumps import hold_possibly_paid
+from absa_bridge.exchange.outbox import temporary_name, update_if_unchanged, upload_name, why_not_send
+from absa_bridge.exchange.profile_lock import profile_lock
+from absa_bridge.exchange.recovery import recover_before_setting_numbers
 from absa_bridge.exchange.restored import UNFINISHED, has_forgotten, is_recovering
-from absa_bridge.exchange.set_outcomes import Ending
+from absa_bridge.exchange.set_outcomes import TransmissionCloser
 from absa_bridge.exchange.transmissions import record_step
 from absa_bridge.exchange.transport import open_folders
 from absa_bridge.formats.common import Kind
-from absa_bridge.ledger.files import Record, file_by_key
+from absa_bridge.ledger.files import file_by_key
 from absa_bridge.ledger.profiles import in_flight, lift_halt, profile_row
-from absa_bridge.ledger.tables import transmissions
+from absa_bridge.ledger.tables import Transmission, transmissions
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.ledger.user_sets import sets_of
 from absa_bridge.payments.stop_list import has_stopped_debit_order
@@ -31,7 +31,7 @@ log = logging.getLogger(__name__)
 
 @contextmanager
 def _alone(bridge: Bridge, name: str) -> Iterator[Transaction]:
-    with operators_turn(bridge, name), bridge.ledger.write() as tx:
+    with profile_lock(bridge, name), bridge.ledger.write() as tx:
         yield tx
 
 
@@ -51,7 +51,7 @@ def set_numbers(
         raise InvalidInput(f"Profile {name} has no {kind} service.")
     if transmission is not None or kind is not None:
         # With the bank's numbers, nothing else would stop a restored ledger from paying again.
-        recover_unasked(bridge, name, reason)
+        recover_before_setting_numbers(bridge, name, reason)
     with _alone(bridge, name) as tx:
         if flight := in_flight(tx.conn, name):
             raise Refused(
@@ -90,33 +90,33 @@ def set_numbers(
         moved = transmission not in (None, before["transmission"]) or (
             kind is not None and generation not in (None, before["services"][kind]["generation"])
         )
-        return hold_doubtful(tx, bridge.settings.guards, name) if moved else 0
+        return hold_possibly_paid(tx, bridge.settings.guards, name) if moved else 0
 
 
-def take_as_accepted(bridge: Bridge, name: str, reason: str, reference: str | None = None) -> Record:
+def take_as_accepted(bridge: Bridge, name: str, reason: str, reference: str | None = None) -> Transmission:
     with _alone(bridge, name) as tx:
         flight = _meant(name, unsettled(tx.conn, name), reference)
         if flight.state in ("built", "uploaded"):
             raise Refused(f"Transmission {flight.number} is not known to have gone. `absa-bridge run` first.")
-        ending = Ending(tx, flight)
+        closer = TransmissionCloser(tx, flight)
         for user_set in sets_of(tx.conn, flight.pk):
-            ending.accept(user_set, f"Taken as accepted: {reason}")
-        ending.close_accepted(bridge, f"An operator took it as accepted: {reason}")
+            closer.accept(user_set, f"Taken as accepted: {reason}")
+        closer.close_accepted(bridge, f"An operator took it as accepted: {reason}")
         tx.record_action("in-flight accepted", reason, f"Transmission {flight.number} accepted", profile=name)
         return flight
 
 
-def give_up(bridge: Bridge, name: str, reason: str, reference: str | None = None) -> Record:
+def give_up(bridge: Bridge, name: str, reason: str, reference: str | None = None) -> Transmission:
     with _alone(bridge, name) as tx:
         flight = _meant(name, in_flight(tx.conn, name), reference)
         why = f"An operator gave transmission {flight.number} up as lost: {reason}."
-        Ending(tx, flight).fall("lost", why)
+        TransmissionCloser(tx, flight).void_transmission("lost", why)
         tx.record_action("in-flight lost", reason, f"Transmission {flight.number} lost", profile=name)
     _warn_if_uncollected(bridge, flight)
     return flight
 
 
-def _warn_if_uncollected(bridge: Bridge, flight: Record) -> None:
+def _warn_if_uncollected(bridge: Bridge, flight: Transmission) -> None:
     """A bank that has no file may only be slow to collect it."""
     if flight.adopted:
         return
@@ -127,11 +127,11 @@ def _warn_if_uncollected(bridge: Bridge, flight: Record) -> None:
                 log.warning("%s is still in the outbox, and the bank may yet pay it. Remove it.", info.name)
 
 
-def resend(bridge: Bridge, name: str, reason: str, reference: str | None = None) -> Record:
+def resend(bridge: Bridge, name: str, reason: str, reference: str | None = None) -> Transmission:
     """The same bytes under a new name. If the bank did take the first copy, the number refuses the second."""
     if why := has_forgotten(bridge):
         raise Refused(why)
-    with operators_turn(bridge, name), open_folders(bridge.settings.profiles[name].transport) as folders:
+    with profile_lock(bridge, name), open_folders(bridge.settings.profiles[name].transport) as folders:
         with bridge.ledger.write() as tx:
             flight = _meant(name, in_flight(tx.conn, name), reference)
             if flight.state != "sent":
@@ -146,7 +146,7 @@ def resend(bridge: Bridge, name: str, reason: str, reference: str | None = None)
             file = file_by_key(tx.conn, flight.file_pk)
             source = bridge.archive.checked(file.path, file.sha256)
             # Recorded first: after a crash, a copy may be at the bank.
-            flight = claim(tx, flight, uploads=flight.uploads + 1, resends=flight.resends + 1)
+            flight = update_if_unchanged(tx, flight, uploads=flight.uploads + 1, resends=flight.resends + 1)
             tx.record_action("in-flight resend", reason, f"Transmission {flight.number} again", profile=name)
         # An adopted file has whatever name the other system gave it.
         adopted_name = f"INPUT.{tx.now:%Y%m%d%H%M%S}.{file.sha256[:12]}.{flight.uploads}"
@@ -154,20 +154,20 @@ def resend(bridge: Bridge, name: str, reason: str, reference: str | None = None)
         folders.outbox.upload(source, temporary_name(new_name))
         folders.outbox.rename(temporary_name(new_name), new_name)
         with bridge.ledger.write() as tx:
-            record_step(tx, claim(tx, flight, sent_at=tx.now), "resent", new_name)
-    if why := too_late(bridge, flight):
+            record_step(tx, update_if_unchanged(tx, flight, sent_at=tx.now), "resent", new_name)
+    if why := why_not_send(bridge, flight):
         log.warning("The bank may reject it, because %s. Its payments then go in a new file.", why)
     return flight
 
 
-def unsettled(conn: Connection, name: str) -> Record | None:
+def unsettled(conn: Connection, name: str) -> Transmission | None:
     """The file in flight. Or one rejected after `resend`: that may answer the copy, and not the first."""
     latest = select(transmissions).where(transmissions.c.profile == name).order_by(transmissions.c.pk.desc())
     last = conn.execute(latest.limit(1)).first()
     return last if last and (last.ended_at is None or (last.state == "rejected" and last.resends)) else None
 
 
-def _meant(name: str, flight: Record | None, reference: str | None) -> Record:
+def _meant(name: str, flight: Transmission | None, reference: str | None) -> Transmission:
     """While the operator spoke to the bank, the REPLY may have come and the next file gone."""
     if flight is None:
         raise Refused(f"Profile {name} has no file in flight.")

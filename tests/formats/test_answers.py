@@ -6,7 +6,7 @@ import pytest
 
 from absa_bridge.formats.codes import unpaid_meaning
 from absa_bridge.formats.common import FormatError
-from absa_bridge.formats.identification import survey
+from absa_bridge.formats.identification import identify
 from absa_bridge.formats.inspection import MAX_ROWS, explain
 from absa_bridge.formats.output import OutputReader
 from absa_bridge.formats.reply import read_reply
@@ -128,7 +128,7 @@ def test_unpaid_is_explained_in_words_or_shown_as_its_number(reason, qualifier, 
 
 
 def test_survey_tells_the_type_and_the_owner(files, file_type):
-    found = survey(BytesIO(files[file_type]))
+    found = identify(BytesIO(files[file_type]))
     assert (found.type, found.complete, found.client_code) == (file_type, True, "01234")
     assert (found.mode, found.date, found.records) == ("live", DAY, files[file_type].count(b"\n"))
 
@@ -137,13 +137,13 @@ def test_survey_tells_the_type_and_the_owner(files, file_type):
 def test_file_is_the_same_whatever_its_line_ends_and_trailing_spaces(files, file_type, ending):
     original = files[file_type]
     saved = b"\n".join(line.rstrip() for line in original.splitlines()) + ending
-    assert survey(BytesIO(saved)) == survey(BytesIO(original))
+    assert identify(BytesIO(saved)) == identify(BytesIO(original))
     assert explain(BytesIO(saved)) == explain(BytesIO(original))
 
 
 def test_fingerprint_changes_with_any_record(files):
     changed = edited(files["reply"], 4, 120, "X")
-    assert survey(BytesIO(changed)).fingerprint != survey(BytesIO(files["reply"])).fingerprint
+    assert identify(BytesIO(changed)).fingerprint != identify(BytesIO(files["reply"])).fingerprint
 
 
 def test_half_written_file_is_not_complete_until_its_last_field_is_there(files, file_type):
@@ -152,7 +152,7 @@ def test_half_written_file_is_not_complete_until_its_last_field_is_there(files, 
     # Cut just after its count, a statement's trailer looks like a trimmed one without a generation.
     ambiguous = [whole - 325] if file_type == "statement" else []
     sizes = [*range(0, whole - 600, 37), *range(whole - 600, len(content) + 1)]
-    complete = [size for size in sizes if survey(BytesIO(content[:size])).complete]
+    complete = [size for size in sizes if identify(BytesIO(content[:size])).complete]
     assert complete == [*ambiguous, *range(whole, len(content) + 1)]
 
 
@@ -160,14 +160,14 @@ def test_half_written_file_is_not_complete_until_its_last_field_is_there(files, 
     "content", [b"", b"id,amount\n1,2\n", b"000\n", bytes(range(256)), b"x" * 200_000], ids=len
 )
 def test_file_that_is_not_the_banks_is_described_without_an_error(content):
-    found, explanation = survey(BytesIO(content)), explain(BytesIO(content))
+    found, explanation = identify(BytesIO(content)), explain(BytesIO(content))
     assert (found.type, found.complete, found.client_code) == (None, False, None)
     assert explanation.type is None
     assert len(explanation.problems) == 1
 
 
 def test_endless_lines_keep_fingerprints_of_their_own():
-    first, second = (survey(BytesIO(b"x" * 300_000 + end)) for end in (b"1", b"2"))
+    first, second = (identify(BytesIO(b"x" * 300_000 + end)) for end in (b"1", b"2"))
     assert first.fingerprint != second.fingerprint
 
 

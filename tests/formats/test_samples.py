@@ -5,7 +5,7 @@ from io import BytesIO
 import pytest
 
 from absa_bridge.formats import records
-from absa_bridge.formats.identification import survey
+from absa_bridge.formats.identification import identify
 from absa_bridge.formats.input import Contra, Entry, InputReader, InputWriter, SetSpec, SetStart
 from absa_bridge.formats.inspection import explain
 from absa_bridge.formats.output import OutputReader
@@ -55,7 +55,7 @@ def trimmed(content):
 
 @pytest.mark.parametrize("name", FACTS)
 def test_sample_is_whole_and_sound_and_gives_its_figures(name):
-    found, explanation = survey(opened(name)), explain(opened(name))
+    found, explanation = identify(opened(name)), explain(opened(name))
     assert (found.complete, found.client_code) == (True, "07001")
     assert found.type in name.lower()
     assert explanation.problems == []

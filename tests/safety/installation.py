@@ -13,7 +13,7 @@ from absa_bridge.actors import shell_user
 from absa_bridge.audit.verify import verify
 from absa_bridge.exchange.counters import numbers_of
 from absa_bridge.exchange.manifests import is_behind_archive
-from absa_bridge.exchange.profile_lock import operators_turn
+from absa_bridge.exchange.profile_lock import profile_lock
 from absa_bridge.intake.file_import import import_file, read_options
 from absa_bridge.jobs import runner
 from absa_bridge.ledger.profiles import profile_row
@@ -67,7 +67,7 @@ class World:
 
     def wait_for_the_turn(self):
         """PostgreSQL takes a moment to notice that a process has died."""
-        with operators_turn(self.bridge, "main"):
+        with profile_lock(self.bridge, "main"):
             pass
 
     def next_morning(self):

@@ -4,7 +4,7 @@ from contextlib import contextmanager
 from unittest.mock import patch
 
 from absa_bridge.exchange import outbox as sending
-from absa_bridge.exchange.set_outcomes import Ending
+from absa_bridge.exchange.set_outcomes import TransmissionCloser
 from absa_bridge.ledger.database import Ledger
 from absa_bridge.ledger.transitions import Move
 from absa_bridge.operations import in_flight
@@ -14,29 +14,29 @@ from absa_bridge.payments.queue import Queue
 
 def no_rollback():
     """The payments of a rejected set stay where they are."""
-    return patch.object(Ending, "put_back", lambda *_, **__: None)
+    return patch.object(TransmissionCloser, "put_back", lambda *_, **__: None)
 
 
 def rollback_of_accepted_sets():
     """A rejected set takes the file's accepted sets back to pending with it."""
-    put_back = Ending.put_back
+    put_back = TransmissionCloser.put_back
 
     def too_much(ending, *arguments):
         put_back(ending, *arguments)
         for user_set in ending.accepted:
             ending._move_set(user_set, Move(["accepted"], "pending"))
 
-    return patch.object(Ending, "put_back", too_much)
+    return patch.object(TransmissionCloser, "put_back", too_much)
 
 
 def no_record_of_accepted_files():
     """An accepted file whose sets were all rejected is put down as rejected, though it used up a number."""
-    close = Ending.close
+    close = TransmissionCloser.close
 
     def by_its_sets(ending, state, note):
         close(ending, "rejected" if state == "accepted" and not ending.accepted else state, note)
 
-    return patch.object(Ending, "close", by_its_sets)
+    return patch.object(TransmissionCloser, "close", by_its_sets)
 
 
 def no_lock():
@@ -66,7 +66,7 @@ def no_check_of_look_alikes():
 
 
 def no_hold_when_the_numbers_jump():
-    return patch.object(in_flight, "hold_doubtful", lambda *_: 0)
+    return patch.object(in_flight, "hold_possibly_paid", lambda *_: 0)
 
 
 def upload_again_when_in_doubt():
