@@ -4,35 +4,48 @@ import gc
 import logging
 import os
 import sys
+from functools import cache
+from importlib import import_module
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 from typer.core import TyperGroup
 
-from absa_bridge.commands import (
-    auditing,
-    envelopes,
-    importing,
-    listing,
-    payments,
-    payouts,
-    recovery,
-    reports,
-    run,
-    servers,
-    setup,
-    simulate,
-    status,
-    stops,
-    workers,
-)
 from absa_bridge.commands.common import complain, say
-from absa_bridge.commands.demo import command
+from absa_bridge.commands.table import GROUPS
 from absa_bridge.errors import DEBUG_VARIABLE, describe
 
 
+@cache
+def _commands_in(module: str) -> Any:
+    holder = typer.Typer(rich_markup_mode=None)
+    holder.add_typer(import_module(f"absa_bridge.commands.{module}").app)
+    commands = typer.main.get_group(holder).commands
+    for command in commands.values():
+        for child in getattr(command, "commands", {}).values():
+            # Without a short help of its own, a summary is cut to fit one line.
+            child.short_help = (child.help or "").partition("\n\n")[0]
+    return commands
+
+
 class _Commands(TyperGroup):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self.entries = {entry.name: entry for entries in GROUPS.values() for entry in entries}
+        # Typer reads only the names here, to list them and to suggest one after a typing error.
+        self.commands = dict.fromkeys(self.entries, self)
+
+    def get_command(self, ctx: Any, cmd_name: str) -> Any:
+        entry = self.entries.get(cmd_name)
+        return entry and _commands_in(entry.module)[cmd_name]
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        width = max(map(len, self.entries))
+        for group, entries in GROUPS.items():
+            with formatter.section(group):
+                formatter.write_dl([(entry.name.ljust(width), entry.summary) for entry in entries])
+
     def invoke(self, ctx: Any) -> Any:
         try:
             return super().invoke(ctx)
@@ -61,10 +74,6 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"max_content_width": 110},
 )
-for part in (command, setup, importing, run, status, listing, payments, stops, recovery, reports, auditing):
-    app.add_typer(part.app)
-for part in (servers, envelopes, workers, payouts, simulate):
-    app.add_typer(part.app)
 
 
 def _print_version(wanted: bool) -> None:

@@ -1,0 +1,65 @@
+"""Every command, in the groups of `--help`.
+
+A command's module is imported only when the command is used. It has a Typer named `app`, which holds it.
+"""
+
+from typing import NamedTuple
+
+
+class Entry(NamedTuple):
+    name: str
+    module: str
+    summary: str
+
+
+GROUPS = {
+    "Every day": [
+        Entry("import", "importing", "Queue a file's payments, all or none."),
+        Entry("status", "status", "What needs attention, and the next cut-offs."),
+        Entry("resolve", "payments", "Close attention items that are dealt with."),
+        Entry("report", "reports", "Reconcile a period."),
+        Entry("audit", "auditing", "Verify the audit trail, archive and ledger."),
+    ],
+    "Payments": [
+        Entry("list", "listing", "List payments."),
+        Entry("show", "listing", "Show one payment, with its history."),
+        Entry("hold", "payments", "Keep pending payments from going."),
+        Entry("release", "payments", "Let held payments go."),
+        Entry("cancel", "payments", "Cancel payments that have not gone."),
+        Entry("retry", "payments", "Send rejected or returned payments again."),
+        Entry("stops", "stops", "Accounts from which no debit order is collected."),
+    ],
+    "Running": [
+        Entry("run", "run", "One pass for cron: fetch, apply, and send what is due."),
+        Entry("watch", "run", "Do what `run` does, until stopped."),
+    ],
+    "Bank files": [
+        Entry("files", "recovery", "What was sent and received."),
+        Entry("apply", "run", "Apply bank files from a path."),
+        Entry("inspect", "status", "Explain and check a bank file."),
+    ],
+    "Recovery": [
+        Entry("numbers", "recovery", "Show or set the last numbers that the bank accepted."),
+        Entry("in-flight", "recovery", "Deal with a file that the bank has not answered."),
+        Entry("adopt", "recovery", "Record a file that another system sent."),
+        Entry("recover", "recovery", "Bring a restored ledger level with the archive."),
+    ],
+    "Set-up": [
+        Entry("demo", "demo.command", "The whole story, against a simulated bank."),
+        Entry("init", "setup", "Write annotated settings."),
+        Entry("doctor", "setup", "Check the settings, ledger and link to the bank."),
+        Entry("simulate", "simulate", "Play the bank, for a rehearsal."),
+        Entry("backup", "setup", "Copy the ledger."),
+        Entry("keys", "servers", "Keys for the REST API."),
+    ],
+    "Servers": [
+        Entry("serve", "servers", "Take requests over REST."),
+        Entry("consume", "servers", "Take requests from Kafka."),
+        Entry("beat", "workers", "Schedule the jobs for Celery's workers."),
+        Entry("worker", "workers", "Run the jobs that `beat` schedules."),
+    ],
+    "Other ways to pay": [
+        Entry("envelopes", "envelopes", "Pay a social programme's beneficiaries by their ids."),
+        Entry("payouts", "payouts", "Pay IBANs through a bank's REST API."),
+    ],
+}
