@@ -45,6 +45,10 @@ def simulate(
     client = settings.profiles[settings.pick_profile(profile)]
     now = clock_for(rehearsal=True)
     bank = bank_in(folder, client.client_code, client.client_name, client.mode, now=now)
+    if pgp := client.transport.pgp:
+        from absa_bridge.simulator.pgp import bank_pgp
+
+        bank.pgp = ctx.with_resource(bank_pgp(folder, pgp.key_file, armor=pgp.armor))
     for account in client.accounts.values():
         # Only once, so that a wrong branch in the settings can be rehearsed later.
         if account.account_number.lstrip("0") not in bank.state.accounts:

@@ -10,6 +10,7 @@ from absa_bridge.formats.common import FileHeader, FileType, FormatError, Kind, 
 from absa_bridge.formats.identification import identify
 from absa_bridge.formats.input import Entry, InputHeader, InputReader, SetStart
 from absa_bridge.formats.output import OutputItem, OutputReader, Unpaid
+from absa_bridge.formats.packing import advice_for, packing_of
 from absa_bridge.formats.reply import Message, Reply, SetVerdict, read_reply
 from absa_bridge.formats.statement import AccountStatement, StatementLine, StatementReader
 from absa_bridge.money import rand
@@ -61,6 +62,9 @@ def explain(stream: IO[bytes]) -> Explanation:
     explanation = Explanation(found.type, found.records)
     if found.type is None:
         text = "the file does not open like an INPUT, REPLY, OUTPUT or STATEMENT of Absa's"
+        stream.seek(0)
+        if packing := packing_of(stream):
+            text = f"the file is {packing}. {advice_for(packing)}"
         explanation.problems.append(Problem(1, text))
         return explanation
     stream.seek(0)

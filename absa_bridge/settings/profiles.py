@@ -6,6 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, model_validator
 
 from absa_bridge.formats.common import Kind, Mode
+from absa_bridge.settings.pgp import Pgp
 from absa_bridge.settings.types import AnyCase, Duration, LocalPath, Name, Section, matching
 from calendars import DayType, Span
 
@@ -38,6 +39,8 @@ class FolderTransport(Section):
     """The folder that we write INPUT files to. It must exist."""
     inbox: LocalPath
     """The folder that we read the bank's files from. It must exist."""
+    pgp: Pgp | None = None
+    """Signs and encrypts INPUT files, and applies only those of the bank's files that the bank signed."""
 
 
 class SftpTransport(Section):
@@ -63,6 +66,8 @@ class SftpTransport(Section):
     """The server's folder that we read the bank's files from. It must exist."""
     timeout: Duration = Field("30s", validate_default=True)
     """The longest that the server may stay silent."""
+    pgp: Pgp | None = None
+    """Signs and encrypts INPUT files, and applies only those of the bank's files that the bank signed."""
 
     @model_validator(mode="after")
     def _has_login(self) -> Self:

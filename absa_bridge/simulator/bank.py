@@ -13,11 +13,11 @@ twice or never.
 
 import secrets
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from datetime import date, datetime
 from io import BytesIO
 from pathlib import Path
-from typing import IO
+from typing import IO, TYPE_CHECKING
 
 from absa_bridge.clock import ZONE
 from absa_bridge.errors import InvalidInput, Refused
@@ -30,6 +30,9 @@ from absa_bridge.simulator.replies import execute, write_reply
 from absa_bridge.simulator.state import Client, Movement, Paid, Redirection, State, load, plain, save
 from absa_bridge.simulator.statements import book, write_statement
 from fixed_width import RecordError
+
+if TYPE_CHECKING:
+    from absa_bridge.simulator.pgp import BankPgp
 
 __all__ = ["Bank", "Paid"]
 
@@ -58,6 +61,8 @@ class Bank:
         self._state_file = state_file
         self._keep_paid = keep_paid
         self.state = load(state_file)
+        # With it, the bank takes only signed and encrypted files, and sends only such.
+        self.pgp: BankPgp | None = None
         self.plant = Differences(self._change, self._today)
 
     @property
@@ -146,7 +151,7 @@ class Bank:
         written = []
         for stream in self._take():
             path = self._new_path("REPLY")
-            with _appearing_whole(path) as target:
+            with self._writing(path) as target:
                 self._answer(stream, target)
             written.append(path)
         return written
@@ -182,7 +187,7 @@ class Bank:
     def deliver(self, content: bytes, name: str = "REPLY") -> Path:
         """Puts a file in the outbox, under `name` and a unique ending."""
         path = self._new_path(name)
-        with _appearing_whole(path) as target:
+        with self._writing(path) as target:
             target.write(content)
         return path
 
@@ -203,7 +208,15 @@ class Bank:
         for _, path in sorted(waiting):
             with suppress(FileNotFoundError), path.open("rb") as stream:
                 path.unlink()
-                yield stream
+                yield from self.pgp.unpacked(path.name, stream) if self.pgp else [stream]
+
+    @contextmanager
+    def _writing(self, path: Path) -> Iterator[IO[bytes]]:
+        with (
+            _appearing_whole(path) as wire,
+            self.pgp.packing(wire) if self.pgp else nullcontext(wire) as target,
+        ):
+            yield target
 
     def _new_path(self, name: str) -> Path:
         # A rehearsal's clock stands still, so the time alone would repeat.
