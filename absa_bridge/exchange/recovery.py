@@ -14,7 +14,7 @@ from absa_bridge.exchange.manifests import is_behind_archive, is_flight_in_doubt
 from absa_bridge.exchange.outbox import set_state
 from absa_bridge.exchange.profile_lock import profile_lock
 from absa_bridge.exchange.reply_handler import find_transmission
-from absa_bridge.exchange.restored import begin_recovery, end_recovery, is_recovering
+from absa_bridge.exchange.restored import awaits_recovery, begin_recovery, end_recovery, is_recovering
 from absa_bridge.formats.common import FormatError
 from absa_bridge.formats.reply import Reply, read_reply
 from absa_bridge.ledger.key_ranges import request_span
@@ -26,8 +26,8 @@ from absa_bridge.payments.guards import GuardCheck
 from absa_bridge.text import plural
 
 RESTORED = (
-    "The ledger was restored from a backup, and knows nothing of later imports, holds or cancellations. "
-    "Do those again."
+    "The ledger was restored from a backup, and knows nothing of later imports, holds, cancellations or "
+    "changes to the stop list. Do those again."
 )
 LEVEL = "Brought the ledger level with the archive"
 FORGOTTEN = "The ledger was restored from a backup, and has forgotten any later hold or cancellation."
@@ -40,9 +40,21 @@ def recover(bridge: Bridge, name: str | None, reason: str) -> list[str]:
     if not bridge.settings.profiles:
         with bridge.ledger.write() as tx:
             tx.record_action("recover", reason, LEVEL)
+    if name:
+        _halt_other_profiles(bridge, name)
     for one in [name] if name else bridge.settings.profiles:
         _recover_profile(bridge, one, reason)
     return end_recovery(bridge)
+
+
+def _halt_other_profiles(bridge: Bridge, name: str) -> None:
+    """One that lost no file needs no recovery, but would send what was cancelled since the backup."""
+    with bridge.ledger.write() as tx:
+        if awaits_recovery(bridge, tx.conn):
+            waiting = set(tx.conn.scalars(select(requests.c.profile).where(has_any("pending"))))
+            for other in sorted(waiting.intersection(bridge.settings.profiles) - {name}):
+                halt(tx, other, RESTORED)
+                log.warning("%s: halted too, since it has unsent payments. %s", other, RESTORED)
 
 
 def _recover_profile(bridge: Bridge, name: str, reason: str) -> None:
@@ -57,6 +69,13 @@ def _recover_profile(bridge: Bridge, name: str, reason: str) -> None:
         recovery.apply_replies()
         for index, manifest in enumerate(unknown):
             recovery.require_nothing_in_flight(len(unknown) - index)
+            if not manifest.input_path.exists():
+                raise Refused(
+                    f"The archive lacks {manifest.input_path}, which may have been paid. Put it back, or "
+                    f"get transmission {manifest.number} (reference {manifest.reference}) from the bank and "
+                    "adopt it. Then recover again.",
+                    code="input_missing",
+                )
             adopted = adopt_copy(bridge, name, manifest.input_path, unknown[index:])
             log.info(
                 "%s: recovered transmission %d, %s", name, adopted.number, plural(adopted.payments, "payment")

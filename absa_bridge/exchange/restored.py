@@ -45,7 +45,7 @@ def forgotten(bridge: Bridge, conn: Connection, *, thorough: bool = False) -> st
 
 
 def _answer(bridge: Bridge, conn: Connection, entry: Entry | None, thorough: bool) -> str | None:
-    if entry and entry.state in ("restored", "recovering"):
+    if entry and entry.state in ("restored", "recovering", "partly recovered"):
         return UNFINISHED if entry.state == "recovering" else FORGOTTEN
     if entry and entry.is_known(conn):
         lost = thorough and _has_unknown_files(bridge, conn)
@@ -111,6 +111,14 @@ def is_recovering(bridge: Bridge, conn: Connection) -> bool:
     return entry is not None and entry.state == "recovering"
 
 
+def awaits_recovery(bridge: Bridge, conn: Connection) -> bool:
+    """Whether the ledger was restored, and no `recover` has begun on it."""
+    entry = read_entry(bridge.archive, conn)
+    if entry and entry.state in ("recovering", "partly recovered") and entry.is_known(conn):
+        return False
+    return forgotten(bridge, conn) is not None
+
+
 def begin_recovery(bridge: Bridge, tx: Transaction) -> None:
     write_entry(bridge.archive, tx, "recovering")
 
@@ -126,7 +134,7 @@ def end_recovery(bridge: Bridge) -> list[str]:
             for name in bridge.settings.profiles
             if unknown_manifests(bridge, tx.conn, name) or is_flight_in_doubt(bridge, tx.conn, name)
         ]
-        write_entry(bridge.archive, tx, "restored" if left else "sent")
+        write_entry(bridge.archive, tx, "partly recovered" if left else "sent")
     return left
 
 

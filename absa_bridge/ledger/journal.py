@@ -30,12 +30,12 @@ _ENVELOPES = table("envelopes", column("pk"), column("id"))
 _DISBURSEMENTS = table("disbursements", column("id", Text), column("envelope_pk"))
 _PAYOUTS = table("payouts", column("id"))
 
-State = Literal["sent", "checked", "restored", "recovering"]
+State = Literal["sent", "checked", "restored", "recovering", "partly recovered"]
 
 
 class Entry(NamedTuple):
     state: State
-    """`checked` says only that the notes were read and all known. The last two stop all sending."""
+    """`checked` says only that the notes were read and all known. The last three stop all sending."""
     event: int
     hash: str
 

@@ -115,6 +115,47 @@ def test_nothing_goes_until_every_profile_that_lost_a_file_is_recovered(office):
     assert office.attention_kinds() == ["halt", "halt"]
 
 
+@pytest.mark.parametrize("command", [["recover"], ["numbers", "set", "--transmission", "1"]])
+def test_recovering_one_profile_does_not_let_another_send_what_was_cancelled(office, command):
+    office.settings["profiles"]["other"] = profile("07002", "other")
+    other = office.add_bank("07002", "other")
+    office("import", office.csv(payment("P1")), "--profile", "main")
+    office("import", office.csv(payment("P2")), "--profile", "other")
+    office("backup", office.folder / "backup.db")
+    office("cancel", "P2", *WHY)
+    office.exchange()
+    office.restore(office.folder / "backup.db")
+    assert "other: halted too" in office(*command, "--profile", "main", *WHY).output
+    office("run", exit=3)
+    assert list(other.inbox.iterdir()) == []
+
+
+def test_profiles_that_are_recovered_and_resumed_one_by_one_stay_resumed(office):
+    office.settings["profiles"]["other"] = profile("07002", "other")
+    office.add_bank("07002", "other")
+    for name in office.settings["profiles"]:
+        rows = payment(name), payment(f"{name}-later", date="2027-03-01")
+        office("import", office.csv(*rows), "--profile", name)
+    pay_and_forget(office)
+    for name in office.settings["profiles"]:
+        office("recover", "--profile", name, *WHY)
+        if name == "main":
+            office("numbers", "set", "--profile", name, *WHY)
+    assert [item["profile"] for item in office.attention() if item["kind"] == "halt"] == ["other"]
+
+
+def test_a_lost_input_is_named_and_the_banks_copy_finishes_the_recovery(office):
+    office.queue(payment("P1"))
+    pay_and_forget(office)
+    (path,) = [one for one in office.folder.glob("archive/main/*/INPUT.*") if one.suffix != ".ids"]
+    copy = path.rename(office.folder / "from-the-bank")
+    assert office.refusal("recover", *WHY) == "input_missing"
+    office("adopt", copy)
+    office("recover", *WHY)
+    office("numbers", "set", *WHY)
+    assert (office.statuses(), office.attention()) == ({"P1": "accepted"}, [])
+
+
 def test_nothing_goes_while_the_clock_is_before_the_last_accepted_file(office):
     office.pay(payment("P1"))
     office.wait(days=-1)
