@@ -4,9 +4,15 @@ from importlib.util import find_spec
 
 from absa_bridge.errors import InvalidInput
 
-MODULES = {"rest": ("fastapi", "prometheus_client", "uvicorn"), "kafka": ("confluent_kafka",)}
+MODULES = {
+    "rest": ("fastapi", "prometheus_client", "uvicorn"),
+    "kafka": ("confluent_kafka",),
+    "celery": ("celery",),
+}
 
 
 def require(extra: str, purpose: str) -> None:
     if not all(map(find_spec, MODULES[extra])):
-        raise InvalidInput(f'{purpose} needs the extra "{extra}": pip install ".[{extra}]"')
+        raise InvalidInput(
+            f'{purpose} needs the extra "{extra}": pip install ".[{extra}]"', code="extra_missing"
+        )

@@ -31,7 +31,7 @@ def create_app(bridge: Bridge) -> FastAPI:
         redirect_slashes=False,
     )
     app.state.bridge = bridge
-    app.state.keyring = Keyring(bridge.ledger)
+    app.state.keyring = Keyring(bridge)
     app.state.committer = GroupCommitter(bridge)
     answer_failures(app)
     for routes in (payments, envelopes, payouts):
@@ -64,8 +64,12 @@ def serve(app: FastAPI, host: str, port: int) -> None:
 def _listen(host: str, port: int) -> socket.socket:
     # An empty host, as from a variable that is not set, would mean every address.
     if not host:
-        raise BridgeError("--host is empty. Name an address, or leave it out for loopback.")
+        raise BridgeError(
+            "--host is empty. Name an address, or leave it out for loopback.", code="empty_host"
+        )
     try:
         return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
-        raise BridgeError(f"Cannot listen on {host} port {port}: {error.strerror}.") from None
+        raise BridgeError(
+            f"Cannot listen on {host} port {port}: {error.strerror}.", code="cannot_listen"
+        ) from None

@@ -35,10 +35,12 @@ async def authenticate(
         raise HTTPException(401, text, {"WWW-Authenticate": "Bearer"})
     # PostgreSQL fails on a NUL in any text, which would look like an outage.
     if "\0" in request.scope["path"] or b"%00" in request.scope["query_string"]:
-        raise InvalidInput("The URL has a NUL character. Remove it.")
+        raise InvalidInput("The URL has a NUL character. Remove it.", code="nul_in_url")
     # Only the last would count, and a listing would lack what the others asked for.
     if request.scope["query_string"] and len(request.query_params.multi_items()) > len(request.query_params):
-        raise InvalidInput("The URL has a parameter more than once. Make one call for each value.")
+        raise InvalidInput(
+            "The URL has a parameter more than once. Make one call for each value.", code="repeated_parameter"
+        )
     return key
 
 
@@ -74,6 +76,6 @@ TheBridge = Annotated[Bridge, Depends(_bridge)]
 Reader = Annotated[Actor, Depends(_reader)]
 """The actor of any key."""
 Submitter = Annotated[Actor, Depends(_submitter)]
-"""The actor, for `ledger.write`, of a key that may write."""
+"""The actor of a key that may write."""
 Body = Annotated[bytes, Depends(_body)]
 """Raw, for `parse_body`. It is read only once the caller has shown a key that may write."""

@@ -39,6 +39,7 @@ class BadField(BaseModel):
 
 class Failure(BaseModel):
     error: str = Field(examples=["invalid"], description=f"One of: {', '.join(CODES.values())}.")
+    code: str = Field(examples=["invalid"], description="Which refusal it is, or else the same as `error`.")
     text: str = Field(description="For people.")
     fields: list[BadField]
 
@@ -60,10 +61,10 @@ async def _answer(_request: Request, error: Exception) -> JSONResponse:
     if isinstance(error, RequestValidationError):
         error = InvalidRequest([_parameter(fault) for fault in error.errors()])
     if isinstance(error, InvalidRequest):
-        return _failure(422, str(error), error.fields)
+        return _failure(422, str(error), error.fields, code=error.code)
     for family, status in STATUSES:
         if isinstance(error, family):
-            return _failure(status, str(error))
+            return _failure(status, str(error), code=error.code)
     # The rest may name paths and addresses, which are for the operator and not for callers.
     if isinstance(error, BridgeError):
         log.error("%s", error)
@@ -83,10 +84,16 @@ def _parameter(fault: Mapping[str, Any]) -> tuple[str, str]:
 
 
 def _failure(
-    status: int, text: str, fields: Iterable[tuple[str, str]] = (), headers: Mapping[str, str] | None = None
+    status: int,
+    text: str,
+    fields: Iterable[tuple[str, str]] = (),
+    headers: Mapping[str, str] | None = None,
+    code: str | None = None,
 ) -> JSONResponse:
+    family = CODES.get(status, CODES[400])
     body = {
-        "error": CODES.get(status, CODES[400]),
+        "error": family,
+        "code": code or family,
         "text": text,
         "fields": [{"field": field, "text": fault} for field, fault in fields],
     }

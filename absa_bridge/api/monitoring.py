@@ -8,14 +8,10 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
+from absa_bridge.actors import SYSTEM
 from absa_bridge.api.auth import TheBridge
 from absa_bridge.bridge import Bridge
-from absa_bridge.jobs.runner import LAST_RUN
-from absa_bridge.ledger.attention import last_event
-from absa_bridge.ledger.job_runs import last_run
-from absa_bridge.ledger.payment_queries import status_counts
-from absa_bridge.ledger.profiles import in_flight, profile_row
-from absa_bridge.status import needing_attention
+from absa_bridge.operations.status import check_ledger, overview
 
 router = APIRouter(tags=["monitoring"])
 
@@ -23,8 +19,7 @@ router = APIRouter(tags=["monitoring"])
 @router.get("/healthz")
 def health(bridge: TheBridge) -> dict[str, str]:
     """200 while the ledger can be read, and 503 otherwise."""
-    with bridge.ledger.read() as conn:
-        last_event(conn)
+    check_ledger(bridge)
     return {"status": "ok"}
 
 
@@ -40,16 +35,13 @@ class _Gauges(Collector):
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
         now = self.bridge.clock()
+        state = overview(self.bridge, SYSTEM)
+        ran, kinds = state.last_run, Counter(item.kind for item in state.attention)
         ages, halts = {}, {}
-        with self.bridge.ledger.read() as conn:
-            counts = status_counts(conn)
-            kinds = Counter(item.kind for item in needing_attention(self.bridge, conn))
-            ran = last_run(conn, LAST_RUN)
-            for name in self.bridge.settings.profiles:
-                flight = in_flight(conn, name)
-                ages[name] = (now - flight.built_at).total_seconds() if flight else 0
-                halts[name] = int(profile_row(conn, name).halted is not None)
-        yield _by("status", "payments", "Payments in the ledger.", counts)
+        for name, profile in state.profiles.items():
+            ages[name] = (now - profile.in_flight.built_at).total_seconds() if profile.in_flight else 0
+            halts[name] = int(profile.halted is not None)
+        yield _by("status", "payments", "Payments in the ledger.", state.payments)
         yield _by("profile", "in_flight_age_seconds", "Since the file in flight was built, or 0.", ages)
         yield _by("profile", "halted", "1 while the profile is halted.", halts)
         yield _single("attention_items", "Items that need a person.", kinds.total())

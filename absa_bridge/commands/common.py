@@ -1,10 +1,11 @@
 """What commands share: options, opening the ledger, and printing."""
 
 import json
+import logging
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from datetime import date
+from datetime import date, datetime
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
@@ -69,11 +70,9 @@ def open_as(ctx: typer.Context) -> tuple["Bridge", Actor]:
 
 
 def exit_if_attention(bridge: "Bridge", *, quietly: bool = False) -> None:
-    from absa_bridge.status import needing_attention
+    from absa_bridge.operations.attention import open_items
 
-    with bridge.ledger.read() as conn:
-        count = len(needing_attention(bridge, conn))
-    if count:
+    if count := len(open_items(bridge, shell_user())):
         if not quietly:
             say(f"{plural(count, 'item')} for a person to look at: `absa-bridge status`.")
         raise typer.Exit(NEEDS_ATTENTION)
@@ -97,6 +96,16 @@ def print_item(item: Mapping[str, Any]) -> None:
     say(f"\n{item['severity'].upper()}: {item['title']} ({item['id']})\n  {item['text']}")
     for action in item["actions"]:
         say(f"    {action['label']}: {action['command']}")
+
+
+def log_with_times() -> None:
+    """For a command that runs until it is stopped."""
+    for handler in logging.getLogger("absa_bridge").handlers:
+        handler.setFormatter(logging.Formatter("%(asctime)s %(message)s", "%Y-%m-%d %H:%M:%S"))
+
+
+def timestamp(moment: datetime | None) -> str | None:
+    return moment.isoformat(timespec="seconds") if moment else None
 
 
 def print_json(value: object) -> None:

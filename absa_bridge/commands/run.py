@@ -1,38 +1,31 @@
 """`run`, `watch` and `apply`."""
 
-import logging
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from absa_bridge.commands import common
-from absa_bridge.commands.common import complain, exit_if_attention, open_bridge, print_table, progress, say
+from absa_bridge.commands.common import (
+    complain,
+    exit_if_attention,
+    open_as,
+    open_bridge,
+    print_table,
+    progress,
+    say,
+)
 from absa_bridge.errors import BridgeError, describe
 from absa_bridge.money import rand
 from absa_bridge.text import plural
 
 if TYPE_CHECKING:
-    from absa_bridge.bridge import Bridge
     from absa_bridge.exchange.bank_files import Applied
-    from absa_bridge.jobs.runner import Job
+    from absa_bridge.operations.status import Preview
 
 app = typer.Typer()
 
 OnlyProfile = Annotated[str | None, typer.Option(metavar="NAME", help="Only this one, and not all.")]
-
-
-def _profiles(bridge: "Bridge", name: str | None) -> list[str]:
-    return [bridge.settings.pick_profile(name)] if name else list(bridge.settings.profiles)
-
-
-def _publishing(bridge: "Bridge") -> dict[str, "Job"]:
-    if not (bridge.settings.kafka or bridge.settings.webhooks):
-        return {}
-    from absa_bridge.messaging.publisher import deliver_events
-
-    return {"events": partial(deliver_events, bridge)}
 
 
 @app.command()
@@ -44,35 +37,27 @@ def run(
     ] = False,
 ) -> None:
     """One pass for cron: fetch, apply, send what is due, and run the jobs that are due."""
-    from absa_bridge.jobs import runner
-    from absa_bridge.ledger.attention import last_event, opened_since
+    from absa_bridge.jobs.runner import run_pass
+    from absa_bridge.operations.status import preview_run
 
-    bridge = open_bridge(ctx)
-    profiles = _profiles(bridge, profile)
+    bridge, actor = open_as(ctx)
     if dry_run:
-        for name in profiles:
-            _preview(bridge, name)
+        for preview in preview_run(bridge, actor, profile):
+            _print_preview(preview)
         exit_if_attention(bridge)
         return
-    with bridge.ledger.read() as conn:
-        start = last_event(conn)
     with progress("Running", measured=False):
-        results = [runner.run_once(bridge, profiles)]
-        results += [runner.attempt(name, job) for name, job in _publishing(bridge).items()]
+        result = run_pass(bridge, actor, profile)
     # Only what is new, so that cron does not send the same mail every minute.
-    with bridge.ledger.read() as conn:
-        for item in opened_since(conn, start):
-            common.print_item(item.as_json())
-    if not all(results):
+    for item in result.opened:
+        common.print_item(item.as_json())
+    if not result.worked:
         raise typer.Exit(1)
     exit_if_attention(bridge, quietly=True)
 
 
-def _preview(bridge: "Bridge", name: str) -> None:
-    from absa_bridge.exchange.due_requests import why_nothing_goes
-    from absa_bridge.exchange.input_builder import preview
-
-    plan = preview(bridge, name)
+def _print_preview(preview: "Preview") -> None:
+    name, plan = preview.profile, preview.plan
     rows = [
         (request, one.kind, one.user_code, one.generation, f"{one.first_sequence}-{contra.sequence}",
          contra.action_date, f"{contra.payments:,}", rand(contra.amount_cents))
@@ -84,7 +69,7 @@ def _preview(bridge: "Bridge", name: str) -> None:
         title = f"{name}: transmission {plan.header.transmission} would go now"
         print_table(columns, rows, title=title, right=["Generation", "Payments", "Total"])
     else:
-        say(f"{name}: nothing would go now. {why_nothing_goes(bridge, name)}")
+        say(f"{name}: nothing would go now. {preview.why_nothing_goes}")
     if plan.held:
         say(f"{name}: a guard would hold {plural(plan.held, 'payment')}.")
 
@@ -94,10 +79,8 @@ def watch(ctx: typer.Context, profile: OnlyProfile = None) -> None:
     """Do what `run` does until stopped, woken by arriving files."""
     from absa_bridge.jobs.watcher import Watcher
 
-    bridge = open_bridge(ctx)
-    for handler in logging.getLogger("absa_bridge").handlers:
-        handler.setFormatter(logging.Formatter("%(asctime)s %(message)s", "%Y-%m-%d %H:%M:%S"))
-    Watcher(bridge, _profiles(bridge, profile), _publishing(bridge)).run_until_signalled()
+    common.log_with_times()
+    Watcher(*open_as(ctx), profile).run_until_signalled()
 
 
 @app.command()

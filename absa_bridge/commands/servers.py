@@ -1,17 +1,20 @@
-"""`serve`, `consume` and `keys`."""
+"""`serve`, `consume`, `beat` and `worker`."""
 
-import time
-from typing import Annotated, Literal
+import logging
+import os
+import socket
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from absa_bridge.commands.common import AsJson, complain, open_bridge, print_json, print_table, say
+from absa_bridge.commands.common import log_with_times, open_bridge, read_settings, say
+from absa_bridge.errors import DEBUG_VARIABLE
+from absa_bridge.extras import require
+
+if TYPE_CHECKING:
+    from celery import Celery
 
 app = typer.Typer()
-keys = typer.Typer(no_args_is_help=True, help="Keys for the REST API.")
-app.add_typer(keys, name="keys")
-
-KeyName = Annotated[str, typer.Argument(metavar="NAME", help="It goes into the audit trail.")]
 
 
 @app.command()
@@ -21,8 +24,6 @@ def serve(
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")] = 8000,
 ) -> None:
     """Take requests over REST until stopped. `run` or `watch` sends them."""
-    from absa_bridge.extras import require
-
     require("rest", "`serve`")
     from absa_bridge.api import app as rest
 
@@ -32,50 +33,46 @@ def serve(
 @app.command()
 def consume(ctx: typer.Context) -> None:
     """Take requests from Kafka, and deliver events, until stopped. `run` or `watch` sends the payments."""
-    from absa_bridge.extras import require
-
     require("kafka", "`consume`")
     from absa_bridge.messaging.kafka_consumer import consume_until_signalled
 
     consume_until_signalled(open_bridge(ctx))
 
 
-@keys.command()
-def create(
+def _celery(ctx: typer.Context) -> "Celery":
+    require("celery", f"`{ctx.info_name}`")
+    from absa_bridge.jobs.celery_app import make_app
+
+    log_with_times()
+    if not os.environ.get(DEBUG_VARIABLE):
+        for name in ("celery.beat", "celery.worker.consumer.consumer", "celery.worker.request"):
+            logging.getLogger(name).addFilter(_first_line_only)
+    return make_app(read_settings(ctx))
+
+
+def _first_line_only(record: logging.LogRecord) -> bool:
+    """While the broker is down, Celery would print two tracebacks for every task that it cannot send."""
+    record.msg, record.args, record.exc_info = record.getMessage().partition("\n")[0], (), None
+    return True
+
+
+@app.command()
+def beat(ctx: typer.Context) -> None:
+    """Schedule the jobs for Celery's workers, until stopped. One is enough, and a second does no harm."""
+    celery = _celery(ctx)
+    say("Scheduling. SIGTERM or Ctrl-C stops.")
+    celery.Beat(loglevel="WARNING", quiet=True).run()
+
+
+@app.command()
+def worker(
     ctx: typer.Context,
-    name: KeyName,
-    role: Annotated[Literal["submit", "read"], typer.Option(case_sensitive=False, help="submit reads too.")],
+    concurrency: Annotated[int, typer.Option(min=1, max=64, help="How many jobs it runs at once.")] = 4,
 ) -> None:
-    """Make a key and print it, once."""
-    from absa_bridge.access.api_keys import create_key
-
-    with open_bridge(ctx).ledger.write() as tx:
-        key = create_key(tx, name, role)
-    say(key)
-    complain("Keep this key: it cannot be shown again.")
-
-
-@keys.command("list")
-def list_(ctx: typer.Context, as_json: AsJson = False) -> None:
-    """The keys' names and roles."""
-    from absa_bridge.access.api_keys import list_keys
-
-    with open_bridge(ctx).ledger.read() as conn:
-        found = list_keys(conn)
-    if as_json:
-        print_json(found)
-    elif found:
-        print_table(["Name", "Role", "Created", "Revoked"], (list(key.values()) for key in found))
-    else:
-        say("There are no keys. `absa-bridge keys create NAME --role submit` makes one.")
-
-
-@keys.command()
-def revoke(ctx: typer.Context, name: KeyName) -> None:
-    """Stop a key from working, at once."""
-    from absa_bridge.access.api_keys import TRUST_SECONDS, revoke_key
-
-    with open_bridge(ctx).ledger.write() as tx:
-        revoke_key(tx, name)
-    time.sleep(TRUST_SECONDS)
-    say(f"Revoked the key {name}.")
+    """Run the jobs that `beat` schedules, until stopped. Start as many as you like, on any machines."""
+    quiet = {"without_gossip": True, "without_mingle": True, "without_heartbeat": True, "quiet": True}
+    name = f"worker-{os.getpid()}@{socket.gethostname()}"
+    process = _celery(ctx).Worker(hostname=name, concurrency=concurrency, loglevel="WARNING", **quiet)
+    say("Working. SIGTERM or Ctrl-C stops, once the jobs under way have ended.")
+    process.start()
+    raise typer.Exit(1 if process.exitcode else 0)

@@ -5,8 +5,7 @@ from typing import Annotated
 
 import typer
 
-from absa_bridge.commands.common import complain, open_bridge, say
-from absa_bridge.errors import Refused
+from absa_bridge.commands.common import complain, open_as, open_bridge, say
 
 app = typer.Typer()
 
@@ -14,14 +13,11 @@ app = typer.Typer()
 @app.command()
 def init(ctx: typer.Context) -> None:
     """Write annotated settings."""
-    from absa_bridge.settings.loader import TEMPLATE, find_settings
+    from absa_bridge.operations.setup import write_first_settings
+    from absa_bridge.settings.loader import find_settings
 
     path = find_settings(ctx.obj)
-    try:
-        path.touch(mode=0o600, exist_ok=False)
-    except FileExistsError:
-        raise Refused(f"{path} is there already, and was left as it is.") from None
-    path.write_bytes(TEMPLATE.read_bytes())
+    write_first_settings(path)
     say(f"Wrote {path}. Put in what the bank gave you, then check it with `absa-bridge doctor`.")
 
 
@@ -43,8 +39,8 @@ def doctor(ctx: typer.Context) -> None:
 @app.command()
 def backup(ctx: typer.Context, file: Annotated[Path, typer.Argument(help="Must not exist yet.")]) -> None:
     """Copy the ledger as it stands at one moment. It is safe while jobs run."""
-    from absa_bridge.ledger.backup import back_up
+    from absa_bridge.operations.setup import back_up_ledger
 
-    bridge = open_bridge(ctx)
-    back_up(bridge.ledger, file)
+    bridge, actor = open_as(ctx)
+    back_up_ledger(bridge, actor, file)
     say(f"Wrote {file}. Back up {bridge.archive.root} too: a restored ledger catches up from it.")

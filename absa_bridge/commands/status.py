@@ -1,14 +1,16 @@
-"""`status` and `inspect`: they change nothing."""
+"""`status` and `resolve`."""
 
-from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from absa_bridge.commands import common
-from absa_bridge.commands.common import complain, open_bridge, print_json, print_table, say
+from absa_bridge.commands.common import complain, open_as, print_json, print_table, say, timestamp
 from absa_bridge.text import plural
+
+if TYPE_CHECKING:
+    from absa_bridge.operations.status import Overview
 
 app = typer.Typer()
 
@@ -18,19 +20,44 @@ SHOWN_ITEMS = 100
 @app.command()
 def status(ctx: typer.Context, as_json: common.AsJson = False) -> None:
     """What needs attention, where the payments stand, and the next cut-offs."""
-    from absa_bridge import status as overview
+    from absa_bridge.operations.status import overview
 
-    state = overview.status(open_bridge(ctx))
+    state = overview(*open_as(ctx))
     if as_json:
-        print_json(state)
+        print_json(_as_json(state))
     else:
         _print_status(state)
-    if state["attention"]:
+    if state.attention:
         raise typer.Exit(common.NEEDS_ATTENTION)
 
 
-def _print_status(state: dict[str, Any]) -> None:
-    counts = state["payments"]
+def _as_json(state: "Overview") -> dict[str, object]:
+    profiles = {
+        name: {
+            "in_flight": profile.in_flight and profile.in_flight.number,
+            "halted": profile.halted,
+            "services": {
+                kind: {"open": service.is_open, "next_cut_off": timestamp(service.next_cut_off)}
+                for kind, service in profile.services.items()
+            },
+        }
+        for name, profile in state.profiles.items()
+    }
+    jobs = {
+        job.name: {
+            "succeeded_at": timestamp(job.succeeded_at),
+            "failing_since": timestamp(job.failing_since),
+            "failed_at": timestamp(job.failed_at),
+            "error": job.error,
+        }
+        for job in state.jobs
+    }
+    attention = [item.as_json() for item in state.attention]
+    return {"payments": state.payments, "attention": attention, "profiles": profiles, "jobs": jobs}
+
+
+def _print_status(state: "Overview") -> None:
+    counts = state.payments
     print_table(
         list(counts), [[f"{count:,}" for count in counts.values()]], title="Payments", right=list(counts)
     )
@@ -38,21 +65,30 @@ def _print_status(state: dict[str, Any]) -> None:
         (
             name,
             kind,
-            "HALTED" if profile["halted"] else "open" if service["open"] else "closed",
-            service["next_cut_off"]
-            and f"{datetime.fromisoformat(service['next_cut_off']):%a %Y-%m-%d %H:%M}",
-            profile["in_flight"],
+            "HALTED" if profile.halted else "open" if service.is_open else "closed",
+            service.next_cut_off and f"{service.next_cut_off:%a %Y-%m-%d %H:%M}",
+            profile.in_flight and profile.in_flight.number,
         )
-        for name, profile in state["profiles"].items()
-        for kind, service in profile["services"].items()
+        for name, profile in state.profiles.items()
+        for kind, service in profile.services.items()
     ]
     print_table(["Profile", "Service", "Now", "Next cut-off", "In flight"], rows)
-    items = state["attention"]
+    items = state.attention
     say(f"{plural(len(items), 'item')} for a person:" if items else "Nothing needs attention.")
     for item in items[:SHOWN_ITEMS]:
-        common.print_item(item)
+        common.print_item(item.as_json())
     if len(items) > SHOWN_ITEMS:
         say(f"\n… and {len(items) - SHOWN_ITEMS:,} more. --json has them all.")
+
+
+@app.command()
+def resolve(
+    ctx: typer.Context, items: Annotated[list[str], typer.Argument(metavar="ITEM")], reason: common.Reason
+) -> None:
+    """Close attention items and exceptions. They stay in the report, with the reason."""
+    from absa_bridge.operations.attention import resolve_items
+
+    say(f"Resolved {plural(resolve_items(*open_as(ctx), items, reason), 'item')}.")
 
 
 @app.command()

@@ -16,7 +16,7 @@ GROUPS = {
     "Every day": [
         Entry("import", "importing", "Queue a file's payments, all or none."),
         Entry("status", "status", "What needs attention, and the next cut-offs."),
-        Entry("resolve", "payments", "Close attention items that are dealt with."),
+        Entry("resolve", "status", "Close attention items that are dealt with."),
         Entry("report", "reports", "Reconcile a period."),
         Entry("audit", "auditing", "Verify the audit trail, archive and ledger."),
     ],
@@ -50,13 +50,13 @@ GROUPS = {
         Entry("doctor", "setup", "Check the settings, ledger and link to the bank."),
         Entry("simulate", "simulate", "Play the bank, for a rehearsal."),
         Entry("backup", "setup", "Copy the ledger."),
-        Entry("keys", "servers", "Keys for the REST API."),
+        Entry("keys", "keys", "Keys for the REST API."),
     ],
     "Servers": [
         Entry("serve", "servers", "Take requests over REST."),
         Entry("consume", "servers", "Take requests from Kafka."),
-        Entry("beat", "workers", "Schedule the jobs for Celery's workers."),
-        Entry("worker", "workers", "Run the jobs that `beat` schedules."),
+        Entry("beat", "servers", "Schedule the jobs for Celery's workers."),
+        Entry("worker", "servers", "Run the jobs that `beat` schedules."),
     ],
     "Other ways to pay": [
         Entry("envelopes", "envelopes", "Pay a social programme's beneficiaries by their ids."),

@@ -4,6 +4,7 @@ The ledger is the only record of what is to do, and the broker carries no more t
 that is lost is produced again at the next tick, and one that is repeated finds nothing to do.
 """
 
+import logging
 import os
 import ssl
 from collections.abc import Callable
@@ -17,15 +18,17 @@ from sqlalchemy import select
 
 from absa_bridge.bridge import Bridge
 from absa_bridge.envelopes import jobs as envelopes
-from absa_bridge.errors import InvalidInput
-from absa_bridge.exchange.job import exchange
-from absa_bridge.jobs import runner
+from absa_bridge.errors import InvalidInput, describe
+from absa_bridge.jobs.job_list import Job, Runner, jobs_for
+from absa_bridge.jobs.runner import attempt
 from absa_bridge.ledger.tables import meta
-from absa_bridge.settings.envelopes import JOBS, Job
+from absa_bridge.settings.envelopes import JOBS
+from absa_bridge.settings.envelopes import Job as EnvelopeJob
 from absa_bridge.settings.model import Settings
 
 # Tasks pile up while no worker runs. Old ones are dropped, with room for hosts' clocks to differ.
 SHORTEST_EXPIRY = timedelta(minutes=10)
+PRODUCE, STEP = "envelopes.produce", "envelopes.step"
 REDIS_SETTINGS = {
     # Without these, kombu waits for ever on a Redis that has gone silent.
     "broker_transport_options": {
@@ -39,16 +42,19 @@ REDIS_SETTINGS = {
     "worker_disable_prefetch": True,
 }
 
+log = logging.getLogger(__name__)
+
 
 def make_app(settings: Settings) -> Celery:
     if settings.celery is None:
-        raise InvalidInput("The settings have no broker. Add `celery: {broker_url: redis://HOST:6379/0}`.")
+        raise InvalidInput(
+            "The settings have no broker. Add `celery: {broker_url: redis://HOST:6379/0}`.", code="no_broker"
+        )
     app = Celery("absa-bridge", broker=settings.celery.broker_url, set_as_current=False)
     app.conf.update(
         accept_content=["json"],
         task_serializer="json",
         task_ignore_result=True,
-        task_default_queue=_queue_name(settings),
         # With both, a process that is busy keeps no further task from an idle one.
         task_acks_late=True,
         worker_prefetch_multiplier=1,
@@ -70,7 +76,10 @@ def make_app(settings: Settings) -> Celery:
         # Left alone, kombu accepts any certificate. `ssl_` parameters in the URL replace these.
         app.conf.broker_use_ssl = {"ssl_cert_reqs": ssl.CERT_REQUIRED, "ssl_check_hostname": True}
     _require_transport(app)
-    _Tasks(app, settings).register()
+    # Closed again, because a forked process must inherit no connection.
+    with closing(Bridge(settings)) as bridge:
+        app.conf.task_default_queue = _queue_name(bridge)
+        _Tasks(app, settings).register(bridge)
     return app
 
 
@@ -81,14 +90,14 @@ def _require_transport(app: Celery) -> None:
         # Not the error's own words, which may quote a password.
         raise InvalidInput(
             "celery.broker_url is not the URL of a broker whose client is installed. "
-            "Write one such as redis://HOST:6379/0."
+            "Write one such as redis://HOST:6379/0.",
+            code="bad_broker",
         ) from None
 
 
-def _queue_name(settings: Settings) -> str:
+def _queue_name(bridge: Bridge) -> str:
     """Ledgers that share a broker must not take each other's tasks."""
-    # Closed again, because a forked process must inherit no connection.
-    with closing(Bridge(settings)) as bridge, bridge.ledger.read() as conn:
+    with bridge.ledger.read() as conn:
         return f"absa-bridge-{conn.execute(select(meta.c.ledger_id)).scalar_one()}"
 
 
@@ -99,45 +108,48 @@ class _Tasks:
         self.expires = max(2 * self.poll, SHORTEST_EXPIRY).total_seconds()
         self._bridge_of: Callable[[int], Bridge] = cache(lambda process: Bridge(settings))
 
-    def register(self) -> None:
-        settings = self.settings
-        self._task("exchange", exchange)
-        for profile in settings.profiles:
-            self._schedule("exchange", self.poll, profile)
-        periodic: dict[str, Callable[[Bridge], object]] = {"attention": runner.close_pass}
-        if settings.envelopes:
-            periodic["envelopes.trouble"] = envelopes.look_for_trouble
-            self._task("envelopes.produce", self._produce)
-            self._task("envelopes.step", envelopes.run_step)
-            for job in JOBS:
-                self._schedule("envelopes.produce", min(self.poll, settings.envelopes.every_for(job)), job)
-        if settings.payouts:
-            from absa_bridge.payouts.jobs import run_due
+    def register(self, bridge: Bridge) -> None:
+        settings = self.settings.envelopes
+        paces = {f"{PRODUCE} {job}": settings.every_for(job) for job in JOBS} if settings else {}
+        tasks = {STEP} if settings else set()
+        for name in self._jobs(bridge):
+            task, _, argument = name.partition(" ")
+            tasks.add(task)
+            self.app.conf.beat_schedule[name] = {
+                "task": f"absa_bridge.{task}",
+                "args": (argument,) if argument else (),
+                "schedule": min(self.poll, paces.get(name, self.poll)),
+                "options": {"expires": self.expires},
+            }
+        for task in tasks:
+            self._register_task(task)
 
-            periodic["payouts"] = run_due
-        if settings.kafka or settings.webhooks:
-            from absa_bridge.messaging.publisher import deliver_events
+    def _jobs(self, bridge: Bridge) -> dict[str, Job]:
+        jobs = list(jobs_for(Runner.CELERY, bridge, self.settings.profiles))
+        if self.settings.envelopes:
+            jobs += [Job(f"{PRODUCE} {job}", partial(self._produce, bridge, job)) for job in JOBS]
+        return {job.name: job for job in jobs}
 
-            periodic["events"] = deliver_events
-        for name, work in periodic.items():
-            self._task(name, work)
-            self._schedule(name, self.poll)
-
-    def _produce(self, bridge: Bridge, job: Job) -> None:
+    def _produce(self, bridge: Bridge, job: EnvelopeJob) -> None:
         for key in envelopes.due(bridge, job):
-            self.app.send_task("absa_bridge.envelopes.step", (job, key), expires=self.expires)
+            self.app.send_task(f"absa_bridge.{STEP}", (job, key), expires=self.expires)
 
-    def _task(self, name: str, work: Callable[..., object]) -> None:
-        def attempt(*arguments: Any) -> None:
-            work(self._bridge_of(os.getpid()), *arguments)
-
+    def _register_task(self, task: str) -> None:
         def run(*arguments: Any) -> None:
-            runner.attempt(" ".join(map(str, [name, *arguments])), partial(attempt, *arguments))
+            name = " ".join(map(str, [task, *arguments]))
+            try:
+                bridge = self._bridge_of(os.getpid())
+            except Exception as error:
+                log.error("%s: %s", name, describe(error))
+                return
+            if task == STEP:
+                # One record for all the steps of a kind, or there would be a row for each batch.
+                attempt(
+                    bridge, Job(f"{STEP} {arguments[0]}", partial(envelopes.run_step, bridge, *arguments))
+                )
+            elif job := self._jobs(bridge).get(name):
+                attempt(bridge, job)
+            else:
+                log.error("%s: this worker's settings have no such job. Give it the same as `beat`.", name)
 
-        self.app.task(name=f"absa_bridge.{name}", shared=False)(run)
-
-    def _schedule(self, name: str, every: timedelta, *arguments: str) -> None:
-        entry = {"task": f"absa_bridge.{name}", "args": arguments, "schedule": every}
-        self.app.conf.beat_schedule[" ".join([name, *arguments])] = entry | {
-            "options": {"expires": self.expires}
-        }
+        self.app.task(name=f"absa_bridge.{task}", shared=False)(run)

@@ -1,62 +1,69 @@
-"""The jobs that cron, the watcher and Celery call. Each is safe to run twice, or twice at once."""
+"""Runs a job and records how it went, and runs them all for cron."""
 
 import logging
-from collections.abc import Callable
-from functools import partial
+from typing import NamedTuple
 
+from absa_bridge.actors import Actor, Right
 from absa_bridge.bridge import Bridge
 from absa_bridge.errors import describe
 from absa_bridge.exchange.input_builder import is_anything_due
-from absa_bridge.exchange.job import exchange
-from absa_bridge.ledger.job_runs import mark_run
-from absa_bridge.status import store_timed_items
-
-LAST_RUN = "run"
-
-Job = Callable[[], object]
+from absa_bridge.jobs.job_list import Job, Runner, jobs_for
+from absa_bridge.ledger.attention import Item, last_event, opened_since
+from absa_bridge.ledger.job_health import record_outcome
+from absa_bridge.operations.status import chosen_profiles
 
 log = logging.getLogger(__name__)
 
 
+class PassResult(NamedTuple):
+    worked: bool
+    opened: list[Item]
+
+
+def run_pass(bridge: Bridge, actor: Actor, profile: str | None = None) -> PassResult:
+    """The operation `run`. Whoever asks only chooses the moment, so its steps are the system's."""
+    actor.require(Right.OPERATE)
+    profiles = chosen_profiles(bridge, actor, profile)
+    with bridge.ledger.read() as conn:
+        start = last_event(conn)
+    worked = run_once(bridge, profiles)
+    with bridge.ledger.read() as conn:
+        return PassResult(worked, [item for item in opened_since(conn, start) if actor.sees(item.profile)])
+
+
 def run_once(bridge: Bridge, profiles: list[str]) -> bool:
-    """One pass for cron. A job that fails stops no other. Returns whether all went well."""
-    reached = [name for name in profiles if attempt(name, partial(exchange, bridge, name))]
-    results = [len(reached) == len(profiles)]
-    # After the exchange, so that envelopes see the latest statement and a slow API delays no cut-off.
-    for name, job in scheduled_jobs(bridge).items():
-        results.append(attempt(name, job))
-        if name == "envelopes":
-            due = [profile for profile in reached if is_anything_due(bridge, profile)]
-            results += [attempt(profile, partial(exchange, bridge, profile)) for profile in due]
-    close_pass(bridge)
+    """A job that fails stops no other. Returns whether all went well."""
+    results = []
+    reached: dict[str, Job] = {}
+    for job in jobs_for(Runner.CRON, bridge, profiles):
+        results.append(attempt(bridge, job))
+        if job.profile and results[-1]:
+            reached[job.profile] = job
+        if job.queues_payments:
+            results += [
+                attempt(bridge, one) for name, one in reached.items() if is_anything_due(bridge, name)
+            ]
     return all(results)
 
 
-def scheduled_jobs(bridge: Bridge) -> dict[str, Job]:
-    """Those that the settings ask for. Each does nothing until it is due."""
-    jobs: dict[str, Job] = {}
-    if bridge.settings.envelopes and not bridge.settings.celery:
-        from absa_bridge.envelopes import jobs as envelopes
-
-        jobs["envelopes"] = partial(envelopes.run_due, bridge)
-    if bridge.settings.payouts:
-        from absa_bridge.payouts import jobs as payouts
-
-        jobs["payouts"] = partial(payouts.run_due, bridge)
-    return jobs
+def attempt(bridge: Bridge, job: Job) -> bool:
+    if failure := run_job(bridge, job):
+        log.error("%s: %s", job.label, failure)
+    return not failure
 
 
-def close_pass(bridge: Bridge) -> None:
-    with bridge.ledger.write() as tx:
-        store_timed_items(bridge, tx)
-        mark_run(tx, LAST_RUN)
-
-
-def attempt(name: str, job: Job) -> bool:
+def run_job(bridge: Bridge, job: Job) -> str | None:
+    """Returns why it failed, if it did."""
+    failure = None
     try:
-        job()
+        if job.work() is False:
+            return None
     except Exception as error:
-        log.error("%s: %s", name, describe(error))
-        log.debug("%s failed", name, exc_info=True)
-        return False
-    return True
+        log.debug("%s failed", job.label, exc_info=True)
+        failure = error
+    try:
+        record_outcome(bridge.ledger, job.name, failure, bridge.clock())
+    except Exception:
+        # It must not hide the job's own error. The job `attention` reports a ledger that cannot be written.
+        log.debug("The outcome of %s was not recorded", job.label, exc_info=True)
+    return describe(failure) if failure else None

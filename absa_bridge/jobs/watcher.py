@@ -4,22 +4,19 @@ import logging
 import signal
 import threading
 import time
-from collections.abc import Mapping
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 
 from watchdog import events
 from watchdog.observers import Observer
 from watchdog.observers.api import BaseObserver, ObservedWatch
 
+from absa_bridge.actors import Actor, Right
 from absa_bridge.bridge import Bridge
-from absa_bridge.envelopes.reservations import warn_of_spent_reservations
-from absa_bridge.errors import describe
 from absa_bridge.exchange.input_builder import is_anything_due
-from absa_bridge.exchange.job import exchange
-from absa_bridge.intake.drop_folder import DropFolder
-from absa_bridge.jobs import runner
+from absa_bridge.jobs.job_list import Job, Runner, jobs_for
+from absa_bridge.jobs.runner import run_job
+from absa_bridge.operations.status import chosen_profiles
 from absa_bridge.settings.profiles import FolderTransport
 
 TICK_SECONDS = 0.5
@@ -30,16 +27,16 @@ log = logging.getLogger(__name__)
 
 
 class Watcher:
-    def __init__(self, bridge: Bridge, profiles: list[str], more_jobs: Mapping[str, runner.Job]) -> None:
+    def __init__(self, bridge: Bridge, actor: Actor, profile: str | None = None) -> None:
+        actor.require(Right.OPERATE)
         self.bridge = bridge
         self.observer = Observer()
-        poll = bridge.settings.watch.poll.total_seconds()
-        ticking = {**runner.scheduled_jobs(bridge), **more_jobs}
-        if folder := bridge.settings.importing.folder:
-            ticking["import folder"] = DropFolder(bridge, folder, warn_of_spent_reservations).look
-        self.workers = [_Worker(bridge, name, job, TICK_SECONDS) for name, job in ticking.items()]
-        self.workers.append(_Worker(bridge, "attention", partial(runner.close_pass, bridge), poll))
-        self.workers += [_Exchanger(bridge, name, self.observer).worker for name in profiles]
+        self.workers = [
+            _Exchanger(bridge, job, job.profile, self.observer).worker
+            if job.profile
+            else _Worker(bridge, job)
+            for job in jobs_for(Runner.WATCH, bridge, chosen_profiles(bridge, actor, profile))
+        ]
 
     def run_until_signalled(self) -> None:
         """SIGTERM or Ctrl-C lets each job finish its step. A second ends it at once, safely too."""
@@ -64,36 +61,33 @@ class Watcher:
 
 
 class _Worker(threading.Thread):
-    def __init__(self, bridge: Bridge, name: str, job: runner.Job, every: float) -> None:
-        super().__init__(name=name)
-        self.bridge, self.job, self.every = bridge, job, every
+    def __init__(self, bridge: Bridge, job: Job) -> None:
+        super().__init__(name=job.label)
+        self.bridge, self.job = bridge, job
         self.wake = threading.Event()
 
     def run(self) -> None:
+        poll = self.bridge.settings.watch.poll.total_seconds()
         failure = None
         while not self.bridge.stopping.is_set():
             self.wake.clear()
-            before, failure = failure, None
-            try:
-                self.job()
-            except Exception as error:
-                failure = describe(error)
-                log.debug("%s failed", self.name, exc_info=True)
+            before, failure = failure, run_job(self.bridge, self.job)
             # An outage is logged when it starts and when it ends, not at every try.
             if failure and failure != before:
                 log.error("%s: %s", self.name, failure)
             elif before and not failure:
                 log.info("%s: working again.", self.name)
             if not self.bridge.stopping.is_set():
-                self.wake.wait(self.bridge.settings.watch.poll.total_seconds() if failure else self.every)
+                self.wake.wait(poll if failure or self.job.only_at_polls else TICK_SECONDS)
 
 
 class _Exchanger(events.FileSystemEventHandler):
     """Runs one profile's exchange when a file arrives, when a payment is due, and at every poll."""
 
-    def __init__(self, bridge: Bridge, name: str, observer: BaseObserver) -> None:
+    def __init__(self, bridge: Bridge, job: Job, name: str, observer: BaseObserver) -> None:
         self.bridge, self.name, self.observer = bridge, name, observer
-        self.worker = _Worker(bridge, name, self._tick, TICK_SECONDS)
+        self.exchange = job.work
+        self.worker = _Worker(bridge, job._replace(work=self._tick))
         self._next_poll = 0.0
         self._arrived = False
         self._watched: tuple[int, ObservedWatch] | None = None
@@ -103,7 +97,7 @@ class _Exchanger(events.FileSystemEventHandler):
         self._arrived = True
         self.worker.wake.set()
 
-    def _tick(self) -> None:
+    def _tick(self) -> bool:
         transport = self.bridge.settings.profiles[self.name].transport
         if isinstance(transport, FolderTransport):
             self._follow(transport.inbox)
@@ -111,8 +105,10 @@ class _Exchanger(events.FileSystemEventHandler):
             self._arrived = False
             # If it fails, or another job has the profile, the next tick tries again.
             self._next_poll = 0.0
-            if exchange(self.bridge, self.name):
+            if self.exchange():
                 self._next_poll = time.monotonic() + self.bridge.settings.watch.poll.total_seconds()
+                return True
+        return False
 
     def _follow(self, inbox: Path) -> None:
         """A folder that was mounted or made anew needs a new watch. Without one, the poll finds files."""

@@ -131,16 +131,20 @@ def sync(tx: Transaction, kinds: Collection[str], found: Iterable[Item]) -> None
 def resolve(tx: Transaction, ids: Iterable[str], reason: str) -> None:
     for id in dict.fromkeys(ids):
         row = first_row(tx.conn, Attention, select(items).where(items.c.id == id))
-        if row is None:
-            raise NotFound(f"There is no item {id!r}. `absa-bridge status` lists the open ones.")
+        if row is None or not tx.actor.sees(row.profile):
+            actions = [Action("See the open ones", "status")]
+            raise NotFound(f"There is no item {id!r}.", code="no_such_item", actions=actions)
         if row.closed_at:
-            raise Refused(f"{id} is closed already.")
+            raise Refused(f"{id} is closed already.", code="item_closed")
         if row.kind in (RESTORED, CLOCK_BEHIND):
-            raise Refused(f"{id} stops payments, and closes when its cause is gone. {row.text}")
+            text = f"{id} stops payments, and closes when its cause is gone. {row.text}"
+            raise Refused(text, code="item_stops_payments", actions=as_item(row).actions)
         if row.kind == HALT:
             raise Refused(
                 f"{id} is a halt, and the profile would stay halted in silence. "
-                "Check the numbers with the bank, then lift it with `absa-bridge numbers set --reason TEXT`."
+                "Check the numbers with the bank, then lift the halt.",
+                code="item_is_a_halt",
+                actions=as_item(row).actions,
             )
         closed = {"closed_at": tx.now, "resolved_by": tx.actor.name, "resolution": reason}
         tx.execute(update(items).where(items.c.id == id), closed)

@@ -1,4 +1,4 @@
-"""When each job last ran."""
+"""When each job that keeps a timetable last ran."""
 
 from datetime import datetime, timedelta
 
@@ -6,6 +6,8 @@ from sqlalchemy import Connection, insert, select, update
 
 from absa_bridge.ledger.tables import job_runs
 from absa_bridge.ledger.transaction import Transaction
+
+LAST_RUN = "run"
 
 
 def last_run(conn: Connection, job: str) -> datetime | None:

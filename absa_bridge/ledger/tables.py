@@ -311,3 +311,16 @@ class JobRun(NamedTuple):
 
 
 job_runs = table("job_runs", JobRun)
+
+
+class JobHealth(NamedTuple):
+    name: Annotated[str, column(primary_key=True)]
+    succeeded_at: dt.datetime | None = None
+    # Null while the job works. The last error, below, stays.
+    failing_since: dt.datetime | None = None
+    failed_at: dt.datetime | None = None
+    error: str | None = None
+    error_code: str | None = None
+
+
+job_health = table("job_health", JobHealth)

@@ -25,7 +25,7 @@ class TooLarge(BridgeError):
     """The topic does not take this much in one write."""
 
 
-class Letter(NamedTuple):
+class KafkaMessage(NamedTuple):
     key: bytes | None
     value: bytes | None
     headers: Headers | None = None
@@ -47,13 +47,13 @@ class Writer:
         self._troubles: list[KafkaError] = []
         self._connected()
 
-    def write(self, topic: str, letters: Sequence[Letter]) -> None:
+    def write(self, topic: str, messages: Sequence[KafkaMessage]) -> None:
         """Returns only once the brokers have confirmed them all. After an error, some may be there."""
         producer = self._connected()
         reports: list[KafkaError | None] = []
         self._troubles.clear()
         try:
-            for key, value, headers in letters:
+            for key, value, headers in messages:
                 producer.produce(
                     topic, value, key, headers=headers, on_delivery=lambda error, _: reports.append(error)
                 )
@@ -63,7 +63,7 @@ class Writer:
         except BufferError:
             reports.append(KafkaError(KafkaError._QUEUE_FULL))
         failed = next((report for report in reports if report is not None), None)
-        if failed is None and len(reports) == len(letters):
+        if failed is None and len(reports) == len(messages):
             return
         failure = self._failure(topic, failed)
         if len(producer) or not isinstance(failure, TooLarge):
@@ -112,4 +112,6 @@ def _open(
         text = error.args[0].str()
         for value in secrets.values():
             text = text.replace(value, "***")
-        raise InvalidInput(f"The settings' kafka.options are refused: {text.rstrip('.')}.") from None
+        raise InvalidInput(
+            f"The settings' kafka.options are refused: {text.rstrip('.')}.", code="bad_kafka_options"
+        ) from None

@@ -19,7 +19,7 @@ from absa_bridge.intake.request_schema import BODY, InvalidRequest
 from absa_bridge.ledger.attention import IS_OPEN, Item, item_id, open_item
 from absa_bridge.ledger.tables import items
 from absa_bridge.ledger.transaction import Transaction
-from absa_bridge.messaging.kafka_client import Headers, Letter, TooLarge, Writer, open_consumer
+from absa_bridge.messaging.kafka_client import Headers, KafkaMessage, TooLarge, Writer, open_consumer
 from absa_bridge.messaging.kafka_retention import RetentionCheck
 from absa_bridge.messaging.publisher import LOOK_SECONDS, deliver_events
 
@@ -55,14 +55,14 @@ def consume_until_signalled(bridge: Bridge) -> None:
 def _publish(bridge: Bridge) -> None:
     with suppress(_Stopped):
         while not bridge.stopping.wait(LOOK_SECONDS):
-            _persist(bridge, "Events", partial(deliver_events, bridge), Exception)
+            _retry(bridge, "Events", partial(deliver_events, bridge), Exception)
 
 
 class _Stopped(Exception):
     """We were asked to stop during a pause."""
 
 
-def _persist(bridge: Bridge, name: str, step: Callable[[], Result], despite: type[Exception]) -> Result:
+def _retry(bridge: Bridge, name: str, step: Callable[[], Result], despite: type[Exception]) -> Result:
     """Tries until it works, or until we stop. An outage is logged when it starts and when it ends."""
     paused = False
     while True:
@@ -88,7 +88,9 @@ class Intake:
     def __init__(self, bridge: Bridge) -> None:
         kafka = bridge.settings.kafka
         if not (kafka and kafka.requests_topic and kafka.dead_letter_topic):
-            raise InvalidInput("The settings have no kafka.requests_topic to consume. Add it.")
+            raise InvalidInput(
+                "The settings have no kafka.requests_topic to consume. Add it.", code="no_requests_topic"
+            )
         self.bridge = bridge
         self.topic, self.dead_letter_topic = kafka.requests_topic, kafka.dead_letter_topic
         self.writer = Writer(kafka)
@@ -124,11 +126,11 @@ class Intake:
         readings = [(message, self._read(message)) for message in messages]
         # In a long pause the group gives our partitions to others, and the next poll joins again.
         with suppress(_Stopped):
-            _persist(self.bridge, "Intake", partial(self.retention.check, messages), BridgeError)
+            _retry(self.bridge, "Intake", partial(self.retention.check, messages), BridgeError)
             if not messages:
                 return
-            for bad in _persist(self.bridge, "Intake", partial(self._store, readings), BridgeError):
-                _persist(self.bridge, "Intake", partial(self._dead_letter, *bad), BridgeError)
+            for bad in _retry(self.bridge, "Intake", partial(self._store, readings), BridgeError):
+                _retry(self.bridge, "Intake", partial(self._dead_letter, *bad), BridgeError)
             self._commit(messages)
 
     def _read(self, message: Message) -> Submission | InvalidRequest:
@@ -167,19 +169,23 @@ class Intake:
         text = (
             f"The Kafka message {_source(first)} was refused on {tx.now:%Y-%m-%d at %H:%M}, and later ones "
             f"may have been. They will not be paid. Read their `reason` headers in {self.dead_letter_topic}, "
-            f"have them sent again once mended, and use `absa-bridge resolve {id} --reason TEXT`."
+            "and have them sent again once mended."
         )
-        open_item(tx, Item(id, DEAD_LETTER, text))
+        open_item(tx, Item(id, DEAD_LETTER, text, subject={"topic": self.dead_letter_topic}))
 
     def _dead_letter(self, message: Message, reason: str) -> None:
         source = _source(message)
         ours: Headers = [("reason", reason[:REASON_LENGTH].encode(errors="replace")), ("source", source)]
         theirs: Headers = list(message.headers() or [])  # type: ignore[arg-type]
         try:
-            self.writer.write(self.dead_letter_topic, [Letter(message.key(), message.value(), theirs + ours)])
+            self.writer.write(
+                self.dead_letter_topic, [KafkaMessage(message.key(), message.value(), theirs + ours)]
+            )
         except TooLarge:
             # Or it would block the partition for ever. `source` says where the original is.
-            self.writer.write(self.dead_letter_topic, [Letter(None, b"", [*ours, ("omitted", "too large")])])
+            self.writer.write(
+                self.dead_letter_topic, [KafkaMessage(None, b"", [*ours, ("omitted", "too large")])]
+            )
         # Without the reason, which may quote a payee's details.
         log.warning("The message at %s is bad, and went to %s.", source, self.dead_letter_topic)
 
@@ -196,7 +202,7 @@ class Intake:
     def _note_trouble(self, error: KafkaError) -> None:
         """The client recovers by itself from all but a fatal error. Each sort is logged once an outage."""
         if error.fatal() or error.code() == KafkaError._FATAL:
-            raise BridgeError(f"Kafka: {error.str()}. Start the consumer again.")
+            raise BridgeError(f"Kafka: {error.str()}. Start the consumer again.", code="kafka_failed")
         if error.code() not in self._troubles:
             self._troubles.add(error.code())
             log.warning("Kafka: %s", error.str())

@@ -42,7 +42,7 @@ class RetentionCheck:
                     self._compare(partition, cached=True)
                 self._next[partition] = offset + 1
         except KafkaException as error:
-            raise BridgeError(f"Kafka: {error.args[0].str()}.") from None
+            raise BridgeError(f"Kafka: {error.args[0].str()}.", code="kafka_failed") from None
 
     def save(self, tx: Transaction, messages: Iterable[Message]) -> None:
         latest = {message.partition() or 0: message.offset() or 0 for message in messages}
@@ -72,10 +72,10 @@ class RetentionCheck:
         text = (
             f"Kafka deleted the messages {wanted} to {oldest - 1} of {self.topic}, partition {partition}, "
             "before they were stored here. Requests among them will not be paid. Have the senders send their "
-            "requests again under the same ids, which pays none twice, and lengthen the topic's retention. "
-            f"Then use `absa-bridge resolve {id} --reason TEXT`."
+            "requests again under the same ids, which pays none twice, and lengthen the topic's retention."
         )
+        subject = {"topic": self.topic, "partition": partition}
         with self.bridge.ledger.write(SYSTEM) as tx:
-            open_item(tx, Item(id, EXPIRED, text))
+            open_item(tx, Item(id, EXPIRED, text, subject=subject, count=oldest - wanted))
             cursors.save_offset(tx, self._name(partition), oldest)
         self._next[partition] = oldest

@@ -4,13 +4,14 @@ import logging
 import time
 from concurrent.futures import ThreadPoolExecutor, wait
 
+from absa_bridge.actors import SYSTEM
 from absa_bridge.bridge import Bridge
 from absa_bridge.errors import BridgeError, InvalidInput
 from absa_bridge.ledger.attention import last_event
 from absa_bridge.messaging import cursors
-from absa_bridge.messaging.cursors import Cursor
 from absa_bridge.messaging.event_feed import Message, Position, read_batch
 from absa_bridge.messaging.receivers import Receiver, receivers_of
+from absa_bridge.messaging.tables import Cursor
 
 # No message is started after this. The one under way has a deadline of its own.
 PASS_SECONDS = 20
@@ -29,14 +30,14 @@ def deliver_events(bridge: Bridge) -> None:
     if not deliveries:
         return
     with ThreadPoolExecutor(len(deliveries), "events") as pool:
-        turns = {delivery: pool.submit(delivery.catch_up) for delivery in deliveries}
-        while wait(turns.values(), LOOK_SECONDS).not_done:
+        futures = {delivery: pool.submit(delivery.catch_up) for delivery in deliveries}
+        while wait(futures.values(), LOOK_SECONDS).not_done:
             # While a slow receiver keeps the pass going, the others get what happens meanwhile.
-            for delivery, turn in turns.items():
-                if turn.done() and not turn.exception():
-                    turns[delivery] = pool.submit(delivery.catch_up)
-    for turn in turns.values():
-        turn.result()
+            for delivery, future in futures.items():
+                if future.done() and not future.exception():
+                    futures[delivery] = pool.submit(delivery.catch_up)
+    for future in futures.values():
+        future.result()
 
 
 class _Delivery:
@@ -57,19 +58,19 @@ class _Delivery:
         with self.bridge.ledger.read() as conn:
             cursor = cursors.read_cursor(conn, self.receiver)
             behind = cursor.event <= last_event(conn)
-        return cursor if behind and not cursor.is_resting(self.bridge.clock()) else None
+        return cursor if behind and not cursors.is_paused(cursor, self.bridge.clock()) else None
 
     def _is_over(self) -> bool:
         return time.monotonic() >= self.deadline or self.bridge.stopping.is_set()
 
     def _deliver_batch(self, cursor: Cursor) -> bool:
-        """Returns whether more may be waiting."""
+        """Refutures whether more may be waiting."""
         with self.bridge.ledger.read() as conn:
-            messages, end = read_batch(conn, cursor.position, self.receiver.since)
+            messages, end = read_batch(conn, Position(cursor.event, cursor.place), self.receiver.since)
             is_last = end.event > last_event(conn)
         reached, failure = self._send(messages, end) if messages else (end, None)
         was_failing = cursor.failing_since is not None
-        with self.bridge.ledger.write() as tx:
+        with self.bridge.ledger.write(SYSTEM) as tx:
             if reached:
                 cursor = cursors.advance(tx, cursor, reached)
             if failure:
@@ -96,7 +97,7 @@ class _Delivery:
         """An outage is logged when it starts and when it ends, so that cron does not mail it at every try."""
         label = self.receiver.label
         if isinstance(failure, InvalidInput):
-            raise InvalidInput(f"{label}: {failure}")
+            raise InvalidInput(f"{label}: {failure}", code=failure.code)
         if failure and cursor.failures == 1:
             log.warning("%s: %s Its events wait, and it will be tried again.", label, failure)
         elif was_failing and not failure:

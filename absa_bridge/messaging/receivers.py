@@ -65,7 +65,8 @@ class WebhookReceiver:
         except (ValueError, standardwebhooks.webhooks.EmptyWebhookSecretError):
             raise InvalidInput(
                 f"The secret in {self.hook.secret_env} is not base64. "
-                "Make one with `echo whsec_$(openssl rand -base64 32)`."
+                "Make one with `echo whsec_$(openssl rand -base64 32)`.",
+                code="bad_webhook_secret",
             ) from None
         for message in messages:
             # Never a rehearsal's clock: the receiver checks this against its own.
@@ -78,7 +79,9 @@ class WebhookReceiver:
             }
             answer = post(self.hook.url, message.body, headers, seconds=ANSWER_SECONDS)
             if not answer.ok:
-                raise BridgeError(f"It answered {answer.status} to the event {message.id}.")
+                raise BridgeError(
+                    f"It answered {answer.status} to the event {message.id}.", code="receiver_refused"
+                )
             yield message
 
 
@@ -99,17 +102,17 @@ class TopicReceiver:
 
     def _write(self, writer: "Writer", group: list[Message]) -> Iterator[Message]:
         """A topic's size limit is on a whole batch, so a batch that is too large goes in halves."""
-        from absa_bridge.messaging.kafka_client import Letter, TooLarge
+        from absa_bridge.messaging.kafka_client import KafkaMessage, TooLarge
 
         try:
-            writer.write(self.topic, [Letter(one.key.encode(), one.body) for one in group])
+            writer.write(self.topic, [KafkaMessage(one.key.encode(), one.body) for one in group])
         except TooLarge:
             if half := len(group) // 2:
                 yield from self._write(writer, group[:half])
                 yield from self._write(writer, group[half:])
                 return
             # Or this one would block all later events.
-            writer.write(self.topic, [Letter(group[0].key.encode(), _without_details(group[0]))])
+            writer.write(self.topic, [KafkaMessage(group[0].key.encode(), _without_details(group[0]))])
             log.warning("%s: the event %s is too large, and went without details.", self.label, group[0].id)
         yield group[-1]
 

@@ -13,13 +13,13 @@ class Cursor(NamedTuple):
     """
 
     receiver: Annotated[str, column(primary_key=True)]
-    event: Big
-    place: int
-    failures: int
-    failing_since: dt.datetime | None
-    failed_at: dt.datetime | None
+    event: Big = 1
+    place: int = 0
+    failures: int = 0
+    failing_since: dt.datetime | None = None
+    failed_at: dt.datetime | None = None
     # A rehearsal's clock stands still, and its pauses must end too.
-    failed_at_real: dt.datetime | None
+    failed_at_real: dt.datetime | None = None
 
 
 cursors = table("cursors", Cursor)

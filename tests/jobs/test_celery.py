@@ -4,7 +4,7 @@ from contextlib import suppress
 
 import pytest
 
-from absa_bridge.commands import workers
+from absa_bridge import extras
 from absa_bridge.envelopes import jobs
 from absa_bridge.settings.envelopes import JOBS
 from absa_bridge.simulator.http_server import Late
@@ -141,10 +141,10 @@ def test_beat_schedules_each_profile_and_whatever_else_the_settings_ask_for(sqli
 @pytest.mark.parametrize("command", ["beat", "worker"])
 def test_a_missing_broker_or_extra_is_named(sqlite_office, monkeypatch, command):
     import_client("celery")
-    assert "no broker" in sqlite_office(command, exit=1).stderr
+    assert sqlite_office.refusal(command) == "no_broker"
     sqlite_office.settings["celery"] = {"broker_url": "pigeon://"}
-    assert "celery.broker_url" in sqlite_office(command, exit=1).stderr
-    monkeypatch.setattr(workers, "find_spec", lambda name: None)
+    assert sqlite_office.refusal(command) == "bad_broker"
+    monkeypatch.setattr(extras, "find_spec", lambda name: None)
     assert 'needs the extra "celery"' in sqlite_office(command, exit=1).stderr
 
 

@@ -8,8 +8,7 @@ from datetime import timedelta
 
 from sqlalchemy import MetaData, select
 
-from absa_bridge import status as overview
-from absa_bridge.actors import shell_user
+from absa_bridge.actors import SYSTEM, shell_user
 from absa_bridge.audit.verify import verify
 from absa_bridge.exchange.counters import numbers_of
 from absa_bridge.exchange.manifests import is_behind_archive
@@ -18,6 +17,7 @@ from absa_bridge.intake.file_import import import_file, read_options
 from absa_bridge.jobs import runner
 from absa_bridge.ledger.profiles import profile_row
 from absa_bridge.ledger.tables import payments, sets, transmissions
+from absa_bridge.operations.attention import open_items
 from tests.safety.oracle import Judge
 
 PAID = ("accepted", "settled")
@@ -94,7 +94,7 @@ class World:
             return is_behind_archive(self.bridge, conn, "main")
 
     def attention(self):
-        return overview.status(self.bridge)["attention"]
+        return [item.as_json() for item in open_items(self.bridge, SYSTEM)]
 
     def attention_kinds(self):
         return sorted(item["kind"] for item in self.attention())
