@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import TYPE_CHECKING, NamedTuple
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, select
 
 from absa_bridge.actors import Actor, Right
 from absa_bridge.bridge import Bridge
@@ -13,8 +13,9 @@ from absa_bridge.ledger.job_health import all_health, exchange_job
 from absa_bridge.ledger.job_runs import LAST_RUN, last_run
 from absa_bridge.ledger.payment_queries import status_counts
 from absa_bridge.ledger.profiles import in_flight, profile_row
+from absa_bridge.ledger.rows import all_rows
 from absa_bridge.ledger.statuses import Status
-from absa_bridge.ledger.tables import JobHealth, Transmission, payments, requests
+from absa_bridge.ledger.tables import JobHealth, Tally, Transmission, tallies
 from absa_bridge.status import needing_attention
 
 if TYPE_CHECKING:
@@ -72,10 +73,10 @@ def overview(bridge: Bridge, actor: Actor) -> Overview:
 def _payment_counts(conn: Connection, actor: Actor) -> dict[str, int]:
     if actor.profiles is None:
         return status_counts(conn)
-    # The running totals are of all profiles together.
-    theirs = select(requests.c.pk).where(requests.c.profile.in_(actor.profiles))
-    counting = select(payments.c.status, func.count()).where(payments.c.request_pk.in_(theirs))
-    return dict.fromkeys(Status, 0) | dict(conn.execute(counting.group_by(payments.c.status)).tuples().all())
+    counts = dict.fromkeys(map(str, Status), 0)
+    for tally in all_rows(conn, Tally, select(tallies).where(tallies.c.profile.in_(actor.profiles))):
+        counts[tally.status] += tally.payments
+    return counts
 
 
 def _profile(bridge: Bridge, conn: Connection, name: str) -> ProfileState:
