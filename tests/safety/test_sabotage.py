@@ -8,8 +8,8 @@ from tests.safety import sabotage, scenarios
 from tests.safety.installation import World
 from tests.safety.races import race
 from tests.safety.state_machine.checks import Payments
-from tests.safety.state_machine.rules import DAYS, GOOD
-from tests.safety.state_machine.runner import explore, tell_every_guess
+from tests.safety.state_machine.rules import BAD, DAYS, GOOD
+from tests.safety.state_machine.runner import explore, tell, tell_every_guess
 
 
 @pytest.fixture
@@ -21,7 +21,6 @@ def sqlite_world(sqlite_office):
     ("broken", "complaint"),
     [
         (sabotage.no_rollback, "waits for no file"),
-        (sabotage.rollback_of_accepted_sets, "offered again|paid, and pending again|was paid, and is"),
         (sabotage.no_record_of_accepted_files, "numbers have a gap"),
     ],
 )
@@ -52,6 +51,18 @@ def test_its_rule_of_importing_again_catches(sqlite_world, broken, complaint):
     sqlite_world.rewind(start)
     with broken(), pytest.raises(AssertionError, match=complaint):
         story()
+
+
+def test_a_story_catches_a_rollback_of_accepted_sets(sqlite_world):
+    """A fixed one, so that it is this fault that is caught, whatever a seed gives."""
+    send = ("send_and_be_answered", None, "delivered")
+    steps = [("start", DAYS[0], 0, 0, [("eft", 0, [GOOD]), ("eft", 0, [BAD])]), send, send]
+    start = sqlite_world.snapshot()
+    tell(sqlite_world, steps)
+    sqlite_world.rewind(start)
+    complaint = "offered again|paid, and pending again"
+    with sabotage.rollback_of_accepted_sets(), pytest.raises(AssertionError, match=complaint):
+        tell(sqlite_world, steps)
 
 
 def test_the_guesses_catch_numbers_that_are_raised_over_pending_payments(sqlite_world):

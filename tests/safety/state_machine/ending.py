@@ -56,9 +56,6 @@ def _check_the_end(story):
     for id in story.rows:
         if id in standing:
             assert statuses[id] == "settled", f"{id} was paid, and is {statuses[id]}"
-        elif statuses[id] == "held":
-            # These operators lift no stop, so a debit order that the stop list holds stays held.
-            assert "stop list" in story.world.payments()[id].reason_text, f"{id} was not paid, and is held"
         elif id not in story.operators.cancelled:
             assert statuses[id] == "rejected", f"{id} was not paid, and is {statuses[id]}"
         else:
