@@ -12,8 +12,9 @@ import os
 import re
 import ssl
 import threading
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass
+from enum import StrEnum
 from functools import cache
 from http.cookiejar import CookieJar, DefaultCookiePolicy
 from typing import Any
@@ -51,6 +52,26 @@ class Answer:
     @property
     def ok(self) -> bool:
         return 200 <= self.status < 300
+
+
+class Outcome(StrEnum):
+    DONE = "done"
+    REFUSED = "refused"
+    """The server certainly did not act."""
+    UNKNOWN = "unknown"
+
+
+def outcome_of(result: Answer | NotSent | Unanswered, refusals: Container[int]) -> Outcome:
+    """Did the server act? `refusals` are the statuses by which its contract promises that it did not.
+
+    No other status says so: a 303 can mean "created, see there". A caller whose contract puts the
+    result in the body must still read it after `DONE`.
+    """
+    if not isinstance(result, Answer):
+        return Outcome.REFUSED if isinstance(result, NotSent) else Outcome.UNKNOWN
+    if result.ok:
+        return Outcome.DONE
+    return Outcome.REFUSED if result.status in refusals else Outcome.UNKNOWN
 
 
 def post(

@@ -1,5 +1,9 @@
 """Counts, account numbers and users' text as people read them."""
 
+from collections.abc import Sequence
+
+NAMED = 5
+
 
 def mask(account_number: str) -> str:
     """Only the last four digits, for listings and logs."""
@@ -13,6 +17,15 @@ def plural(count: int, noun: str) -> str:
 def printable(text: str) -> str:
     """For file names, which can hold control characters and bytes that are not text."""
     return "".join(character if character.isprintable() else "?" for character in text)
+
+
+def excerpt(value: object, longest: int = 200) -> str:
+    """What another system said, made safe to store and to print."""
+    return printable(str(value)[:longest])
+
+
+def first_few(ids: Sequence[str]) -> str:
+    return ", ".join(ids[:NAMED]) + (" and more" if len(ids) > NAMED else "")
 
 
 def spreadsheet_text(text: str) -> str:

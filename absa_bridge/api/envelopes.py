@@ -1,7 +1,6 @@
 """`/v1/envelopes`."""
 
 import datetime as dt
-from itertools import islice
 from typing import Annotated, Any, cast
 
 from anyio import CapacityLimiter, to_thread
@@ -14,16 +13,12 @@ from absa_bridge.api.auth import Body, Reader, Submitter, TheBridge
 from absa_bridge.api.openapi import takes
 from absa_bridge.api.payments import LARGEST_PAGE, Cancellation
 from absa_bridge.bridge import Bridge
-from absa_bridge.envelopes import cancellation, intake, queries
+from absa_bridge.envelopes import intake, queries
 from absa_bridge.envelopes.statuses import Status
-from absa_bridge.envelopes.store import find_envelope
-from absa_bridge.errors import Conflict
 from absa_bridge.intake.request_schema import Identifier, parse_body
-from absa_bridge.ledger.files import Record
-from absa_bridge.ledger.payment_queries import Json
+from absa_bridge.operations import envelopes
 from absa_bridge.payments import fields
 from absa_bridge.readers import limits
-from absa_bridge.readers.problems import LISTED_ROWS, about
 from absa_bridge.settings.model import Settings
 
 router = APIRouter(prefix="/v1/envelopes", tags=["envelopes"])
@@ -87,10 +82,6 @@ class Paging(_Strict):
     limit: int = Field(100, ge=1, le=LARGEST_PAGE)
     cursor: str = Field("0", pattern=r"^[0-9]{1,18}$", description="The last page's `next_cursor`.")
 
-    def next_cursor(self, rows: list[Record]) -> str | None:
-        """`rows` has one more than the limit, if there are more."""
-        return str(rows[self.limit - 1].pk) if len(rows) > self.limit else None
-
 
 class DisbursementPaging(Paging):
     status: Status | None = None
@@ -105,17 +96,15 @@ async def create_envelope(bridge: TheBridge, actor: Submitter, body: Body) -> JS
 def _create(bridge: Bridge, actor: Actor, body: bytes) -> JSONResponse:
     new = parse_body(NewEnvelope, body, bridge.settings)
     wanted = intake.Declaration(new.id, new.program, new.cycle, new.date, new.count, new.total)
-    is_new = intake.create(bridge, wanted, actor)
-    return JSONResponse(_detailed(bridge, new.id), 201 if is_new else 200)
+    is_new = envelopes.create(bridge, actor, wanted)
+    return JSONResponse(envelopes.get_envelope(bridge, actor, new.id), 201 if is_new else 200)
 
 
 @router.get("")
-def list_envelopes(bridge: TheBridge, _actor: Reader, paging: Annotated[Paging, Query()]) -> JSONResponse:
+def list_envelopes(bridge: TheBridge, actor: Reader, paging: Annotated[Paging, Query()]) -> JSONResponse:
     """In the order of their creation."""
-    with bridge.ledger.read() as conn:
-        rows = queries.list_envelopes(conn, after=int(paging.cursor), limit=paging.limit + 1)
-        listed = [queries.envelope_json(conn, row) for row in rows[: paging.limit]]
-    return JSONResponse({"envelopes": listed, "next_cursor": paging.next_cursor(rows)})
+    page = envelopes.list_envelopes(bridge, actor, after=int(paging.cursor), limit=paging.limit)
+    return _paged("envelopes", page)
 
 
 @router.post("/{id:path}/disbursements", status_code=201, responses=_REPEATED, openapi_extra=takes(NewBatch))
@@ -125,40 +114,25 @@ async def add_disbursements(bridge: TheBridge, actor: Submitter, body: Body, id:
 
 
 def _add(bridge: Bridge, actor: Actor, body: bytes, id: str) -> JSONResponse:
-    with bridge.ledger.read() as conn:
-        rules = intake.rules_of(bridge.settings, find_envelope(conn, id))
+    rules = envelopes.reading_rules(bridge, actor, id)
     entries = [
         intake.Entry(index, one.id, one.beneficiary_id, one.beneficiary_name, one.amount, one.narrative)
         for index, one in enumerate(parse_body(NewBatch, body, rules).disbursements)
     ]
-    conflicts: list[str] = []
-
-    def complain(index: int, column: str, value: object, text: str) -> None:
-        conflicts.append(f"disbursements.{index}.{column}: {about(value, text)}")
-
-    with bridge.ledger.write(actor) as tx:
-        adder = intake.Adder(tx, id, complain)
-        adder.add(entries)
-        if conflicts:
-            raise Conflict("\n".join(conflicts[:LISTED_ROWS]))
-        added = adder.finish("REST")
-        is_complete = find_envelope(tx.conn, id).completed_at is not None
+    added = envelopes.add(bridge, actor, id, entries)
+    is_complete = added.envelope.completed_at is not None
     answer = {"added": added.count, "skipped": added.skipped, "complete": is_complete}
     return JSONResponse(answer, 201 if added.count else 200)
 
 
 @router.get("/{id:path}/disbursements")
 def list_disbursements(
-    bridge: TheBridge, _actor: Reader, id: str, paging: Annotated[DisbursementPaging, Query()]
+    bridge: TheBridge, actor: Reader, id: str, paging: Annotated[DisbursementPaging, Query()]
 ) -> JSONResponse:
     """In the order in which they were added."""
-    with bridge.ledger.read() as conn:
-        found = queries.list_disbursements(
-            conn, find_envelope(conn, id), paging.status, after=int(paging.cursor)
-        )
-        rows = list(islice(found, paging.limit + 1))
-    listed = list(map(queries.disbursement_json, rows[: paging.limit]))
-    return JSONResponse({"disbursements": listed, "next_cursor": paging.next_cursor(rows)})
+    after = int(paging.cursor)
+    page = envelopes.list_disbursements(bridge, actor, id, paging.status, after=after, limit=paging.limit)
+    return _paged("disbursements", page)
 
 
 @router.post("/{id:path}/cancel", openapi_extra=takes(EnvelopeCancellation, required=False))
@@ -169,17 +143,16 @@ async def cancel_envelope(bridge: TheBridge, actor: Submitter, body: Body, id: s
 
 def _cancel(bridge: Bridge, actor: Actor, body: bytes, id: str) -> JSONResponse:
     wanted = parse_body(EnvelopeCancellation, body.strip() or b"{}")
-    result = cancellation.cancel(bridge, id, wanted.disbursements, wanted.reason, actor)
+    result = envelopes.cancel(bridge, actor, id, wanted.disbursements, wanted.reason)
     outcome = {"not_stopped": queries.totals_json(result.not_stopped), "warnings": result.warnings()}
-    return JSONResponse(_detailed(bridge, id) | outcome)
+    return JSONResponse(envelopes.get_envelope(bridge, actor, id) | outcome)
 
 
 @router.get("/{id:path}")
-def get_envelope(bridge: TheBridge, _actor: Reader, id: str) -> JSONResponse:
+def get_envelope(bridge: TheBridge, actor: Reader, id: str) -> JSONResponse:
     """With its jobs' statuses and its batches."""
-    return JSONResponse(_detailed(bridge, id))
+    return JSONResponse(envelopes.get_envelope(bridge, actor, id))
 
 
-def _detailed(bridge: Bridge, id: str) -> Json:
-    with bridge.ledger.read() as conn:
-        return queries.detailed_json(conn, find_envelope(conn, id))
+def _paged(name: str, page: envelopes.Page) -> JSONResponse:
+    return JSONResponse({name: page.listed, "next_cursor": page.next_after and str(page.next_after)})

@@ -13,6 +13,7 @@ from absa_bridge.api.auth import Body, Reader, Submitter, TheBridge
 from absa_bridge.api.openapi import takes
 from absa_bridge.bridge import Bridge
 from absa_bridge.intake.request_schema import Identifier, parse_body
+from absa_bridge.operations import payouts
 from absa_bridge.payouts import fields, intake, queries
 
 router = APIRouter(prefix="/v1/payouts", tags=["payouts"])
@@ -67,11 +68,10 @@ async def create_payout(bridge: TheBridge, actor: Submitter, body: Body) -> JSON
 
 def _create(bridge: Bridge, actor: Actor, body: bytes) -> JSONResponse:
     new = intake.NewPayout(**dict(parse_body(PayoutRequest, body)))
-    payout, created = intake.create(bridge, new, actor)
+    payout, created = payouts.create(bridge, actor, new)
     return JSONResponse(queries.as_json(payout), 201 if created else 200)
 
 
 @router.get("/{id:path}", response_model=Payout)
-def get_payout(bridge: TheBridge, _actor: Reader, id: str) -> JSONResponse:
-    with bridge.ledger.read() as conn:
-        return JSONResponse(queries.as_json(queries.find(conn, id)))
+def get_payout(bridge: TheBridge, actor: Reader, id: str) -> JSONResponse:
+    return JSONResponse(queries.as_json(payouts.get_payout(bridge, actor, id)))

@@ -12,14 +12,13 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
 import typer
 
 from absa_bridge.commands import common
-from absa_bridge.commands.common import complain, open_bridge, print_table, say
+from absa_bridge.commands.common import complain, open_as, print_table, say
 from absa_bridge.envelopes.statuses import Status
-from absa_bridge.envelopes.wording import money
+from absa_bridge.money import money
 from absa_bridge.text import mask, plural, printable
 
 if TYPE_CHECKING:
-    from absa_bridge.ledger.files import Record
-    from absa_bridge.ledger.transaction import Transaction
+    from absa_bridge.operations.envelopes import Done
 
 app = typer.Typer()
 envelopes = typer.Typer(no_args_is_help=True, help="Pay a social programme's beneficiaries by their ids.")
@@ -65,10 +64,12 @@ def create(
 ) -> None:
     """Declare an envelope. Repeating it changes nothing."""
     from absa_bridge.envelopes import intake
+    from absa_bridge.operations import envelopes as operations
 
-    day, bridge = common.parse_day(date), open_bridge(ctx)
+    day = common.parse_day(date)
+    bridge, actor = open_as(ctx)
     cents = _cleaned(partial(intake.total_for, bridge.settings, program), total, "--total")
-    is_new = intake.create(bridge, intake.Declaration(id, program, cycle, day, count, cents))
+    is_new = operations.create(bridge, actor, intake.Declaration(id, program, cycle, day, count, cents))
     say(f"Created envelope {id}." if is_new else f"Envelope {id} is there already, so nothing changed.")
 
 
@@ -79,28 +80,47 @@ def add(
     file: Annotated[Path, typer.Argument(help="CSV, xlsx, JSON or JSON Lines.")],
     encoding: common.Encoding = None,
     sheet: common.Sheet = None,
+    check: Annotated[bool, typer.Option("--check", help="Check the file, and store nothing.")] = False,
+    expect_count: Annotated[
+        int | None, typer.Option(min=0, metavar="N", help="Refuse a file with another number of rows.")
+    ] = None,
+    expect_total: Annotated[
+        str | None, typer.Option(metavar="AMOUNT", help="Refuse a file with another total, such as 1234.56.")
+    ] = None,
 ) -> None:
     """Add a file's disbursements, all or none. Repeating it changes nothing."""
-    from absa_bridge.envelopes.intake import add_file
-    from absa_bridge.envelopes.store import find_envelope, held_by
+    from absa_bridge.envelopes.store import added_so_far
     from absa_bridge.intake.file_import import read_options
+    from absa_bridge.operations import envelopes as operations
 
-    bridge = open_bridge(ctx)
+    bridge, actor = open_as(ctx)
+    options = read_options(bridge.settings, encoding, sheet=sheet)
     with common.progress("Adding", measured=False):
-        added = add_file(bridge, id, file, read_options(bridge.settings, encoding, sheet=sheet))
-    with bridge.ledger.read() as conn:
-        envelope = find_envelope(conn, id)
+        added = operations.add_file(
+            bridge,
+            actor,
+            id,
+            file,
+            options,
+            expect_count=expect_count,
+            expect_total=expect_total,
+            check_only=check,
+        )
+    envelope = added.envelope
     for warning in added.warnings:
         complain(f"Warning: {warning}")
-    say(f"Added {plural(added.count, 'disbursement')} ({money(added.cents, envelope.currency)}).")
+    verb = "Would add" if check else "Added"
+    say(f"{verb} {plural(added.count, 'disbursement')} ({money(added.cents, envelope.currency)}).")
     if added.skipped:
         say(f"Skipped {plural(added.skipped, 'row')} whose id and values the envelope has already.")
     if added.cancelled:
         say(f"Of those, {added.cancelled:,} will not be paid: a cancelled disbursement needs a new id.")
-    if envelope.cancelled_at or envelope.completed_at:
+    if check:
+        say("Nothing was stored.")
+    elif envelope.cancelled_at or envelope.completed_at:
         say(f"Envelope {id} is {'cancelled' if envelope.cancelled_at else 'complete'}.")
     else:
-        count, cents = held_by(envelope)
+        count, cents = added_so_far(envelope)
         say(
             f"Envelope {id} is incomplete, with {count:,} of {envelope.declared_count:,} and "
             f"{money(cents, envelope.currency)} of {money(envelope.declared_cents, envelope.currency)}."
@@ -110,28 +130,25 @@ def add(
 @envelopes.command("list")
 def list_(ctx: typer.Context, everything: Everything = False, as_json: common.AsJson = False) -> None:
     """The envelopes, and how far each has got."""
-    from absa_bridge.envelopes.queries import envelope_json, list_envelopes
+    from absa_bridge.operations import envelopes as operations
 
-    with open_bridge(ctx).ledger.read() as conn:
-        found = list_envelopes(conn)
-        chosen = found if everything or as_json else found[-SHOWN:]
-        described = (envelope_json(conn, envelope) for envelope in chosen)
-        if as_json:
-            common.print_json_list(described)
-            return
-        rows = [
-            (one["id"], one["program"], one["cycle"], one["date"], f"{one['count']:,}",
-             money(one["total_cents"], one["currency"]), one["status"], one["funds"]["status"],
-             one["block"]["status"])
-            for one in described
-        ]  # fmt: skip
+    if as_json:
+        common.print_json_list(operations.list_envelopes(*open_as(ctx)).listed)
+        return
+    listed, count = operations.latest_envelopes(*open_as(ctx), sys.maxsize if everything else SHOWN)
+    rows = [
+        (one["id"], one["program"], one["cycle"], one["date"], f"{one['count']:,}",
+         money(one["total_cents"], one["currency"]), one["status"], one["funds"]["status"],
+         one["block"]["status"])
+        for one in listed
+    ]  # fmt: skip
     if not rows:
         say("There are no envelopes. `absa-bridge envelopes create` declares one.")
         return
     columns = ["Envelope", "Programme", "Cycle", "Date", "Count", "Total", "Status", "Funds", "Block"]
     print_table(columns, rows, right=["Count", "Total"])
-    if len(chosen) < len(found):
-        say(f"These are the last {SHOWN} of {len(found):,}. --all shows them all.")
+    if len(listed) < count:
+        say(f"These are the last {SHOWN} of {count:,}. --all shows them all.")
 
 
 @envelopes.command()
@@ -145,13 +162,9 @@ def show(
     as_json: common.AsJson = False,
 ) -> None:
     """One envelope, with its jobs and its disbursements."""
-    from absa_bridge.envelopes import queries
-    from absa_bridge.envelopes.store import find_envelope
+    from absa_bridge.operations import envelopes as operations
 
-    with open_bridge(ctx).ledger.read() as conn:
-        envelope = find_envelope(conn, id)
-        summary = queries.detailed_json(conn, envelope)
-        listed = map(queries.disbursement_json, queries.list_disbursements(conn, envelope, status))
+    with operations.show_envelope(*open_as(ctx), id, status) as (summary, listed):
         if as_json:
             # Left open, so that the disbursements need not be held in memory.
             sys.stdout.write(json.dumps(summary).removesuffix("}") + ', "disbursements": ')
@@ -159,7 +172,7 @@ def show(
             print("}")
             return
         _print_summary(summary)
-        _print_disbursements(islice(listed, None if everything else SHOWN), envelope.currency)
+        _print_disbursements(islice(listed, None if everything else SHOWN), summary["currency"])
         if next(listed, None):
             say(f"These are the first {SHOWN}. --all shows them all, and --status picks some.")
 
@@ -213,44 +226,31 @@ def _masked_account(fa: str | None) -> str | None:
 @envelopes.command()
 def cancel(ctx: typer.Context, id: Id, reason: common.Reason, only: Only = None) -> None:
     """Cancel an envelope, or some of its disbursements. It says what it was too late to stop."""
-    from absa_bridge.envelopes import cancellation
+    from absa_bridge.operations import envelopes as operations
 
-    say("\n".join(cancellation.cancel(open_bridge(ctx), id, only or [], reason).lines()))
+    say("\n".join(operations.cancel(*open_as(ctx), id, only or [], reason).lines()))
 
 
-def _operate(ctx: typer.Context, id: str, action: Callable[["Transaction", "Record"], str]) -> None:
-    from absa_bridge.envelopes.bank_calls import find_abandoned
-    from absa_bridge.envelopes.recovery import catch_up
-    from absa_bridge.envelopes.store import find_envelope
-    from absa_bridge.ledger.attention import opened_since
-
-    bridge = open_bridge(ctx)
-    find_abandoned(bridge)
-    with bridge.ledger.write() as tx:
-        envelope = find_envelope(tx.conn, id)
-        done = action(tx, envelope)
-    say(done)
-    # After a restore, one answer can bring up the next question.
-    catch_up(bridge, envelope.pk)
-    with bridge.ledger.read() as conn:
-        for item in opened_since(conn, tx.last_event):
-            say(item.text)
+def _print_done(done: "Done") -> None:
+    say(done.text)
+    for item in done.opened:
+        common.print_item(item.as_json())
 
 
 @envelopes.command()
 def reset(ctx: typer.Context, id: Id, reason: common.Reason) -> None:
     """Give its failed jobs their attempts back. The next pass tries them."""
-    from absa_bridge.envelopes import actions
+    from absa_bridge.operations import envelopes as operations
 
-    _operate(ctx, id, lambda tx, envelope: actions.reset(tx, envelope, reason))
+    _print_done(operations.reset(*open_as(ctx), id, reason))
 
 
 @envelopes.command("resolve-again")
 def resolve_again(ctx: typer.Context, id: Id, reason: common.Reason, only: Only = None) -> None:
     """Ask the mapper again for its unpayable disbursements, and pay those that are found."""
-    from absa_bridge.envelopes import actions
+    from absa_bridge.operations import envelopes as operations
 
-    _operate(ctx, id, lambda tx, envelope: actions.resolve_again(tx, envelope, only or [], reason))
+    _print_done(operations.resolve_again(*open_as(ctx), id, only or [], reason))
 
 
 @envelopes.command()
@@ -266,7 +266,8 @@ def outcome(
     only: Only = None,
 ) -> None:
     """Say which way an unknown block or payment went. Ask the bank first."""
-    from absa_bridge.envelopes import actions
+    from absa_bridge.envelopes.actions import UnknownPayments
+    from absa_bridge.operations import envelopes as operations
     from absa_bridge.readers.cells import text
 
     if (answer == "blocked") != (reference is not None):
@@ -278,13 +279,9 @@ def outcome(
             )
         read = partial(text, wanted="the bank's reference")
         cleaned = None if reference is None else printable(_cleaned(read, reference, "--reference"))
-        _operate(ctx, id, lambda tx, envelope: actions.say_blocked(tx, envelope, cleaned, reason))
+        _print_done(operations.record_block(*open_as(ctx), id, cleaned, reason))
     elif batch and only:
         raise typer.BadParameter("give --batch or --disbursement, and not both.")
     else:
-        which = actions.Which(batch, only or [])
-        _operate(
-            ctx,
-            id,
-            lambda tx, envelope: actions.say_paid(tx, envelope, which, reason, paid=answer == "paid"),
-        )
+        which = UnknownPayments(batch, only or [])
+        _print_done(operations.record_payment(*open_as(ctx), id, which, reason, paid=answer == "paid"))

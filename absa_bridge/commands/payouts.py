@@ -1,7 +1,7 @@
 """`payouts`."""
 
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import suppress
 from datetime import datetime
 from itertools import islice
 from pathlib import Path
@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from absa_bridge.commands import common
-from absa_bridge.commands.common import complain, open_bridge, print_table, progress, say
-from absa_bridge.payouts.amounts import amount
+from absa_bridge.commands.common import complain, open_as, print_table, progress, say
+from absa_bridge.money import iso_amount
 from absa_bridge.text import mask, plural
 
 if TYPE_CHECKING:
-    from absa_bridge.payouts.queries import Stored
+    from absa_bridge.payouts.tables import Payout
 
 app = typer.Typer()
 payouts = typer.Typer(no_args_is_help=True, help="Pay IBANs through a bank's REST API, at most once each.")
@@ -30,41 +30,57 @@ def import_payouts(
     file: Annotated[Path, typer.Argument(help="With id, iban, amount_cents, currency and reference.")],
     encoding: common.Encoding = None,
     sheet: common.Sheet = None,
+    check: Annotated[bool, typer.Option("--check", help="Check the file, and store nothing.")] = False,
+    expect_count: Annotated[
+        int | None, typer.Option(min=0, metavar="N", help="Refuse a file with another number of rows.")
+    ] = None,
+    expect_total: Annotated[
+        str | None, typer.Option(metavar="AMOUNT", help="Refuse a file with another total, such as 1234.56.")
+    ] = None,
 ) -> None:
     """Queue a file's payouts, all or none."""
     from absa_bridge.intake.file_import import read_options
-    from absa_bridge.payouts.intake import import_file
+    from absa_bridge.operations import payouts as operations
 
-    bridge = open_bridge(ctx)
+    bridge, actor = open_as(ctx)
+    options = read_options(bridge.settings, encoding, sheet=sheet)
     with progress("Importing", measured=False):
-        imported = import_file(bridge, file, read_options(bridge.settings, encoding, sheet=sheet))
+        imported = operations.import_file(
+            bridge,
+            actor,
+            file,
+            options,
+            expect_count=expect_count,
+            expect_total=expect_total,
+            check_only=check,
+        )
     for warning in imported.warnings:
         complain(f"Warning: {warning}")
-    totals = ", ".join(amount(total, currency) for currency, total in sorted(imported.totals.items()))
-    say(f"Queued {plural(imported.created, 'payout')}{totals and f' ({totals})'}.")
+    totals = ", ".join(iso_amount(total, currency) for currency, total in sorted(imported.totals.items()))
+    verb = "Would queue" if check else "Queued"
+    say(f"{verb} {plural(imported.created, 'payout')}{totals and f' ({totals})'}.")
     if imported.skipped:
         say(f"Skipped {plural(imported.skipped, 'payout')}, known already with the same values.")
+    if check:
+        say("Nothing was stored.")
 
 
 @payouts.command()
 def run(ctx: typer.Context) -> None:
     """Send the pending payouts now. Exits with 1 if any of them failed."""
-    from absa_bridge.payouts.jobs import run_now
-    from absa_bridge.status import store_timed_items
+    from absa_bridge.operations import payouts as operations
 
-    bridge = open_bridge(ctx)
-    results = run_now(bridge)
+    bridge, actor = open_as(ctx)
+    results = operations.run(bridge, actor)
     if results is None:
         say("Another run is sending the payouts, and is left to it.")
         return
-    say(f"Sent {plural(results['sent'], 'payout')}.")
-    with bridge.ledger.write() as tx:
-        store_timed_items(bridge, tx)
+    say(f"Sent {plural(results.sent, 'payout')}.")
     # Status 3 is kept for the commands that the contract names, so attention is only mentioned.
     with suppress(typer.Exit):
         common.exit_if_attention(bridge)
-    if results["failed"]:
-        complain(f"{plural(results['failed'], 'payout')} failed.")
+    if results.failed:
+        complain(f"{plural(results.failed, 'payout')} failed.")
         raise typer.Exit(1)
 
 
@@ -75,17 +91,18 @@ def list_payouts(
     as_json: common.AsJson = False,
 ) -> None:
     """Payouts, in the order received."""
+    from absa_bridge.operations import payouts as operations
     from absa_bridge.payouts import queries
 
-    bridge = open_bridge(ctx)
-    with bridge.ledger.read() as conn, closing(queries.list_payouts(conn, status)) as found:
+    bridge, actor = open_as(ctx)
+    with operations.list_payouts(bridge, actor, status) as found:
         if as_json:
             common.print_json_list(map(queries.as_json, found))
         else:
             _print_payouts(found, bridge.clock())
 
 
-def _print_payouts(found: Iterator["Stored"], now: datetime) -> None:
+def _print_payouts(found: Iterator["Payout"], now: datetime) -> None:
     rows = [_row(payout, now) for payout in islice(found, SHOWN_ROWS)]
     if not rows:
         say("There are no such payouts.")
@@ -96,14 +113,14 @@ def _print_payouts(found: Iterator["Stored"], now: datetime) -> None:
         say(f"These are the first {SHOWN_ROWS}. --status narrows them, and --json has them all.")
 
 
-def _row(payout: "Stored", now: datetime) -> list[str]:
+def _row(payout: "Payout", now: datetime) -> list[str | None]:
     from absa_bridge.payouts.queries import remark, will_go
 
     stopped = payout.status == "pending" and not will_go(payout, now)
     return [
         payout.id,
         mask(payout.iban),
-        amount(payout.amount_cents, payout.currency),
+        iso_amount(payout.amount_cents, payout.currency),
         payout.reference,
         payout.status,
         payout.bank_ref,
@@ -120,14 +137,14 @@ def paid(
     reason: common.Reason,
 ) -> None:
     """Record that a pending payout was paid. It becomes sent."""
-    from absa_bridge.payouts.actions import record_paid
+    from absa_bridge.operations import payouts as operations
     from absa_bridge.payouts.queries import BANK_REF_LENGTH, is_bank_ref
 
     if not is_bank_ref(bank_ref.strip()):
         raise typer.BadParameter(
             f"give 1 to {BANK_REF_LENGTH} printable characters.", param_hint="--bank-ref"
         )
-    say(record_paid(open_bridge(ctx), id, bank_ref.strip(), reason))
+    say(operations.record_paid(*open_as(ctx), id, bank_ref.strip(), reason))
 
 
 @payouts.command("not-paid")
@@ -135,8 +152,8 @@ def not_paid(
     ctx: typer.Context, ids: Annotated[list[str], typer.Argument(metavar="ID")], reason: common.Reason
 ) -> None:
     """Record that pending payouts were not paid. They are never sent after that."""
-    from absa_bridge.payouts.actions import record_not_paid
+    from absa_bridge.operations import payouts as operations
 
-    for id in record_not_paid(open_bridge(ctx), ids, reason):
+    for id in operations.record_not_paid(*open_as(ctx), ids, reason):
         complain(f"Warning: only the bank knows whether {id} was paid. Have its word before you pay again.")
     say(f"Recorded {plural(len(set(ids)), 'payout')} as not paid. To pay one, import it with a new id.")

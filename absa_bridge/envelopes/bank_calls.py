@@ -11,20 +11,21 @@ from contextlib import AbstractContextManager, contextmanager
 
 from sqlalchemy import ColumnElement, insert, select
 
+from absa_bridge.actors import SYSTEM
 from absa_bridge.bridge import Bridge
 from absa_bridge.envelopes.attention import release_unused
 from absa_bridge.envelopes.call_journal import Note, Notes
 from absa_bridge.envelopes.connector import Declined
+from absa_bridge.envelopes.statuses import State
 from absa_bridge.envelopes.steps import attempts
 from absa_bridge.envelopes.store import change_where, envelope_by_key, in_state, record, sum_where
-from absa_bridge.envelopes.tables import calls, disbursements
+from absa_bridge.envelopes.tables import Envelope, Step, calls, disbursements
 from absa_bridge.envelopes.tables import steps as step_table
-from absa_bridge.envelopes.wording import command, money, quoted
 from absa_bridge.errors import BridgeError, Refused, describe
 from absa_bridge.exchange.restored import before_sending
-from absa_bridge.ledger.files import Record
 from absa_bridge.ledger.transaction import Transaction
-from absa_bridge.text import plural
+from absa_bridge.money import money
+from absa_bridge.text import excerpt, plural
 
 UNKNOWN = "envelope_unknown"
 # Steps share locks, because each name is a file beside an SQLite ledger. One that finds its lock taken waits
@@ -32,11 +33,11 @@ UNKNOWN = "envelope_unknown"
 LOCKS = 64
 
 
-def turn(bridge: Bridge, step_pk: int) -> AbstractContextManager[bool]:
+def step_lock(bridge: Bridge, step_pk: int) -> AbstractContextManager[bool]:
     return bridge.ledger.lock(f"envelope step {step_pk % LOCKS}")
 
 
-def intend(tx: Transaction, envelope: Record, step: Record, text: str) -> str:
+def record_intent(tx: Transaction, envelope: Envelope, step: Step, text: str) -> str:
     """Returns the call's name. Names sort in the order of the calls."""
     name = f"{tx.last_event:012}-{secrets.token_hex(8)}"
     tx.execute(insert(calls), {"envelope_pk": envelope.pk, "name": name})
@@ -47,7 +48,7 @@ def intend(tx: Transaction, envelope: Record, step: Record, text: str) -> str:
 
 @contextmanager
 def calling(
-    bridge: Bridge, envelope: Record, step: Record, name: str, ids: Sequence[str] = ()
+    bridge: Bridge, envelope: Envelope, step: Step, name: str, ids: Sequence[str] = ()
 ) -> Iterator[None]:
     """Around the call, which pays `ids` or else blocks. Any error but `Declined` leaves it in doubt."""
     notes = Notes(bridge.archive, envelope.id)
@@ -57,8 +58,8 @@ def calling(
         notes.write(name, Note(envelope.id, f"{bridge.clock():%Y-%m-%d %H:%M}", block, list(ids)))
         yield
     except Declined:
-        with bridge.ledger.write() as tx:
-            _take_back(tx, step, name)
+        with bridge.ledger.write(SYSTEM) as tx:
+            _undo_declined_call(tx, step, name)
         notes.remove(name)
         raise
 
@@ -71,49 +72,47 @@ def _put_in_journal(bridge: Bridge) -> None:
 
 
 def explain(error: Exception) -> str:
-    return quoted(error) if isinstance(error, BridgeError) else f"{type(error).__name__}: {quoted(error)}."
+    return excerpt(error) if isinstance(error, BridgeError) else f"{type(error).__name__}: {excerpt(error)}."
 
 
-def _take_back(tx: Transaction, step: Record, name: str) -> None:
+def _undo_declined_call(tx: Transaction, step: Step, name: str) -> None:
     if attempts.step_by_key(tx.conn, step.pk).call == name:
         attempts.change_step(tx, step, call=None)
-        not_paid(tx, in_state(step.envelope_pk, ["sending"], step.batch))
+        not_paid(tx, in_state(step.envelope_pk, [State.SENDING], step.batch))
         release_unused(tx, envelope_by_key(tx.conn, step.envelope_pk))
 
 
 def not_paid(tx: Transaction, condition: ColumnElement[bool]) -> None:
     """They wait again, but for those that were cancelled in the meantime."""
     withdrawn = disbursements.c.withdrawn
-    change_where(tx, condition & withdrawn.is_not(None), state="cancelled", note=withdrawn)
-    change_where(tx, condition & withdrawn.is_(None), state="resolved")
+    change_where(tx, condition & withdrawn.is_not(None), state=State.CANCELLED, note=withdrawn)
+    change_where(tx, condition & withdrawn.is_(None), state=State.RESOLVED)
 
 
-def leave_unknown(tx: Transaction, step: Record, why: str) -> None:
-    change_where(tx, in_state(step.envelope_pk, ["sending"], step.batch), state="unknown")
+def leave_unknown(tx: Transaction, step: Step, why: str) -> None:
+    change_where(tx, in_state(step.envelope_pk, [State.SENDING], step.batch), state=State.UNKNOWN)
     attempts.change_step(tx, step, call=None, unknown=True)
     attempts.attempted(tx, step, "unknown_outcome", f"The outcome is unknown. {why}")
     ask_operator(tx, step)
 
 
-def ask_operator(tx: Transaction, step: Record) -> None:
+def ask_operator(tx: Transaction, step: Step) -> None:
     step = attempts.step_by_key(tx.conn, step.pk)
     envelope = envelope_by_key(tx.conn, step.envelope_pk)
     if step.job == "block_funds":
-        question = f"whether it blocked {money(envelope.block_cents, envelope.currency)}"
-        yes, no = "blocked --reference REFERENCE", "not-blocked"
+        count, cents = None, envelope.block_cents
+        question = f"whether it blocked {money(cents, envelope.currency)}"
     else:
-        count, cents = sum_where(tx.conn, in_state(envelope.pk, ["unknown"], step.batch))
+        count, cents = sum_where(tx.conn, in_state(envelope.pk, [State.UNKNOWN], step.batch))
         question = (
-            f"whether it paid the {plural(count, 'disbursement')} ({money(cents, envelope.currency)}) that "
-            f"{command('show', envelope.id, '--status unknown')} lists in this batch"
+            f"whether it paid the {plural(count, 'disbursement')} ({money(cents, envelope.currency)}) "
+            "in this batch whose status is unknown"
         )
-        yes, no = f"paid --batch {step.batch}", f"not-paid --batch {step.batch}"
-    answers = [command("outcome", envelope.id, f"{answer} --reason TEXT") for answer in (yes, no)]
     text = (
         f"{attempts.subject(envelope, step)}: {step.error_text} It is not repeated. Ask the bank {question}, "
-        f"then run {' or '.join(answers)}."
+        "then record its answer."
     )
-    attempts.raise_item(tx, step, UNKNOWN, text)
+    attempts.raise_item(tx, step, UNKNOWN, text, count, cents)
 
 
 def find_abandoned(bridge: Bridge) -> None:
@@ -121,10 +120,10 @@ def find_abandoned(bridge: Bridge) -> None:
     with bridge.ledger.read() as conn:
         keys = conn.scalars(select(step_table.c.pk).where(step_table.c.call.is_not(None))).all()
     for key in keys:
-        with turn(bridge, key) as taken:
+        with step_lock(bridge, key) as taken:
             if not taken:
                 continue
-            with bridge.ledger.write() as tx:
+            with bridge.ledger.write(SYSTEM) as tx:
                 step = attempts.step_by_key(tx.conn, key)
                 if step.call:
                     leave_unknown(

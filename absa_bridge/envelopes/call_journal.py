@@ -1,14 +1,12 @@
 """A note in the archive for each call to a bank that cannot tell a repeat. It outlives a restore."""
 
-import hashlib
-import json
 from contextlib import suppress
 from typing import Any, NamedTuple
 
 from absa_bridge.envelopes.connector import Declined
 from absa_bridge.errors import describe
-from absa_bridge.ledger.archive import Archive
-from absa_bridge.ledger.journal import ENVELOPE_NOTES
+from absa_bridge.ledger import journal
+from absa_bridge.ledger.archive import Archive, Damaged
 
 
 class Note(NamedTuple):
@@ -25,7 +23,7 @@ class Notes:
 
     def __init__(self, archive: Archive, envelope_id: str) -> None:
         self.archive = archive
-        self.folder = archive.root / ENVELOPE_NOTES / hashlib.sha256(envelope_id.encode()).hexdigest()[:32]
+        self.folder = journal.envelope_folder(archive, envelope_id)
 
     def names(self) -> set[str]:
         # Not glob, which takes a folder that it may not read for an empty one.
@@ -37,8 +35,8 @@ class Notes:
     def read(self, name: str) -> Note:
         path = self.folder / name
         try:
-            return Note(**json.loads(path.read_bytes()))
-        except (ValueError, TypeError):
+            return journal.read_note(path, lambda fields: Note(**fields))
+        except Damaged:
             text = (
                 f"{path} is damaged. Restore it from a backup. If there is none, ask the bank what it paid, "
                 "remove the file, and cancel those disbursements before the next run."
@@ -47,7 +45,7 @@ class Notes:
 
     def write(self, name: str, note: Note) -> None:
         try:
-            self.archive.write_note(self.folder / name, json.dumps(note._asdict()))
+            journal.write_note(self.archive, self.folder / name, note._asdict())
         except OSError as error:
             raise Declined("archive", f"The archive cannot be written: {describe(error)}") from None
 

@@ -9,9 +9,10 @@ from absa_bridge.actors import Actor
 from absa_bridge.bridge import Bridge
 from absa_bridge.envelopes.attention import release_unused, report_incomplete, report_unpayable
 from absa_bridge.envelopes.connectors.absa import requests_of
-from absa_bridge.envelopes.intake import judge_completeness
+from absa_bridge.envelopes.intake import update_completeness
 from absa_bridge.envelopes.queries import totals_by_status
-from absa_bridge.envelopes.recovery import catch_up, doubt_forgotten
+from absa_bridge.envelopes.recovery import catch_up, mark_forgotten_calls_unknown
+from absa_bridge.envelopes.statuses import State
 from absa_bridge.envelopes.steps import attempts
 from absa_bridge.envelopes.store import (
     Sum,
@@ -22,16 +23,16 @@ from absa_bridge.envelopes.store import (
     rows_where,
     sum_where,
 )
-from absa_bridge.envelopes.tables import IN_DOUBT, WAITING, disbursements
+from absa_bridge.envelopes.tables import IN_DOUBT, WAITING, Envelope, Step, disbursements
 from absa_bridge.envelopes.tables import steps as step_table
-from absa_bridge.envelopes.wording import money, some
 from absa_bridge.errors import Refused
-from absa_bridge.ledger.files import Record
 from absa_bridge.ledger.key_ranges import Span, request_span, spans_of
+from absa_bridge.ledger.rows import all_rows
 from absa_bridge.ledger.tables import requests
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.ledger.transitions import Move, Reason, move
-from absa_bridge.text import plural
+from absa_bridge.money import money
+from absa_bridge.text import first_few, plural
 
 PAID = ("disbursed", "accepted", "settled")
 UNDECIDED = ("submitted", *IN_DOUBT)
@@ -64,9 +65,7 @@ class Cancelled:
         ]
 
 
-def cancel(
-    bridge: Bridge, envelope_id: str, ids: Sequence[str], reason: str, actor: Actor | None = None
-) -> Cancelled:
+def cancel(bridge: Bridge, envelope_id: str, ids: Sequence[str], reason: str, actor: Actor) -> Cancelled:
     """The whole envelope, unless `ids` name disbursements. Repeating it changes nothing."""
     with bridge.ledger.read() as conn:
         key = find_envelope(conn, envelope_id).pk
@@ -75,12 +74,12 @@ def cancel(
         envelope = find_envelope(tx.conn, envelope_id)
         if not (ids or envelope.completed_at):
             # It never will be now, and a restore may have hidden that some of it was paid.
-            caught_up = doubt_forgotten(bridge, tx, envelope)
+            caught_up = mark_forgotten_calls_unknown(bridge, tx, envelope)
         result = _cancel_named(tx, envelope, ids, reason) if ids else _cancel_whole(tx, envelope, reason)
     return replace(result, caught_up=caught_up)
 
 
-def _cancel_whole(tx: Transaction, envelope: Record, reason: str) -> Cancelled:
+def _cancel_whole(tx: Transaction, envelope: Envelope, reason: str) -> Cancelled:
     all_of_it = disbursements.c.envelope_pk == envelope.pk
     totals = totals_by_status(tx.conn, all_of_it)
     result = Cancelled(envelope.currency, not_stopped=_only(totals, PAID + UNDECIDED))
@@ -88,7 +87,8 @@ def _cancel_whole(tx: Transaction, envelope: Record, reason: str) -> Cancelled:
         return result
     if result.not_stopped and totals.keys() <= {*PAID, "cancelled"}:
         raise Refused(
-            f"Envelope {envelope.id} has been paid, so there is nothing to stop. Ask the bank to recall it."
+            f"Envelope {envelope.id} has been paid, so there is nothing to stop. Ask the bank to recall it.",
+            code="already_paid",
         )
     its_requests = tx.execute(requests_of(envelope)).all()
     # So that what a rollback or `retry` would queue again is never sent.
@@ -97,9 +97,9 @@ def _cancel_whole(tx: Transaction, envelope: Record, reason: str) -> Cancelled:
         tx.execute(update(requests).where(requests.c.pk == request.pk).values(withdrawn=why))
     result.stopped = _stop(tx, all_of_it, [request_span(*request) for request in its_requests], reason)
     envelope = change_envelope(tx, envelope.pk, cancelled_at=tx.now)
-    for step in tx.execute(
-        select(step_table).where(attempts.IS_OPEN).filter_by(envelope_pk=envelope.pk)
-    ).all():
+    for step in all_rows(
+        tx.conn, Step, select(step_table).where(attempts.IS_OPEN).filter_by(envelope_pk=envelope.pk)
+    ):
         attempts.change_step(tx, step, ended_at=tx.now)
         if not step.unknown:
             attempts.drop_item(tx, step)
@@ -108,13 +108,14 @@ def _cancel_whole(tx: Transaction, envelope: Record, reason: str) -> Cancelled:
     return result
 
 
-def _cancel_named(tx: Transaction, envelope: Record, ids: Sequence[str], reason: str) -> Cancelled:
+def _cancel_named(tx: Transaction, envelope: Envelope, ids: Sequence[str], reason: str) -> Cancelled:
     named = named_in(tx.conn, envelope, ids)
     totals = totals_by_status(tx.conn, named)
     if sent := _only(totals, (*PAID, "submitted", "rejected")):
         gone = [f"{count:,} {status}" for status, (count, _) in sent.items()]
         raise Refused(
-            f"Some have gone to the bank and cannot be cancelled: {', '.join(gone)}. Nothing was changed."
+            f"Some have gone to the bank and cannot be cancelled: {', '.join(gone)}. Nothing was changed.",
+            code="already_sent",
         )
     result = Cancelled(envelope.currency, not_stopped=_only(totals, IN_DOUBT))
     spans = spans_of(sorted(row.payment_pk for row in rows_where(tx.conn, named) if row.payment_pk))
@@ -126,8 +127,8 @@ def _cancel_named(tx: Transaction, envelope: Record, ids: Sequence[str], reason:
             "freed_count": envelope.freed_count + stopped.number,
             "freed_cents": envelope.freed_cents + stopped.cents,
         }
-        judge_completeness(tx, change_envelope(tx, envelope.pk, **freed))
-    _conclude(tx, envelope, f"{some(ids)} of envelope {envelope.id}", result, reason)
+        update_completeness(tx, change_envelope(tx, envelope.pk, **freed))
+    _conclude(tx, envelope, f"{first_few(ids)} of envelope {envelope.id}", result, reason)
     return result
 
 
@@ -138,13 +139,13 @@ def _only(totals: dict[str, Sum], statuses: Sequence[str]) -> dict[str, Sum]:
 def _stop(tx: Transaction, chosen: ColumnElement[bool], efts: list[Span], reason: str) -> Sum:
     waiting = chosen & disbursements.c.state.in_(WAITING)
     count, cents = sum_where(tx.conn, waiting)
-    change_where(tx, waiting, state="cancelled", note=reason)
+    change_where(tx, waiting, state=State.CANCELLED, note=reason)
     change_where(tx, chosen & disbursements.c.state.in_(IN_DOUBT), withdrawn=reason)
     moved = move(tx, efts, Move(["pending", "held"], "cancelled", Reason("operator", None, reason)))
     return Sum(count + moved.payments, cents + moved.cents)
 
 
-def _conclude(tx: Transaction, envelope: Record, what: str, result: Cancelled, reason: str) -> None:
+def _conclude(tx: Transaction, envelope: Envelope, what: str, result: Cancelled, reason: str) -> None:
     report_unpayable(tx, envelope)
     release_unused(tx, envelope)
     tx.record_action("envelopes cancel", reason, f"Cancelled {what}. {' '.join(result.lines())}")

@@ -1,13 +1,14 @@
 """Creates envelopes and adds their disbursements. Repeating either changes nothing."""
 
 import datetime as dt
-import pickle
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import NamedTuple
 
 from sqlalchemy import insert, select
 
@@ -15,19 +16,21 @@ from absa_bridge.actors import Actor
 from absa_bridge.bridge import Bridge
 from absa_bridge.envelopes.attention import report_incomplete
 from absa_bridge.envelopes.connectors.registry import program_named
+from absa_bridge.envelopes.statuses import State
 from absa_bridge.envelopes.steps import attempts
-from absa_bridge.envelopes.store import change_envelope, find_envelope, held_by, record
-from absa_bridge.envelopes.tables import disbursements, envelopes
-from absa_bridge.envelopes.wording import money
+from absa_bridge.envelopes.store import added_so_far, change_envelope, find_envelope, record, rows_where
+from absa_bridge.envelopes.tables import Disbursement, Envelope, disbursements, envelopes
 from absa_bridge.errors import Conflict, InvalidInput, Refused
 from absa_bridge.ledger.columns import among, insert_many
-from absa_bridge.ledger.files import Record
+from absa_bridge.ledger.rows import first_row, one_row
 from absa_bridge.ledger.transaction import Transaction
+from absa_bridge.money import money
 from absa_bridge.payments import bulk_fields, fields
+from absa_bridge.payments.all_or_none import ControlTotals, all_or_none, differences, store_new
 from absa_bridge.payments.queue import Complain
 from absa_bridge.readers import limits
 from absa_bridge.readers.cells import exact_text
-from absa_bridge.readers.problems import shown
+from absa_bridge.readers.problems import LISTED_ROWS, about, shown
 from absa_bridge.readers.table import Column, Nesting, ReadOptions, Table
 from absa_bridge.settings.envelopes import BATCH_SIZE, AbsaProgram, Program
 from absa_bridge.settings.model import Settings
@@ -59,6 +62,8 @@ class Entry(NamedTuple):
 
 @dataclass
 class Added:
+    envelope: Envelope
+    """As it stands afterwards."""
     count: int = 0
     cents: int = 0
     skipped: int = 0
@@ -67,20 +72,25 @@ class Added:
     warnings: list[str] = field(default_factory=list)
 
 
-def create(bridge: Bridge, wanted: Declaration, actor: Actor | None = None) -> bool:
+def create(bridge: Bridge, wanted: Declaration, actor: Actor) -> bool:
     """False if it is there already."""
     if not 1 <= wanted.declared_count <= min(MAX_COUNT, wanted.declared_cents):
-        raise InvalidInput(f"The count must be from 1 to {MAX_COUNT:,}, and leave each at least a cent.")
+        raise InvalidInput(
+            f"The count must be from 1 to {MAX_COUNT:,}, and leave each at least a cent.", code="bad_count"
+        )
     currency = program_named(bridge.settings, wanted.program).currency
     with bridge.ledger.write(actor) as tx:
-        if known := tx.execute(select(envelopes).filter_by(id=wanted.id)).first():
+        if known := first_row(tx.conn, Envelope, select(envelopes).filter_by(id=wanted.id)):
             names = {"program": "programme", "declared_count": "count", "declared_cents": "total"}
-            other = [names.get(name, name) for name in _differences(wanted, known, Declaration._fields)]
+            other = [names.get(name, name) for name in differences(wanted, known, Declaration._fields)]
             if other:
-                raise Conflict(f"Envelope {wanted.id} exists with another {', '.join(other)}. Use a new id.")
+                raise Conflict(
+                    f"Envelope {wanted.id} exists with another {', '.join(other)}. Use a new id.",
+                    code="envelope_differs",
+                )
             return False
         row = wanted._asdict() | {"currency": currency, "created_at": tx.now}
-        envelope = tx.execute(insert(envelopes).returning(envelopes), row).one()
+        envelope = one_row(tx.conn, Envelope, insert(envelopes).returning(envelopes), row)
         attempts.open_steps(tx, envelope.pk, attempts.WHOLE)
         figures = (
             f"{plural(wanted.declared_count, 'disbursement')} ({money(wanted.declared_cents, currency)})"
@@ -112,17 +122,21 @@ class Rules(NamedTuple):
         return text
 
 
-def rules_of(settings: Settings, envelope: Record) -> Rules:
-    return Rules(envelope.currency, isinstance(_program(settings, envelope.program), AbsaProgram))
+def rules_of(settings: Settings, envelope: Envelope) -> Rules:
+    return Rules(envelope.currency, isinstance(program_settings(settings, envelope.program), AbsaProgram))
 
 
 def total_for(settings: Settings, program: str, value: object) -> int:
     # `create` refuses a programme that the settings lack.
-    known = _program(settings, program)
-    return fields.total_cents(_without_currency(value, known.currency) if known else value)
+    known = program_settings(settings, program)
+    return total_in(known.currency if known else "ZAR", value)
 
 
-def _program(settings: Settings, name: str) -> Program | None:
+def total_in(currency: str, value: object) -> int:
+    return fields.total_cents(_without_currency(value, currency))
+
+
+def program_settings(settings: Settings, name: str) -> Program | None:
     return settings.envelopes.programs.get(name) if settings.envelopes else None
 
 
@@ -136,10 +150,33 @@ def _without_currency(value: object, currency: str) -> object:
     return figure
 
 
-def add_file(bridge: Bridge, envelope_id: str, path: Path, options: ReadOptions) -> Added:
+def add_entries(bridge: Bridge, actor: Actor, envelope_id: str, entries: Sequence[Entry]) -> Added:
+    """A request's, all or none."""
+    conflicts: list[str] = []
+
+    def complain(index: int, column: str, value: object, text: str) -> None:
+        conflicts.append(f"disbursements.{index}.{column}: {about(value, text)}")
+
+    with bridge.ledger.write(actor) as tx:
+        writer = DisbursementWriter(tx, envelope_id, complain)
+        writer.add(entries)
+        if conflicts:
+            raise Conflict("\n".join(conflicts[:LISTED_ROWS]), code="disbursement_differs")
+        return writer.finish("REST")
+
+
+def add_file(
+    bridge: Bridge,
+    actor: Actor,
+    envelope: Envelope,
+    path: Path,
+    options: ReadOptions,
+    expected: ControlTotals,
+    *,
+    check_only: bool,
+) -> Added:
     """All or none."""
-    with bridge.ledger.read() as conn:
-        rules = rules_of(bridge.settings, find_envelope(conn, envelope_id))
+    rules = rules_of(bridge.settings, envelope)
     columns = {
         "id": Column(fields.identifier, shortcut=bulk_fields.identifier),
         "beneficiary_id": Column(fields.identifier, shortcut=bulk_fields.identifier),
@@ -148,19 +185,28 @@ def add_file(bridge: Bridge, envelope_id: str, path: Path, options: ReadOptions)
         "narrative": Column(rules.narrative),
     }
     table = Table(path, columns, options, nesting=Nesting("disbursements", {}))
-    # Spooled first, so that other writers do not wait for a slow file or a bad one.
-    with bridge.archive.scratch() as scratch, scratch.open("r+b") as spool:
+    read = Counter[str]()
+
+    def batches() -> Iterator[list[Entry]]:
         for batch in table.batches():
             entries = list(map(Entry, batch.rows, *(batch.values[name] for name in columns)))
             if rules.by_eft:
                 _warn_of_changed_narratives(table, entries)
-            pickle.dump(entries, spool)
-        with bridge.ledger.write() as tx:
-            adder = Adder(tx, envelope_id, table.problems.add)
-            for entries in _read_back(spool):
-                adder.add(entries)
-            table.problems.check()
-            added = adder.finish(printable(path.name))
+            read.update(count=len(entries), cents=sum(batch.values["amount"]))
+            yield entries
+
+    def check_totals() -> None:
+        amount = partial(money, currency=envelope.currency)
+        expected.check(path, read["count"], read["cents"], "disbursement", amount)
+
+    storing = all_or_none(
+        bridge, actor, batches(), table.problems, check_totals=check_totals, check_only=check_only
+    )
+    with storing as (tx, spooled):
+        writer = DisbursementWriter(tx, envelope.id, table.problems.add)
+        for entries in spooled:
+            writer.add(entries)
+        added = writer.finish(printable(path.name))
     added.warnings = table.warnings
     return added
 
@@ -174,30 +220,18 @@ def _warn_of_changed_narratives(table: Table, entries: Sequence[Entry]) -> None:
             table.warn("narratives that have to change", note, entry.row)
 
 
-def _read_back(spool: BinaryIO) -> Iterator[list[Entry]]:
-    end = spool.tell()
-    spool.seek(0)
-    while spool.tell() < end:
-        yield pickle.load(spool)
-
-
-class Adder:
+class DisbursementWriter:
     """Call `add` and then `finish`. If `complain` was called, let the transaction fail."""
 
     def __init__(self, tx: Transaction, envelope_id: str, complain: Complain) -> None:
         self.tx = tx
         self.envelope = find_envelope(tx.conn, envelope_id)
         self.complain = complain
-        self.added = Added()
+        self.added = Added(self.envelope)
         self._batch = 0
 
     def add(self, entries: Sequence[Entry]) -> None:
-        firsts: dict[str, Entry] = {}
-        for entry in entries:
-            firsts.setdefault(entry.id, entry)
-        self._store(self._unknown(list(firsts.values())))
-        # Now the ledger can tell a repeat from a conflict, as it does between files.
-        self._unknown([entry for entry in entries if firsts[entry.id] is not entry])
+        store_new(entries, [entry.id for entry in entries], self._find, self._store, self._skip)
 
     def finish(self, source: str) -> Added:
         added, envelope = self.added, self.envelope
@@ -211,14 +245,17 @@ class Adder:
         figures = f"{plural(added.count, 'disbursement')} ({money(added.cents, envelope.currency)})"
         text = f"Added {figures} to envelope {envelope.id} from {source}"
         record(self.tx, envelope, "added", text, count=added.count, cents=added.cents)
-        judge_completeness(self.tx, change_envelope(self.tx, envelope.pk, **sums))
+        update_completeness(self.tx, change_envelope(self.tx, envelope.pk, **sums))
+        added.envelope = find_envelope(self.tx.conn, envelope.id)
         return added
 
     def _require_room(self) -> None:
         added, envelope = self.added, self.envelope
         if envelope.cancelled_at:
-            raise Refused(f"Envelope {envelope.id} is cancelled. Nothing was stored.")
-        held = held_by(envelope)
+            raise Refused(
+                f"Envelope {envelope.id} is cancelled. Nothing was stored.", code="envelope_cancelled"
+            )
+        held = added_so_far(envelope)
         count, cents = envelope.declared_count - held.number, envelope.declared_cents - held.cents
         if envelope.completed_at:
             count = cents = 0
@@ -226,21 +263,15 @@ class Adder:
             raise Refused(
                 f"Adding {plural(added.count, 'disbursement')} ({money(added.cents, envelope.currency)}) "
                 f"would go beyond what envelope {envelope.id} declared. It has room for {count:,} "
-                f"({money(cents, envelope.currency)}). Nothing was stored."
+                f"({money(cents, envelope.currency)}). Nothing was stored.",
+                code="beyond_declared",
             )
 
-    def _unknown(self, entries: list[Entry]) -> list[Entry]:
-        named = select(disbursements).where(
-            among(self.tx.conn, disbursements.c.id, [one.id for one in entries])
-        )
-        known = {row.id: row for row in self.tx.execute(named)}
-        for entry in entries:
-            if entry.id in known:
-                self._skip(entry, known[entry.id])
-        return [entry for entry in entries if entry.id not in known]
+    def _find(self, ids: Sequence[str]) -> dict[str, Disbursement]:
+        return {row.id: row for row in rows_where(self.tx.conn, among(self.tx.conn, disbursements.c.id, ids))}
 
-    def _skip(self, entry: Entry, known: Record) -> None:
-        other = [name.removesuffix("_cents") for name in _differences(entry, known, Entry._fields[1:])]
+    def _skip(self, entry: Entry, known: Disbursement) -> None:
+        other = [name.removesuffix("_cents") for name in differences(entry, known, Entry._fields[1:])]
         if known.envelope_pk != self.envelope.pk:
             self.complain(entry.row, "id", entry.id, "is taken in another envelope. Use a new id.")
         elif other:
@@ -248,26 +279,22 @@ class Adder:
             self.complain(entry.row, "id", entry.id, text)
         else:
             self.added.skipped += 1
-            self.added.cancelled += known.state == "cancelled"
+            self.added.cancelled += known.state == State.CANCELLED
 
-    def _store(self, entries: list[Entry]) -> None:
+    def _store(self, entries: Sequence[Entry]) -> None:
         rows = []
         for entry in entries:
             if self.added.count % BATCH_SIZE == 0:
                 self._batch = attempts.open_batch(self.tx, self.envelope.pk)
-            rows.append((self.envelope.pk, self._batch, "unresolved", *entry[1:]))
+            rows.append((self.envelope.pk, self._batch, State.UNRESOLVED, *entry[1:]))
             self.added.count += 1
             self.added.cents += entry.amount_cents
         insert_many(self.tx.conn, disbursements, ("envelope_pk", "batch", "state", *Entry._fields[1:]), rows)
 
 
-def judge_completeness(tx: Transaction, envelope: Record) -> None:
+def update_completeness(tx: Transaction, envelope: Envelope) -> None:
     """It is complete with its cancelled disbursements or without them, and then it stays so."""
     with_cancelled = (envelope.added_count, envelope.added_cents)
-    if (envelope.declared_count, envelope.declared_cents) in (with_cancelled, held_by(envelope)):
+    if (envelope.declared_count, envelope.declared_cents) in (with_cancelled, added_so_far(envelope)):
         envelope = change_envelope(tx, envelope.pk, completed_at=tx.now)
     report_incomplete(tx, envelope)
-
-
-def _differences(given: Entry | Declaration, known: Record, names: Iterable[str]) -> list[str]:
-    return [name for name in names if getattr(given, name) != getattr(known, name)]

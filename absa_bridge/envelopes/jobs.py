@@ -5,19 +5,19 @@ from collections.abc import Callable
 
 from sqlalchemy import select
 
+from absa_bridge.actors import SYSTEM
 from absa_bridge.bridge import Bridge
 from absa_bridge.envelopes import bank_calls
-from absa_bridge.envelopes.attention import newly_late, report_incomplete
+from absa_bridge.envelopes.attention import HEARTBEAT, HEARTBEAT_EVERY, newly_late, report_incomplete
 from absa_bridge.envelopes.connector import Declined
-from absa_bridge.envelopes.stalled import HEARTBEAT, HEARTBEAT_EVERY
 from absa_bridge.envelopes.steps import attempts
 from absa_bridge.envelopes.store import envelope_by_key
-from absa_bridge.envelopes.tables import envelopes
+from absa_bridge.envelopes.tables import Envelope, Step, envelopes
 from absa_bridge.envelopes.tables import steps as step_table
 from absa_bridge.errors import Unavailable
 from absa_bridge.exchange.restored import has_forgotten
-from absa_bridge.ledger.files import Record
 from absa_bridge.ledger.job_runs import is_due, mark_run
+from absa_bridge.ledger.rows import all_rows
 from absa_bridge.settings.envelopes import JOBS, Envelopes, Job
 
 log = logging.getLogger(__name__)
@@ -41,9 +41,9 @@ def look_for_trouble(bridge: Bridge) -> None:
         beats = bridge.settings.celery and is_due(conn, HEARTBEAT, HEARTBEAT_EVERY, bridge.clock())
         if not (beats or conn.execute(late.limit(1)).first()):
             return
-    with bridge.ledger.write() as tx:
+    with bridge.ledger.write(SYSTEM) as tx:
         mark_run(tx, HEARTBEAT)
-        for envelope in tx.execute(late).all():
+        for envelope in all_rows(tx.conn, Envelope, late):
             report_incomplete(tx, envelope)
 
 
@@ -55,7 +55,7 @@ def due(bridge: Bridge, job: Job) -> list[int]:
 
 def run_step(bridge: Bridge, job: Job, key: int) -> None:
     """One attempt, unless the step is no longer eligible or another process has it."""
-    with bank_calls.turn(bridge, key) as taken:
+    with bank_calls.step_lock(bridge, key) as taken:
         if not taken:
             return
         with bridge.ledger.read() as conn:
@@ -72,13 +72,13 @@ def run_step(bridge: Bridge, job: Job, key: int) -> None:
             _record_failure(bridge, step, error)
 
 
-def _attempt(bridge: Bridge, step: Record) -> None:
+def _attempt(bridge: Bridge, step: Step) -> None:
     # Here, so that a pass with nothing to do loads no HTTP client.
     from absa_bridge.envelopes.connectors.registry import Program, program_of
     from absa_bridge.envelopes.recovery import catch_up, waits_for_lost_envelope
     from absa_bridge.envelopes.steps import disburse, funds, resolve
 
-    work: dict[Job, Callable[[Bridge, Program, Record], None]] = {
+    work: dict[Job, Callable[[Bridge, Program, Step], None]] = {
         "resolve": resolve.resolve,
         "check_funds": funds.check_funds,
         "block_funds": funds.block_funds,
@@ -95,8 +95,8 @@ def _attempt(bridge: Bridge, step: Record) -> None:
         work[step.job](bridge, program, step)
 
 
-def _record_failure(bridge: Bridge, step: Record, error: Exception) -> None:
-    with bridge.ledger.write() as tx:
+def _record_failure(bridge: Bridge, step: Step, error: Exception) -> None:
+    with bridge.ledger.write(SYSTEM) as tx:
         if isinstance(error, Declined):
             attempts.fail(tx, _settings(bridge), step, error)
         elif attempts.step_by_key(tx.conn, step.pk).call:

@@ -5,11 +5,11 @@ from decimal import Decimal
 from typing import Any
 
 from absa_bridge.envelopes.connector import Declined
-from absa_bridge.envelopes.wording import quoted
 from absa_bridge.errors import InvalidInput
 from absa_bridge.http_client import Answer, NotSent, post
 from absa_bridge.settings.envelopes import Mapper, OpenG2pProgram
 from absa_bridge.settings.types import secret
+from absa_bridge.text import excerpt
 
 MAX_ANSWER_BYTES = 32_000_000
 
@@ -37,6 +37,6 @@ def fields_of(answer: Answer) -> dict[str, Any]:
     return value if isinstance(value, dict) else {}
 
 
-def said(value: object, token_env: str | None) -> str:
+def server_text(value: object, token_env: str | None) -> str:
     """A server's own words, without the token that they may repeat."""
-    return quoted(str(value).replace(secret(token_env), "[token]") if token_env else value)
+    return excerpt(str(value).replace(secret(token_env), "[token]") if token_env else value)

@@ -103,12 +103,12 @@ def _additional(info: object) -> dict[str, Any]:
 
 
 def _code(settings: Mapper, part: dict[str, Any]) -> str:
-    return json_calls.said(part.get("status_reason_code") or part["status"], settings.token_env)
+    return json_calls.server_text(part.get("status_reason_code") or part["status"], settings.token_env)
 
 
 def _reason(settings: Mapper, part: dict[str, Any]) -> str:
     code, message = _code(settings, part), part.get("status_reason_message")
-    return f"{code} ({json_calls.said(message, settings.token_env)})" if message else code
+    return f"{code} ({json_calls.server_text(message, settings.token_env)})" if message else code
 
 
 def _object(value: object) -> dict[str, Any]:

@@ -1,17 +1,25 @@
 """Envelopes and disbursements as callers see them: the JSON of `envelopes list`, `show` and REST."""
 
 from collections.abc import Iterator, Mapping
-from datetime import datetime
+from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, func, select
 
-from absa_bridge.envelopes.statuses import STATUSES
+from absa_bridge.envelopes.statuses import STATUSES, Status
 from absa_bridge.envelopes.steps.attempts import WHOLE, step_of
-from absa_bridge.envelopes.store import Sum, held_by
-from absa_bridge.envelopes.tables import IN_DOUBT, WAITING, disbursements, envelopes, steps
+from absa_bridge.envelopes.store import Sum, added_so_far
+from absa_bridge.envelopes.tables import (
+    IN_DOUBT,
+    WAITING,
+    Envelope,
+    Step,
+    disbursements,
+    envelopes,
+    steps,
+)
 from absa_bridge.ledger.columns import total
-from absa_bridge.ledger.files import Record
 from absa_bridge.ledger.payment_queries import PAGE, Json
+from absa_bridge.ledger.rows import all_rows
 from absa_bridge.ledger.tables import payments
 
 # For a step that has not failed, one that has, and one that is done.
@@ -34,16 +42,35 @@ DISBURSEMENT = select(
     func.coalesce(payments.c.reason_text, disbursements.c.note).label("reason"),
     disbursements.c.pk,
 ).select_from(_WITH_EFTS)
-_FIELDS = tuple(DISBURSEMENT.selected_columns.keys())[:-1]
+
+
+class ListedDisbursement(NamedTuple):
+    """A row of DISBURSEMENT."""
+
+    id: str
+    batch: int
+    status: Status
+    beneficiary_id: str
+    beneficiary_name: str
+    amount_cents: int
+    narrative: str
+    fa: str | None
+    resolved_name: str | None
+    phone: str | None
+    email: str | None
+    payment: str | None
+    reason: str | None
+    pk: int
 
 
 def totals_by_status(conn: Connection, chosen: ColumnElement[bool]) -> dict[str, Sum]:
     counting = select(STATUS, func.count(), total(disbursements.c.amount_cents)).select_from(_WITH_EFTS)
-    found = {row[0]: Sum(row[1], row[2]) for row in conn.execute(counting.where(chosen).group_by(STATUS))}
+    rows = conn.execute(counting.where(chosen).group_by(STATUS))
+    found = {status: Sum(count, cents) for status, count, cents in rows}
     return {status: found[status] for status in STATUSES if status in found}
 
 
-def overall_status(envelope: Record, totals: Mapping[str, Sum]) -> str:
+def overall_status(envelope: Envelope, totals: Mapping[str, Sum]) -> str:
     if envelope.cancelled_at:
         return "cancelled"
     if not envelope.completed_at:
@@ -55,9 +82,9 @@ def overall_status(envelope: Record, totals: Mapping[str, Sum]) -> str:
     return next(status for status in ("settled", "rejected", "cancelled") if status in totals)
 
 
-def envelope_json(conn: Connection, envelope: Record) -> Json:
+def envelope_json(conn: Connection, envelope: Envelope) -> Json:
     totals = totals_by_status(conn, disbursements.c.envelope_pk == envelope.pk)
-    held = held_by(envelope)
+    held = added_so_far(envelope)
     block = _step_json(step_of(conn, envelope.pk, "block_funds"))
     return {
         "id": envelope.id,
@@ -82,49 +109,49 @@ def totals_json(totals: Mapping[str, Sum]) -> Json:
     return {status: {"count": count, "cents": cents} for status, (count, cents) in totals.items()}
 
 
-def detailed_json(conn: Connection, envelope: Record) -> Json:
+def detailed_json(conn: Connection, envelope: Envelope) -> Json:
     """With its batches."""
     counting = select(disbursements.c.batch, func.count()).filter_by(envelope_pk=envelope.pk)
-    sizes = {row[0]: row[1] for row in conn.execute(counting.group_by(disbursements.c.batch))}
+    sizes = dict(conn.execute(counting.group_by(disbursements.c.batch)).all())
     batches: dict[int, Json] = {
         number: {"batch": number, "count": sizes.get(number, 0)} for number in range(1, envelope.batches + 1)
     }
     of_batches = select(steps).filter_by(envelope_pk=envelope.pk).where(steps.c.batch != WHOLE)
-    for step in conn.execute(of_batches.order_by(steps.c.pk)):
+    for step in all_rows(conn, Step, of_batches.order_by(steps.c.pk)):
         batches[step.batch]["resolution" if step.job == "resolve" else "disbursement"] = _step_json(step)
     return envelope_json(conn, envelope) | {"batches": list(batches.values())}
 
 
-def _step_json(step: Record) -> Json:
+def _step_json(step: Step) -> Json:
     untried, failed, done = STEP_STATUSES[step.job]
     status = failed if step.error_code and not step.unknown else untried
-    at: datetime | None = step.at
     return {
         "status": done if step.done else status,
         "attempts": step.attempts,
-        "attempted_at": at and at.isoformat(timespec="seconds"),
+        "attempted_at": step.at and step.at.isoformat(timespec="seconds"),
         "error": step.error_code and {"code": step.error_code, "text": step.error_text},
     }
 
 
-def list_envelopes(conn: Connection, *, after: int = 0, limit: int | None = None) -> list[Record]:
-    """In the order of their creation."""
-    return list(
-        conn.execute(select(envelopes).where(envelopes.c.pk > after).order_by(envelopes.c.pk).limit(limit))
-    )
-
-
-def list_disbursements(
-    conn: Connection, envelope: Record, status: str | None, *, after: int = 0
-) -> Iterator[Record]:
-    """Rows of DISBURSEMENT in the order added, a page in memory at a time."""
-    statement = DISBURSEMENT.where(disbursements.c.envelope_pk == envelope.pk).order_by(disbursements.c.pk)
-    if status:
-        statement = statement.where(STATUS.in_([status]))
-    while page := conn.execute(statement.where(disbursements.c.pk > after).limit(PAGE)).all():
+def list_envelopes(conn: Connection, *, after: int = 0) -> Iterator[Envelope]:
+    """In the order of their creation, a page in memory at a time."""
+    statement = select(envelopes).order_by(envelopes.c.pk).limit(PAGE)
+    while page := all_rows(conn, Envelope, statement.where(envelopes.c.pk > after)):
         yield from page
         after = page[-1].pk
 
 
-def disbursement_json(row: Record) -> Json:
-    return dict(zip(_FIELDS, row, strict=False))
+def list_disbursements(
+    conn: Connection, envelope: Envelope, status: str | None, *, after: int = 0
+) -> Iterator[ListedDisbursement]:
+    """In the order added, a page in memory at a time."""
+    statement = DISBURSEMENT.where(disbursements.c.envelope_pk == envelope.pk).order_by(disbursements.c.pk)
+    if status:
+        statement = statement.where(STATUS.in_([status]))
+    while page := all_rows(conn, ListedDisbursement, statement.where(disbursements.c.pk > after).limit(PAGE)):
+        yield from page
+        after = page[-1].pk
+
+
+def disbursement_json(row: ListedDisbursement) -> Json:
+    return dict(zip(row._fields[:-1], row, strict=False))

@@ -2,20 +2,21 @@
 
 from sqlalchemy import Connection, insert, select
 
+from absa_bridge.actors import SYSTEM
 from absa_bridge.bridge import Bridge
 from absa_bridge.envelopes.attention import release_unused, report_unpayable
 from absa_bridge.envelopes.bank_calls import leave_unknown
 from absa_bridge.envelopes.call_journal import Note, Notes
 from absa_bridge.envelopes.connectors.absa import take_over_recovered
 from absa_bridge.envelopes.connectors.registry import Program
+from absa_bridge.envelopes.statuses import State
 from absa_bridge.envelopes.steps import attempts
 from absa_bridge.envelopes.store import change_envelope, change_where, envelope_by_key, rows_where
-from absa_bridge.envelopes.tables import IN_DOUBT, calls, disbursements
+from absa_bridge.envelopes.tables import IN_DOUBT, Envelope, Step, calls, disbursements
 from absa_bridge.envelopes.tables import steps as step_table
 from absa_bridge.exchange.restored import LOST_ENVELOPE, report_lost_envelopes
 from absa_bridge.ledger.attention import IS_OPEN, Item, as_item, close_item
 from absa_bridge.ledger.columns import among
-from absa_bridge.ledger.files import Record
 from absa_bridge.ledger.journal import lost_calls
 from absa_bridge.ledger.rows import all_rows
 from absa_bridge.ledger.tables import Attention, items
@@ -27,7 +28,7 @@ def catch_up(bridge: Bridge, envelope_pk: int) -> bool:
 
     In a transaction of its own, so that it stands even if what follows fails.
     """
-    with bridge.ledger.write() as tx:
+    with bridge.ledger.write(SYSTEM) as tx:
         envelope = envelope_by_key(tx.conn, envelope_pk)
         for item in _lost_envelopes(tx.conn):
             notes = [bridge.archive.root / call["path"] for call in item.evidence]
@@ -39,7 +40,9 @@ def catch_up(bridge: Bridge, envelope_pk: int) -> bool:
             report_unpayable(tx, envelope)
             release_unused(tx, envelope)
         # Until it is complete, it may lack disbursements that a note names.
-        return not (envelope.completed_at or envelope.cancelled_at) or doubt_forgotten(bridge, tx, envelope)
+        return not (envelope.completed_at or envelope.cancelled_at) or mark_forgotten_calls_unknown(
+            bridge, tx, envelope
+        )
 
 
 def waits_for_lost_envelope(bridge: Bridge, program: Program) -> bool:
@@ -58,7 +61,7 @@ def _lost_envelopes(conn: Connection) -> list[Item]:
     ]
 
 
-def doubt_forgotten(bridge: Bridge, tx: Transaction, envelope: Record) -> bool:
+def mark_forgotten_calls_unknown(bridge: Bridge, tx: Transaction, envelope: Envelope) -> bool:
     """Makes the calls that only the archive knows of unknown, the oldest first.
 
     One that repeats a call in doubt waits for that one's answer, which says nothing about it. So does one
@@ -74,7 +77,9 @@ def doubt_forgotten(bridge: Bridge, tx: Transaction, envelope: Record) -> bool:
     for name in forgotten:
         note = notes.read(name)
         doubted = (
-            _doubt_payments(tx, envelope.pk, note, asked) if note.ids else _doubt_block(tx, envelope.pk, note)
+            _mark_payments_unknown(tx, envelope.pk, note, asked)
+            if note.ids
+            else _mark_block_unknown(tx, envelope.pk, note)
         )
         if doubted is None:
             caught_up = False
@@ -92,7 +97,7 @@ def doubt_forgotten(bridge: Bridge, tx: Transaction, envelope: Record) -> bool:
     return caught_up
 
 
-def _doubt_block(tx: Transaction, envelope_pk: int, note: Note) -> list[Record] | None:
+def _mark_block_unknown(tx: Transaction, envelope_pk: int, note: Note) -> list[Step] | None:
     """The steps that become unknown, or None if the call has to wait."""
     step = attempts.step_of(tx.conn, envelope_pk, "block_funds")
     if step.unknown or step.call:
@@ -101,13 +106,15 @@ def _doubt_block(tx: Transaction, envelope_pk: int, note: Note) -> list[Record] 
     return [] if change_envelope(tx, envelope_pk, **note.block).block_reference else [step]
 
 
-def _doubt_payments(tx: Transaction, envelope_pk: int, note: Note, asked: set[int]) -> list[Record] | None:
+def _mark_payments_unknown(
+    tx: Transaction, envelope_pk: int, note: Note, asked: set[int]
+) -> list[Step] | None:
     ours = among(tx.conn, disbursements.c.id, note.ids) & (disbursements.c.envelope_pk == envelope_pk)
-    unpaid = ours & (disbursements.c.state != "disbursed")
+    unpaid = ours & (disbursements.c.state != State.DISBURSED)
     rows = rows_where(tx.conn, unpaid)
     if any(row.state in IN_DOUBT or row.batch in asked for row in rows):
         return None
-    change_where(tx, unpaid & (disbursements.c.state == "cancelled"), withdrawn=disbursements.c.note)
-    change_where(tx, unpaid, state="unknown", note=None)
+    change_where(tx, unpaid & (disbursements.c.state == State.CANCELLED), withdrawn=disbursements.c.note)
+    change_where(tx, unpaid, state=State.UNKNOWN, note=None)
     batches = sorted({row.batch for row in rows})
     return [attempts.step_of(tx.conn, envelope_pk, "disburse", batch) for batch in batches]

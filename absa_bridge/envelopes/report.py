@@ -6,8 +6,8 @@ from datetime import date
 from sqlalchemy import Connection, select
 
 from absa_bridge.envelopes.queries import overall_status, totals_by_status
-from absa_bridge.envelopes.tables import disbursements, envelopes
-from absa_bridge.ledger.files import Record
+from absa_bridge.envelopes.tables import Envelope, disbursements, envelopes
+from absa_bridge.ledger.rows import all_rows
 from absa_bridge.money import decimal
 from absa_bridge.reports.section import Section
 
@@ -19,7 +19,7 @@ _FIGURES = ("declared", *_OUTCOMES, "open")
 def report_sections(conn: Connection, first_day: date, last_day: date) -> list[Section]:
     """The envelopes that are scheduled for these days, as they stand now."""
     scheduled = select(envelopes).where(envelopes.c.date.between(first_day, last_day))
-    found = conn.execute(scheduled.order_by(envelopes.c.date, envelopes.c.pk)).all()
+    found = all_rows(conn, Envelope, scheduled.order_by(envelopes.c.date, envelopes.c.pk))
     sections = []
     if in_rand := [envelope for envelope in found if envelope.currency == "ZAR"]:
         columns = _IDENTITY | {"count": "Count"} | {f"{name}_cents": name.capitalize() for name in _FIGURES}
@@ -36,13 +36,13 @@ def report_sections(conn: Connection, first_day: date, last_day: date) -> list[S
     return sections
 
 
-def _rows(conn: Connection, found: list[Record]) -> Iterator[dict[str, str | int | None]]:
+def _rows(conn: Connection, found: list[Envelope]) -> Iterator[dict[str, str | int | None]]:
     for envelope in found:
         totals = totals_by_status(conn, disbursements.c.envelope_pk == envelope.pk)
         cents = dict.fromkeys(_FIGURES, 0) | {"declared": envelope.declared_cents}
         for status, figures in totals.items():
             cents[status if status in _OUTCOMES else "open"] += figures.cents
-        row = {
+        row: dict[str, str | int | None] = {
             "id": envelope.id,
             "program": envelope.program,
             "cycle": envelope.cycle,

@@ -5,11 +5,13 @@ from typing import Annotated, NamedTuple
 
 from sqlalchemy import Index, UniqueConstraint
 
+from absa_bridge.envelopes.statuses import State
 from absa_bridge.ledger.declarations import Big, column, partial_index, table
+from absa_bridge.settings.envelopes import Job
 
-WAITING = ("unresolved", "resolved", "unpayable")
+WAITING = (State.UNRESOLVED, State.RESOLVED, State.UNPAYABLE)
 """The states of a disbursement that no bank has been told of."""
-IN_DOUBT = ("sending", "unknown")
+IN_DOUBT = (State.SENDING, State.UNKNOWN)
 
 
 class Envelope(NamedTuple):
@@ -55,7 +57,7 @@ class Disbursement(NamedTuple):
     id: str
     envelope_pk: Big
     batch: int
-    state: str
+    state: State
     beneficiary_id: str
     beneficiary_name: str
     amount_cents: Big
@@ -86,7 +88,7 @@ class Step(NamedTuple):
 
     pk: Annotated[Big, column(primary_key=True)]
     envelope_pk: Annotated[Big, column(foreign_key="envelopes.pk")]
-    job: str
+    job: Job
     batch: int
     # It ends when it is done, or when its envelope is cancelled.
     ended_at: dt.datetime | None

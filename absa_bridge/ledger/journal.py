@@ -8,14 +8,15 @@ looks like a loss.
 
 import hashlib
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeVar
 
 from sqlalchemy import Connection, Text, column, select, table
 
-from absa_bridge.ledger.archive import Archive
+from absa_bridge.ledger.archive import Archive, Damaged
 from absa_bridge.ledger.columns import among
 from absa_bridge.ledger.tables import events, meta
 from absa_bridge.ledger.transaction import Transaction
@@ -30,6 +31,7 @@ _ENVELOPES = table("envelopes", column("pk"), column("id"))
 _DISBURSEMENTS = table("disbursements", column("id", Text), column("envelope_pk"))
 _PAYOUTS = table("payouts", column("id"))
 
+Note = TypeVar("Note")
 State = Literal["sent", "checked", "restored", "recovering", "partly recovered"]
 
 
@@ -68,6 +70,27 @@ def ledger_id(conn: Connection) -> str:
 def idempotency_key(ledger: str, id: str) -> str:
     """64 characters. Never change this: a payout whose key changes between two attempts is paid twice."""
     return hashlib.sha256(json.dumps(["payout", ledger, id]).encode()).hexdigest()
+
+
+def envelope_folder(archive: Archive, envelope_id: str) -> Path:
+    """It has a note for each call, under the call's name."""
+    return archive.root / ENVELOPE_NOTES / hashlib.sha256(envelope_id.encode()).hexdigest()[:32]
+
+
+def payout_path(archive: Archive, key: str) -> Path:
+    return archive.root / PAYOUT_NOTES / key[:2] / f"{key}.json"
+
+
+def write_note(archive: Archive, path: Path, fields: Mapping[str, object]) -> None:
+    archive.write_note(path, json.dumps(fields, default=datetime.isoformat))
+
+
+def read_note(path: Path, parse: Callable[[dict[str, Any]], Note]) -> Note:
+    """Raises `Damaged` if `parse` cannot use its fields, and `OSError` if it cannot be read."""
+    try:
+        return parse(json.loads(path.read_bytes()))
+    except (ValueError, TypeError, KeyError):
+        raise Damaged(f"Its note in the archive, {path}, is damaged.", code="damaged_note") from None
 
 
 def unknown_calls(archive: Archive, conn: Connection) -> list[Path]:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 
+from absa_bridge.actors import Actor
 from absa_bridge.bridge import Bridge
 from absa_bridge.errors import Refused
 from absa_bridge.exchange.restored import remember
@@ -11,56 +12,72 @@ from absa_bridge.ledger.archive import Archive, Damaged
 from absa_bridge.ledger.attention import close_item
 from absa_bridge.ledger.journal import idempotency_key, ledger_id
 from absa_bridge.ledger.transaction import Transaction
-from absa_bridge.payouts import call_journal
+from absa_bridge.payouts import call_journal, recovery
 from absa_bridge.payouts.attention import item_of
-from absa_bridge.payouts.queries import Stored, find
+from absa_bridge.payouts.queries import find
 from absa_bridge.payouts.store import RUN_LOCK, change
+from absa_bridge.payouts.tables import Payout, Recorded, Status
 
 
-def record_paid(bridge: Bridge, id: str, bank_ref: str, reason: str) -> str:
+def record_paid(bridge: Bridge, actor: Actor, id: str, bank_ref: str, reason: str) -> str:
     """Also corrects a payout that was recorded as not paid. Returns what was done."""
-    with _pending(bridge, [id]) as (tx, (payout,)):
-        values = {"status": "sent", "bank_ref": bank_ref, "sent_at": tx.now, "unanswered": 0}
+    with _pending(bridge, actor, [id]) as (tx, (payout,)):
+        values = {"status": Status.SENT, "bank_ref": bank_ref, "sent_at": tx.now, "unanswered": 0}
         text = change(
-            tx, payout, values | {"recorded": "paid"}, "payout.sent", f"is recorded as paid: {bank_ref}."
+            tx,
+            payout,
+            values | {"recorded": Recorded.PAID},
+            "payout.sent",
+            f"is recorded as paid: {bank_ref}.",
         )
-        _conclude(bridge.archive, tx, payout, "paid", reason, text)
+        _conclude(bridge.archive, tx, payout, Recorded.PAID, reason, text)
     return text
 
 
-def record_not_paid(bridge: Bridge, ids: Iterable[str], reason: str) -> list[str]:
+def record_not_paid(bridge: Bridge, actor: Actor, ids: Iterable[str], reason: str) -> list[str]:
     """All or none. Returns the ids of those that only the bank can know to be unpaid."""
     doubtful = []
-    with _pending(bridge, ids) as (tx, found):
+    with _pending(bridge, actor, ids) as (tx, found):
         if repeated := [payout.id for payout in found if payout.recorded]:
-            raise Refused(f"Payout {repeated[0]} is recorded as not paid already. Nothing was changed.")
+            raise Refused(
+                f"Payout {repeated[0]} is recorded as not paid already. Nothing was changed.",
+                code="already_recorded",
+            )
         ledger = ledger_id(tx.conn)
         for payout in found:
-            if call_journal.may_have_been_paid(bridge.archive, idempotency_key(ledger, payout.id), payout):
+            if recovery.may_have_been_paid(bridge.archive, idempotency_key(ledger, payout.id), payout):
                 doubtful.append(payout.id)
-            text = change(tx, payout, {"recorded": "not_paid"}, "payout.not_paid", "is recorded as not paid.")
-            _conclude(bridge.archive, tx, payout, "not_paid", reason, text)
+            text = change(
+                tx, payout, {"recorded": Recorded.NOT_PAID}, "payout.not_paid", "is recorded as not paid."
+            )
+            _conclude(bridge.archive, tx, payout, Recorded.NOT_PAID, reason, text)
     return doubtful
 
 
 @contextmanager
-def _pending(bridge: Bridge, ids: Iterable[str]) -> Iterator[tuple[Transaction, list[Stored]]]:
+def _pending(bridge: Bridge, actor: Actor, ids: Iterable[str]) -> Iterator[tuple[Transaction, list[Payout]]]:
     """A run looks at a payout again before each attempt, so only an attempt under way is in the way."""
-    with bridge.ledger.lock(RUN_LOCK) as no_run, bridge.ledger.write() as tx:
+    with bridge.ledger.lock(RUN_LOCK) as no_run, bridge.ledger.write(actor) as tx:
         found = list(dict.fromkeys(find(tx.conn, id) for id in ids))
         for payout in found:
-            if payout.status == "sent":
-                raise Refused(f"Payout {payout.id} was sent, as {payout.bank_ref}. Nothing was changed.")
+            if payout.status == Status.SENT:
+                raise Refused(
+                    f"Payout {payout.id} was sent, as {payout.bank_ref}. Nothing was changed.",
+                    code="already_sent",
+                )
             if payout.calling and not no_run:
                 raise Refused(
                     f"A run may be sending payout {payout.id} just now. Nothing was changed. "
-                    "Look again when it has finished."
+                    "Look again when it has finished.",
+                    code="being_sent",
                 )
         yield tx, found
     remember(bridge)
 
 
-def _conclude(archive: Archive, tx: Transaction, payout: Stored, word: str, reason: str, text: str) -> None:
+def _conclude(
+    archive: Archive, tx: Transaction, payout: Payout, word: Recorded, reason: str, text: str
+) -> None:
     tx.record_action(f"payouts {word.replace('_', '-')}", reason, text)
     close_item(tx, item_of(payout.id))
     # It may be paid by hand or under a new id next, so not even a restored ledger may send it.

@@ -1,7 +1,7 @@
 """Payouts that need a person: their time has run out, they are withheld, or nothing sends them."""
 
-import shlex
 from collections.abc import Iterator
+from contextlib import closing
 from datetime import datetime
 
 from sqlalchemy import Connection, select
@@ -9,9 +9,10 @@ from sqlalchemy import Connection, select
 from absa_bridge.bridge import Bridge
 from absa_bridge.ledger.attention import Item, is_resolved, item_id
 from absa_bridge.ledger.journal import idempotency_key, ledger_id
-from absa_bridge.payouts.call_journal import may_have_been_paid
-from absa_bridge.payouts.queries import SEND_WITHIN, Stored, label
-from absa_bridge.payouts.tables import IS_OPEN, payouts
+from absa_bridge.ledger.rows import all_rows
+from absa_bridge.payouts.queries import SEND_WITHIN, label, stream
+from absa_bridge.payouts.recovery import may_have_been_paid
+from absa_bridge.payouts.tables import IS_OPEN, Payout, payouts
 
 KIND = "payout_overdue"
 STALLED = "payout_stalled"
@@ -28,9 +29,9 @@ def overdue_items(bridge: Bridge, conn: Connection, now: datetime) -> Iterator[I
     stopped = (payouts.c.created_at <= now - SEND_WITHIN) | payouts.c.withheld.is_not(None)
     if bridge.settings.payouts is None:
         waiting = select(payouts).where(IS_OPEN, ~stopped).order_by(payouts.c.pk).limit(1)
-        yield from map(_stalled, conn.execute(waiting).all())
+        yield from map(_stalled, all_rows(conn, Payout, waiting))
     query = select(payouts).where(IS_OPEN, stopped).order_by(payouts.c.pk)
-    with conn.execute(query.execution_options(yield_per=MOST_ITEMS)) as found:
+    with closing(stream(conn, query)) as found:
         unresolved = (payout for payout in found if not is_resolved(conn, item_of(payout.id)))
         for count, payout in enumerate(unresolved):
             if count == MOST_ITEMS:
@@ -39,10 +40,12 @@ def overdue_items(bridge: Bridge, conn: Connection, now: datetime) -> Iterator[I
             key = idempotency_key(ledger_id(conn), payout.id)
             doubt = may_have_been_paid(bridge.archive, key, payout)
             # No amount, because an item's amount is rand.
-            yield Item(item_of(payout.id), KIND, _text(payout, key, doubt))
+            yield Item(
+                item_of(payout.id), KIND, _text(payout, key, doubt), subject={"payout": payout.id}, count=1
+            )
 
 
-def _text(payout: Stored, key: str, doubt: bool) -> str:
+def _text(payout: Payout, key: str, doubt: bool) -> str:
     if payout.withheld:
         what = f"is withheld. {payout.withheld}"
     else:
@@ -55,26 +58,21 @@ def _text(payout: Stored, key: str, doubt: bool) -> str:
     else:
         risk = "It was never tried, so the bank has not paid it."
     error = f" Last error: {payout.last_error}" if payout.last_error else ""
-    id = f"{'-- ' if payout.id.startswith('-') else ''}{shlex.quote(payout.id)}"
-    return (
-        f"{label(payout)} {what} {risk}{error} Record the outcome with "
-        f"`absa-bridge payouts paid --bank-ref REF --reason TEXT {id}` or "
-        f"`absa-bridge payouts not-paid --reason TEXT {id}`."
-    )
+    return f"{label(payout)} {what} {risk}{error} Record whether it was paid."
 
 
-def _stalled(first: Stored) -> Item:
+def _stalled(first: Payout) -> Item:
     text = (
         "Nothing sends the pending payouts, because the settings have no `payouts:`. Put it back before "
-        f"{first.created_at + SEND_WITHIN:%Y-%m-%d %H:%M}, when the time of {first.id} runs out, or give "
-        "them up with `absa-bridge payouts not-paid --reason TEXT ID...`."
+        f"{first.created_at + SEND_WITHIN:%Y-%m-%d %H:%M}, when the time of {first.id} runs out, or "
+        "record them as not paid."
     )
     return Item(item_id(STALLED, first.id), STALLED, text)
 
 
-def _the_rest(first: Stored) -> Item:
+def _the_rest(first: Payout) -> Item:
     text = (
         f"More than {MOST_ITEMS} payouts are no longer sent. Those from {first.id} on get their items as you "
-        "record the others' outcomes. `absa-bridge payouts list --status pending --json` has them all."
+        "record the others' outcomes. The list of pending payouts has them all."
     )
     return Item(item_id(KIND, "from", first.id), KIND, text)

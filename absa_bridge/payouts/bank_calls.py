@@ -4,17 +4,19 @@ import logging
 from dataclasses import replace
 from typing import Literal
 
+from absa_bridge.actors import SYSTEM
 from absa_bridge.bridge import Bridge
 from absa_bridge.errors import BridgeError, describe
 from absa_bridge.exchange.restored import before_sending, forgotten
+from absa_bridge.http_client import Outcome
 from absa_bridge.ledger.archive import Damaged
 from absa_bridge.ledger.journal import idempotency_key, ledger_id
 from absa_bridge.ledger.transaction import Transaction
-from absa_bridge.payouts import call_journal
+from absa_bridge.payouts import call_journal, recovery
 from absa_bridge.payouts.bank_client import Bank, Created, Failure
-from absa_bridge.payouts.queries import Stored, find, label, will_go
+from absa_bridge.payouts.queries import find, label, will_go
 from absa_bridge.payouts.store import change
-from absa_bridge.payouts.tables import payouts
+from absa_bridge.payouts.tables import Payout, Status, payouts
 
 PAUSES = (1.0, 2.0)
 """Seconds between attempts, of which there is one more."""
@@ -27,7 +29,7 @@ log = logging.getLogger(__name__)
 def send(bridge: Bridge, bank: Bank, id: str) -> Result:
     result: Result = "skipped"
     for pause in (*PAUSES, None):
-        with bridge.ledger.write() as tx:
+        with bridge.ledger.write(SYSTEM) as tx:
             # Looked at anew for each attempt: its time may have run out, or an operator may have spoken.
             payout = find(tx.conn, id)
             if not will_go(payout, tx.now) or forgotten(bridge, tx.conn):
@@ -47,20 +49,20 @@ def send(bridge: Bridge, bank: Bank, id: str) -> Result:
     return result
 
 
-def _ask(bridge: Bridge, bank: Bank, payout: Stored, key: str) -> Created | Failure:
+def _ask(bridge: Bridge, bank: Bank, payout: Payout, key: str) -> Created | Failure:
     try:
         before_sending(bridge)
     except (BridgeError, OSError) as error:
         text = f"The archive's journal cannot be written: {describe(error)}"
-        return Failure(text, unknown=False, try_again=False)
+        return Failure(text, Outcome.REFUSED, try_again=False)
     return bank.create(payout, key)
 
 
-def _begin_attempt(bridge: Bridge, tx: Transaction, payout: Stored, key: str) -> bool:
+def _begin_attempt(bridge: Bridge, tx: Transaction, payout: Payout, key: str) -> bool:
     """False if the payout must not go."""
     try:
         note = call_journal.read_note(bridge.archive, key) or call_journal.first_note(payout, tx.now)
-        if why := call_journal.reason_to_withhold(note, payout, tx.now):
+        if why := recovery.reason_to_withhold(note, payout, tx.now):
             _withhold(tx, payout, why)
             return False
         # What became of attempts that a restore has lost is unknown, so they count as unanswered.
@@ -79,26 +81,26 @@ def _begin_attempt(bridge: Bridge, tx: Transaction, payout: Stored, key: str) ->
     return True
 
 
-def _withhold(tx: Transaction, payout: Stored, why: str) -> None:
+def _withhold(tx: Transaction, payout: Payout, why: str) -> None:
     log.error("%s", change(tx, payout, {"withheld": why}, "payout.withheld", f"is withheld. {why}"))
 
 
-def _mark_sent(bridge: Bridge, payout: Stored, bank_ref: str) -> None:
+def _mark_sent(bridge: Bridge, payout: Payout, bank_ref: str) -> None:
     # First, so that the bank's id is somewhere even if the ledger fails now.
     log.info("%s was sent: %s.", label(payout), bank_ref)
-    with bridge.ledger.write() as tx:
+    with bridge.ledger.write(SYSTEM) as tx:
         # The bank is believed over anything that was recorded meanwhile, and its id ends every doubt.
-        values = {"status": "sent", "bank_ref": bank_ref, "sent_at": tx.now, "recorded": None}
+        values = {"status": Status.SENT, "bank_ref": bank_ref, "sent_at": tx.now, "recorded": None}
         settled = {"calling": False, "unanswered": 0, "last_error": None}
         change(tx, payout, values | settled, "payout.sent", f"was sent: {bank_ref}.")
 
 
-def _mark_failed(bridge: Bridge, payout: Stored, failure: Failure, *, again: bool) -> None:
+def _mark_failed(bridge: Bridge, payout: Payout, failure: Failure, *, again: bool) -> None:
     values: dict[str, object] = {"calling": False, "last_error": failure.text}
-    if not failure.unknown:
+    if failure.outcome is Outcome.REFUSED:
         # Only this attempt: an earlier one that went unanswered stays in doubt.
         values["unanswered"] = payouts.c.unanswered - 1
     event, text = ("payout.retrying", "is tried again.") if again else ("payout.failed", "stays pending.")
-    with bridge.ledger.write() as tx:
+    with bridge.ledger.write(SYSTEM) as tx:
         sentence = change(tx, payout, values, event, f"{text} {failure.text}")
     log.warning("%s", sentence)

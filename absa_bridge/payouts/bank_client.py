@@ -7,14 +7,16 @@ from dataclasses import dataclass
 
 from absa_bridge import http_client
 from absa_bridge.errors import InvalidInput
-from absa_bridge.payouts.queries import Stored, is_bank_ref
+from absa_bridge.http_client import Outcome, outcome_of
+from absa_bridge.payouts.queries import is_bank_ref
+from absa_bridge.payouts.tables import Payout
 from absa_bridge.settings.payouts import Payouts
 from absa_bridge.settings.types import secret
 from absa_bridge.text import mask, printable
 
 ATTEMPT_SECONDS = 5.0
-# A gateway gives these when it has not heard from the bank, so they do not speak for the bank.
-GATEWAY_STATUSES = (502, 504)
+# A gateway gives 502 and 504 when it has not heard from the bank, so they do not speak for the bank.
+REFUSALS = frozenset(range(400, 1000)) - {502, 504}
 QUOTED_LENGTH = 200
 # A word that has this many of the key's characters in a row is the key, cut short or escaped.
 TELLTALE_LENGTH = 6
@@ -30,8 +32,7 @@ class Created:
 @dataclass(frozen=True)
 class Failure:
     text: str
-    unknown: bool
-    """The bank may have created the payout."""
+    outcome: Outcome
     try_again: bool
     """In this run."""
 
@@ -43,7 +44,8 @@ def check_address(settings: Payouts, *, rehearsal: bool) -> None:
     if rehearsal:
         raise InvalidInput(
             "`rehearsal: true` is refused with a payouts.base_url beyond loopback. "
-            "Remove `rehearsal` to reach a bank."
+            "Remove `rehearsal` to reach a bank.",
+            code="rehearsal_beyond_loopback",
         )
     if not settings.base_url.lower().startswith("https:"):
         log.warning("payouts.base_url is not https://, so the key and the payouts travel unencrypted.")
@@ -58,10 +60,11 @@ class Bank:
         if not re.fullmatch(r"[!-~]+", self._api_key):
             raise InvalidInput(
                 f"The key in {settings.api_key_env} has a line break, a space or a character that is not "
-                "ASCII. Set the variable to the key alone."
+                "ASCII. Set the variable to the key alone.",
+                code="bad_api_key",
             )
 
-    def create(self, payout: Stored, idempotency_key: str) -> Created | Failure:
+    def create(self, payout: Payout, idempotency_key: str) -> Created | Failure:
         body = {
             "iban": payout.iban,
             "amount": payout.amount_cents,
@@ -79,19 +82,18 @@ class Bank:
                 self._url, json.dumps(body).encode(), headers, seconds=ATTEMPT_SECONDS, tls=self._tls
             )
         except (http_client.NotSent, http_client.Unanswered) as error:
-            return Failure(str(error), unknown=isinstance(error, http_client.Unanswered), try_again=True)
+            return Failure(str(error), outcome_of(error, REFUSALS), try_again=True)
         return self._meaning(answer, payout.iban)
 
     def _meaning(self, answer: http_client.Answer, iban: str) -> Created | Failure:
         answered = f"The bank answered {answer.status}"
-        if not answer.ok:
+        outcome = outcome_of(answer, REFUSALS)
+        if outcome is not Outcome.DONE:
             quoted = self._quote(answer.body, iban)
-            # A redirect is no error status: 303 can mean "created, see there".
-            unknown = answer.status < 400 or answer.status in GATEWAY_STATUSES
-            return Failure(f"{answered} ({quoted})." if quoted else f"{answered}.", unknown, try_again=False)
+            return Failure(f"{answered} ({quoted})." if quoted else f"{answered}.", outcome, try_again=False)
         bank_ref = _bank_ref(answer.body)
         if bank_ref is None:
-            return Failure(f"{answered}, but with no id that can be read.", unknown=True, try_again=True)
+            return Failure(f"{answered}, but with no id that can be read.", Outcome.UNKNOWN, try_again=True)
         return Created(bank_ref)
 
     def _quote(self, body: bytes, iban: str) -> str:

@@ -5,7 +5,7 @@ import re
 import pycountry
 from schwifty import IBAN, exceptions
 
-from absa_bridge.payouts.amounts import NO_MINOR_UNIT
+from absa_bridge.money import NO_MINOR_UNIT
 from absa_bridge.readers.cells import BadValue, exact_text, text
 
 MOST_CENTS = 100_000_000

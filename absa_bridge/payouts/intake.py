@@ -1,8 +1,10 @@
 """New payouts, from a file or from our own API."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,14 +12,17 @@ from sqlalchemy import insert, select
 
 from absa_bridge.actors import Actor
 from absa_bridge.bridge import Bridge
-from absa_bridge.errors import Conflict
+from absa_bridge.errors import Conflict, InvalidInput
 from absa_bridge.ledger.columns import among
+from absa_bridge.ledger.rows import all_rows
 from absa_bridge.ledger.transaction import Transaction
+from absa_bridge.money import decimals_of, iso_amount
+from absa_bridge.payments.all_or_none import ControlTotals, all_or_none, differences, store_new
 from absa_bridge.payments.fields import identifier
 from absa_bridge.payouts import fields
 from absa_bridge.payouts.jobs import payout_settings
-from absa_bridge.payouts.queries import VALUES, Stored, find, will_go
-from absa_bridge.payouts.tables import payouts
+from absa_bridge.payouts.queries import VALUES, find, will_go
+from absa_bridge.payouts.tables import Payout, Status, payouts
 from absa_bridge.readers.table import Column, ReadOptions, Table
 from absa_bridge.text import plural
 
@@ -41,6 +46,34 @@ class NewPayout(NamedTuple):
     reference: str
 
 
+class Expected(NamedTuple):
+    """A file's control totals."""
+
+    rows: int | None
+    total: str | None
+    """In major units, such as 1,234.56. The file's currency says how many decimals it may have."""
+
+    def check(self, path: Path, count: int, totals: Counter[str]) -> None:
+        currency = next(iter(totals), "")
+        if self.total is not None and len(totals) > 1:
+            text = f"{path} has several currencies, so it has no one total. Give each currency its own file."
+            raise InvalidInput(text, code="several_currencies")
+        minor_units = None if self.total is None else _minor_units(self.total, currency)
+        amount = partial(iso_amount, currency=currency)
+        ControlTotals(self.rows, minor_units).check(path, count, totals[currency], "payout", amount)
+
+
+def _minor_units(text: str, currency: str) -> int:
+    decimals = decimals_of(currency)
+    found = re.fullmatch(r"([0-9]{1,18}|[0-9]{1,3}(?:[, ][0-9]{3}){1,5})(?:\.([0-9]+))?", text.strip())
+    fraction = (found[2] or "").rstrip("0") if found else ""
+    if not found or len(fraction) > decimals:
+        example = iso_amount(1234567, currency).removeprefix(currency).strip()
+        fault = f"The expected total {text!r} is not an amount in {currency}. Give one such as {example}."
+        raise InvalidInput(fault, code="bad_total")
+    return int(re.sub("[, ]", "", found[1]) + fraction.ljust(decimals, "0"))
+
+
 @dataclass
 class Imported:
     created: int = 0
@@ -50,7 +83,7 @@ class Imported:
     warnings: list[str] = field(default_factory=list)
 
 
-def create(bridge: Bridge, new: NewPayout, actor: Actor) -> tuple[Stored, bool]:
+def create(bridge: Bridge, new: NewPayout, actor: Actor) -> tuple[Payout, bool]:
     """The payout, and whether it is new."""
     payout_settings(bridge)
     with bridge.ledger.write(actor) as tx:
@@ -58,71 +91,75 @@ def create(bridge: Bridge, new: NewPayout, actor: Actor) -> tuple[Stored, bool]:
         if known is None:
             _store(tx, [new])
         elif differing := _differences(new, known):
-            raise Conflict(f"Payout {new.id!r} exists already, with another {differing}. Use a new id.")
+            raise Conflict(
+                f"Payout {new.id!r} exists already, with another {differing}. Use a new id.",
+                code="payout_differs",
+            )
         return find(tx.conn, new.id), known is None
 
 
-def import_file(bridge: Bridge, path: Path, options: ReadOptions) -> Imported:
+def import_file(
+    bridge: Bridge, actor: Actor, path: Path, options: ReadOptions, expected: Expected, *, check_only: bool
+) -> Imported:
     """All or none."""
     payout_settings(bridge)
     table = Table(path, COLUMNS, options)
-    # Read before the write begins, so that a slow file keeps no payment waiting.
-    rows, repeats = _read(table)
-    imported = Imported(skipped=repeats)
-    with bridge.ledger.write() as tx:
-        for start in range(0, len(rows), BATCH):
-            fresh = _unknown(tx, table, rows[start : start + BATCH])
-            _store(tx, fresh)
-            imported.created += len(fresh)
-            for new in fresh:
-                imported.totals[new.currency] += new.amount_cents
-        table.problems.check()
-    imported.skipped += len(rows) - imported.created
+    firsts, count, totals = _read(table)
+    expected.check(path, count, totals)
+    rows = [new for _, new in firsts.values()]
+    batches = (rows[start : start + BATCH] for start in range(0, len(rows), BATCH))
+    imported = Imported()
+
+    def store(fresh: Sequence[NewPayout]) -> None:
+        _store(tx, fresh)
+        imported.created += len(fresh)
+        for new in fresh:
+            imported.totals[new.currency] += new.amount_cents
+
+    def skip_or_refuse(new: NewPayout, known: Payout) -> None:
+        number, _ = firsts[new.id]
+        if differing := _differences(new, known):
+            fault = f"is in the ledger already, with another {differing}. Give a new payout a new id."
+            table.problems.add(number, "id", new.id, fault)
+        elif known.status == Status.PENDING and not will_go(known, tx.now):
+            advice = "Give it a new id to pay it." if known.recorded else "It has an attention item."
+            table.warn("that are no longer sent", f"{new.id} is known and no longer sent. {advice}", number)
+
+    with all_or_none(bridge, actor, batches, table.problems, check_only=check_only) as (tx, spooled):
+        for batch in spooled:
+            store_new(batch, [new.id for new in batch], partial(_known, tx), store, skip_or_refuse)
+    imported.skipped = count - imported.created
     imported.warnings = table.warnings
     return imported
 
 
-def _read(table: Table) -> tuple[list[tuple[int, NewPayout]], int]:
-    """Each id's first row, and how many rows repeated one."""
+def _read(table: Table) -> tuple[dict[str, tuple[int, NewPayout]], int, Counter[str]]:
+    """Each id's first row with its number, and the count and the totals by currency of all rows."""
     firsts: dict[str, tuple[int, NewPayout]] = {}
-    count = 0
+    count, totals = 0, Counter[str]()
     for count, (number, cells) in enumerate(table.rows(), 1):
         if count > MOST_ROWS:
             raise table.problems.refusal(
                 f"it has more than the limit of {MOST_ROWS:,} payouts. Split it into several files."
             )
         new = NewPayout(**cells)
+        totals[new.currency] += new.amount_cents
         first_number, first = firsts.setdefault(new.id, (number, new))
         if differing := _differences(new, first):
             fault = f"is in row {first_number} too, with another {differing}. Give each payout its own id."
             table.problems.add(number, "id", new.id, fault)
         elif first_number != number:
             table.warn("repeated rows", f"it repeats row {first_number}, and is paid once.", number)
-    return list(firsts.values()), count - len(firsts)
+    return firsts, count, totals
 
 
-def _unknown(tx: Transaction, table: Table, rows: Sequence[tuple[int, NewPayout]]) -> list[NewPayout]:
-    """Those that the ledger lacks. Of the others, the table hears what is wrong or surprising."""
-    stored = _known(tx, [new.id for _, new in rows])
-    for number, new in rows:
-        known = stored.get(new.id)
-        if known is None:
-            continue
-        if differing := _differences(new, known):
-            fault = f"is in the ledger already, with another {differing}. Give a new payout a new id."
-            table.problems.add(number, "id", new.id, fault)
-        elif known.status == "pending" and not will_go(known, tx.now):
-            advice = "Give it a new id to pay it." if known.recorded else "See `absa-bridge status`."
-            table.warn("that are no longer sent", f"{new.id} is known and no longer sent. {advice}", number)
-    return [new for _, new in rows if new.id not in stored]
+def _known(tx: Transaction, ids: Sequence[str]) -> dict[str, Payout]:
+    named = select(payouts).where(among(tx.conn, payouts.c.id, ids))
+    return {row.id: row for row in all_rows(tx.conn, Payout, named)}
 
 
-def _known(tx: Transaction, ids: Sequence[str]) -> dict[str, Stored]:
-    return {row.id: row for row in tx.execute(select(payouts).where(among(tx.conn, payouts.c.id, ids)))}
-
-
-def _differences(new: NewPayout, known: NewPayout | Stored) -> str:
-    return " and ".join(name for name in VALUES if getattr(new, name) != getattr(known, name))
+def _differences(new: NewPayout, known: NewPayout | Payout) -> str:
+    return " and ".join(differences(new, known, VALUES))
 
 
 def _store(tx: Transaction, fresh: Sequence[NewPayout]) -> None:

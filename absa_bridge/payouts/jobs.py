@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from sqlalchemy import select
 
+from absa_bridge.actors import SYSTEM
 from absa_bridge.bridge import Bridge
 from absa_bridge.errors import Refused
 from absa_bridge.exchange.restored import has_forgotten
@@ -24,7 +25,10 @@ EVERY = timedelta(hours=1)
 
 def payout_settings(bridge: Bridge) -> Payouts:
     if bridge.settings.payouts is None:
-        raise Refused("The settings name no bank for payouts. Add `payouts: {base_url: …, api_key_env: …}`.")
+        raise Refused(
+            "The settings name no bank for payouts. Add `payouts: {base_url: …, api_key_env: …}`.",
+            code="no_payout_bank",
+        )
     return bridge.settings.payouts
 
 
@@ -39,7 +43,7 @@ def run_due(bridge: Bridge) -> None:
         if ids := _waiting(bridge):
             _send_all(bridge, ids)
         if not bridge.stopping.is_set():
-            with bridge.ledger.write() as tx:
+            with bridge.ledger.write(SYSTEM) as tx:
                 # The hour counts from the start, or an hourly cron would skip the run after a slow one.
                 mark_run(tx, JOB, started)
 
@@ -47,7 +51,7 @@ def run_due(bridge: Bridge) -> None:
 def run_now(bridge: Bridge) -> "Counter[Result] | None":
     """Outside the hourly timing, which it does not move. None if another run is at work."""
     if why := has_forgotten(bridge):
-        raise Refused(why)
+        raise Refused(why, code="ledger_restored")
     with bridge.ledger.lock(RUN_LOCK) as taken:
         return _send_all(bridge, _waiting(bridge)) if taken else None
 

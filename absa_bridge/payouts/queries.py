@@ -3,15 +3,15 @@
 from collections.abc import Generator
 from contextlib import suppress
 from datetime import datetime, timedelta
-from typing import Any, TypeAlias
 
-from sqlalchemy import Connection, Row, select
+from sqlalchemy import Connection, Executable, select
 
 from absa_bridge.errors import NotFound
 from absa_bridge.ledger.payment_queries import Json
+from absa_bridge.ledger.rows import first_row
+from absa_bridge.money import iso_amount
 from absa_bridge.payments.fields import BadValue, identifier
-from absa_bridge.payouts.amounts import amount
-from absa_bridge.payouts.tables import payouts
+from absa_bridge.payouts.tables import Payout, Status, payouts
 from absa_bridge.text import mask
 
 SEND_WITHIN = timedelta(hours=24)
@@ -19,38 +19,45 @@ BANK_REF_LENGTH = 200
 VALUES = ("iban", "amount_cents", "currency", "reference")
 """What the caller gives, beside the id."""
 
-Stored: TypeAlias = Row[*tuple[Any, ...]]
-
 
 def is_bank_ref(text: str) -> bool:
     return 0 < len(text) <= BANK_REF_LENGTH and text.isprintable()
 
 
-def will_go(payout: Stored, now: datetime) -> bool:
+def will_go(payout: Payout, now: datetime) -> bool:
     """Whether a run would try it now."""
     stopped = payout.recorded or payout.withheld or now - payout.created_at >= SEND_WITHIN
-    return payout.status == "pending" and not stopped
+    return payout.status == Status.PENDING and not stopped
 
 
-def find(conn: Connection, id: str) -> Stored:
+def find(conn: Connection, id: str) -> Payout:
     """By the id as its owner spells it, which was cleaned when it came in."""
     payout = None
     with suppress(BadValue):
-        payout = conn.execute(select(payouts).where(payouts.c.id == identifier(id))).first()
+        payout = first_row(conn, Payout, select(payouts).where(payouts.c.id == identifier(id)))
     if payout is None:
-        raise NotFound(f"There is no payout {id!r}.")
+        raise no_such_payout(id)
     return payout
 
 
-def list_payouts(conn: Connection, status: str | None = None) -> Generator[Stored, None, None]:
+def no_such_payout(id: str) -> NotFound:
+    return NotFound(f"There is no payout {id!r}.", code="no_such_payout")
+
+
+def list_payouts(conn: Connection, status: str | None = None) -> Generator[Payout, None, None]:
     query = select(payouts).order_by(payouts.c.pk)
     if status:
         query = query.where(payouts.c.status == status)
+    return stream(conn, query)
+
+
+def stream(conn: Connection, query: Executable) -> Generator[Payout, None, None]:
+    """The rows of a `select(payouts)`, a page in memory at a time. Close it to stop early."""
     with conn.execute(query.execution_options(yield_per=1000)) as found:
-        yield from found
+        yield from map(Payout._make, found)
 
 
-def as_json(payout: Stored) -> Json:
+def as_json(payout: Payout) -> Json:
     return {
         "id": payout.id,
         **{name: getattr(payout, name) for name in VALUES},
@@ -65,16 +72,16 @@ def as_json(payout: Stored) -> Json:
     }
 
 
-def label(payout: Stored) -> str:
+def label(payout: Payout) -> str:
     """For logs and items."""
-    return f"Payout {payout.id} ({amount(payout.amount_cents, payout.currency)} to {mask(payout.iban)})"
+    return f"Payout {payout.id} ({iso_amount(payout.amount_cents, payout.currency)} to {mask(payout.iban)})"
 
 
-def remark(payout: Stored) -> str:
+def remark(payout: Payout) -> str:
     """What a table should say beside the status."""
     if payout.recorded:
         return f"Recorded as {payout.recorded.replace('_', ' ')}."
-    if payout.status == "sent":
+    if payout.status == Status.SENT:
         return ""
     doubt = "The bank may have paid it." if payout.unanswered else None
     return " ".join(filter(None, [payout.withheld or payout.last_error, doubt]))

@@ -7,8 +7,8 @@ from sqlalchemy import ColumnElement, Connection, func, select
 
 from absa_bridge.clock import ZONE
 from absa_bridge.ledger.columns import total
-from absa_bridge.payouts.amounts import amount
-from absa_bridge.payouts.queries import remark
+from absa_bridge.money import iso_amount
+from absa_bridge.payouts.queries import remark, stream
 from absa_bridge.payouts.tables import payouts
 from absa_bridge.reports.section import Section
 from absa_bridge.text import mask
@@ -55,7 +55,7 @@ def _totals(conn: Connection, in_period: ColumnElement[bool]) -> list[Line]:
 
 def _lines(conn: Connection, in_period: ColumnElement[bool]) -> Iterator[Line]:
     query = select(payouts).where(in_period).order_by(payouts.c.created_at, payouts.c.pk)
-    for payout in conn.execute(query.execution_options(yield_per=1000)):
+    for payout in stream(conn, query):
         yield {
             "id": payout.id,
             "created_at": payout.created_at.isoformat(timespec="seconds"),
@@ -69,4 +69,4 @@ def _lines(conn: Connection, in_period: ColumnElement[bool]) -> Iterator[Line]:
 
 
 def _amount(minor_units: int, currency: str) -> Line:
-    return {"currency": currency, "amount": amount(minor_units, currency), "minor_units": minor_units}
+    return {"currency": currency, "amount": iso_amount(minor_units, currency), "minor_units": minor_units}

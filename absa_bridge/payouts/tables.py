@@ -1,6 +1,7 @@
 """The table of payouts."""
 
 import datetime as dt
+from enum import StrEnum
 from typing import Annotated, NamedTuple
 
 from sqlalchemy import text
@@ -12,6 +13,18 @@ IS_OPEN = text(_OPEN)
 """Neither the bank nor an operator has said what became of it."""
 
 
+class Status(StrEnum):
+    PENDING = "pending"
+    SENT = "sent"
+
+
+class Recorded(StrEnum):
+    """What an operator says became of it."""
+
+    PAID = "paid"
+    NOT_PAID = "not_paid"
+
+
 class Payout(NamedTuple):
     pk: Annotated[Big, column(primary_key=True)]
     id: Annotated[str, column(unique=True)]
@@ -19,7 +32,7 @@ class Payout(NamedTuple):
     amount_cents: Big
     currency: str
     reference: str
-    status: Annotated[str, column(default="pending")]
+    status: Annotated[Status, column(default=Status.PENDING)]
     bank_ref: str | None
     created_at: Annotated[dt.datetime, column(index=True)]
     sent_at: Annotated[dt.datetime | None, column(index=True)]
@@ -31,8 +44,7 @@ class Payout(NamedTuple):
     last_error: str | None
     # Why it must not go although it is new: the archive knows more of it than the ledger does.
     withheld: str | None
-    # An operator's word: paid or not_paid.
-    recorded: str | None
+    recorded: Recorded | None
 
 
 payouts = table("payouts", Payout, partial_index("ix_payouts_open", "pk", where=_OPEN))

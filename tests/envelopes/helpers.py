@@ -1,6 +1,5 @@
 """An office that runs two programmes, beside a simulated mapper and reference bank."""
 
-import re
 import shlex
 from contextlib import contextmanager
 from datetime import timedelta
@@ -35,6 +34,9 @@ class Scheme:
 
     def operate(self, *arguments, exit=0):
         return self(*arguments, "--reason", "checked", exit=exit)
+
+    def refusal(self, *arguments):
+        return self.office.refusal("envelopes", *arguments, "--reason", "checked")
 
     def fund(self, rand):
         """Yesterday's statement shows a deposit."""
@@ -78,10 +80,11 @@ class Scheme:
         return [payment["payment_reference_number"] for payment in self.sponsor.payments]
 
     def follow_advice(self, words, **fill):
-        """Runs the command with these words that the only open item names."""
+        """Runs the command with these words that the only open item offers."""
         (item,) = self.office.attention()
-        (command,) = [one for one in re.findall("`absa-bridge (.*?)`", item["text"]) if words in one]
-        return self.office(*(fill.get(word, word) for word in shlex.split(command)), exit=0)
+        (command,) = [one["command"] for one in item["actions"] if words in f"{one['command']} "]
+        assert "absa-bridge" not in item["text"]
+        return self.office(*(fill.get(word, word) for word in shlex.split(command)[1:]), exit=0)
 
 
 @contextmanager

@@ -30,7 +30,7 @@ def test_a_task_that_was_queued_before_the_cancellation_does_nothing(sqlite_sche
 def test_a_cancelled_disbursement_keeps_its_place_and_needs_no_funds(scheme):
     scheme.fund(200)
     scheme.envelope("E1", "D1", "D2", "D3")
-    assert "no disbursement 'D9'" in scheme.operate("cancel", "E1", "--disbursement", "D9", exit=1).stderr
+    assert scheme.refusal("cancel", "E1", "--disbursement", "D9") == "no_such_disbursement"
     scheme.operate("cancel", "E1", "--disbursement", "D2")
     assert "1 will not be paid" in scheme.add("E1", "D2").stdout
     scheme.add("E1", "D4", exit=1)
@@ -77,7 +77,7 @@ def test_submitted_efts_are_named_and_never_sent_again_after_a_rollback_or_a_ret
     scheme.envelope("E1", "D1", "D2")
     office.bank.refuse_account("62000000001")
     office("run")
-    assert "1 submitted" in scheme.operate("cancel", "E1", "--disbursement", "D1", exit=1).stderr
+    assert scheme.refusal("cancel", "E1", "--disbursement", "D1") == "already_sent"
     assert "Could not stop 2 (R200.00) with the status submitted" in scheme.operate("cancel", "E1").stdout
     office.exchange()
     office.bank.clear_account("62000000001")
@@ -89,7 +89,7 @@ def test_submitted_efts_are_named_and_never_sent_again_after_a_rollback_or_a_ret
 def test_an_envelope_that_was_paid_cannot_be_cancelled(sqlite_scheme):
     sqlite_scheme.envelope("E1", "D1", program="PENSION")
     sqlite_scheme.office("run")
-    assert "nothing to stop" in sqlite_scheme.operate("cancel", "E1", exit=1).stderr
+    assert sqlite_scheme.refusal("cancel", "E1") == "already_paid"
 
 
 def test_a_cancellation_during_a_payment_stops_all_but_that_call(scheme):

@@ -105,7 +105,7 @@ def test_tables_mask_accounts(sqlite_scheme):
     table = sqlite_scheme("show", "E1").stdout
     assert ("****0001" in table, "62000000001" in table) == (True, False)
     assert "FUNDS_NOT_AVAILABLE" in sqlite_scheme("list").stdout
-    assert "no envelope 'E2'" in sqlite_scheme("show", "E2", exit=1).stderr
+    assert sqlite_scheme.office.refusal("envelopes", "show", "E2") == "no_such_envelope"
 
 
 def test_an_amount_is_in_its_envelopes_currency(sqlite_scheme):

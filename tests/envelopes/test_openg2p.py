@@ -100,9 +100,9 @@ def test_a_block_whose_outcome_is_unknown_is_never_repeated(sqlite_scheme, fault
     scheme.sponsor.block.faults.append(fault)
     scheme.envelope("E1", "D1", program="PENSION")
     scheme.run_hourly(2)
-    scheme.operate("reset", "E1", exit=1)
+    assert scheme.refusal("reset", "E1") == "nothing_to_reset"
     assert progress(scheme.show("E1")["block"]) == ("PENDING_CHECK", 1, "unknown_outcome")
-    scheme.follow_advice("--reference", REFERENCE="BLOCK-1")
+    scheme.follow_advice("--reference", REF="BLOCK-1")
     scheme.office("run", exit=0)
     assert (scheme.sponsor.blocks, scheme.sponsor_paid()) == ({"BLOCK-1": 0}, ["D1"])
 
@@ -114,8 +114,8 @@ def test_a_payment_whose_outcome_is_unknown_is_never_repeated(sqlite_scheme, fau
     scheme.sponsor.pay.faults.append(fault)
     scheme.envelope("E1", "D1", program="PENSION")
     scheme.run_hourly(2)
-    scheme.operate("reset", "E1", exit=1)
-    scheme.operate("resolve-again", "E1", "--disbursement", "D1", exit=1)
+    assert scheme.refusal("reset", "E1") == "nothing_to_reset"
+    assert scheme.refusal("resolve-again", "E1", "--disbursement", "D1") == "not_resolvable"
     scheme.follow_advice(" paid ")
     scheme.office("run", exit=0)
     assert len(scheme.sponsor.pay.requests) == 1
@@ -132,8 +132,8 @@ def test_what_an_operator_says_was_not_done_is_done_once(scheme):
         scheme.follow_advice(answer)
     scheme.office("run", exit=0)
     assert (scheme.sponsor.blocks, scheme.sponsor_paid()) == ({"BLOCK-1": 0}, ["D1"])
-    scheme.operate("outcome", "E1", "not-paid", exit=1)
-    scheme.operate("outcome", "E1", "not-blocked", exit=1)
+    assert scheme.refusal("outcome", "E1", "not-paid") == "outcome_not_unknown"
+    assert scheme.refusal("outcome", "E1", "not-blocked") == "outcome_not_unknown"
     scheme.office("audit", "verify", exit=0)
 
 
@@ -164,7 +164,7 @@ def test_one_answer_never_stands_for_two_unknown_batches(sqlite_scheme):
     scheme.add("E1", "D1")
     scheme.add("E1", "D2")
     scheme.office("run", exit=3)
-    assert "--batch" in scheme.operate("outcome", "E1", "not-paid", exit=1).stderr
+    assert scheme.refusal("outcome", "E1", "not-paid") == "batch_needed"
     scheme.operate("outcome", "E1", "not-paid", "--batch", 2)
     scheme.office("run", exit=3)
     assert scheme.sponsor_paid() == ["D1", "D2"]

@@ -75,7 +75,7 @@ def test_one_that_is_still_unknown_needs_attention_again_although_its_item_was_r
     scheme.envelope("E1", "D1", "D2", program="PENSION")
     office("run")
     office("resolve", office.attention()[0]["id"], "--reason", "seen")
-    assert "D2 is disbursed" in scheme.operate("resolve-again", "E1", "--disbursement", "D2", exit=1).stderr
+    assert scheme.refusal("resolve-again", "E1", "--disbursement", "D2") == "not_resolvable"
     scheme.operate("resolve-again", "E1")
     office("run")
     assert (office.attention_kinds(), scheme.sponsor_paid()) == (["envelope_unpayable"], ["D2"])
@@ -114,7 +114,7 @@ def test_what_runs_out_of_attempts_waits_for_a_reset(scheme):
     scheme.follow_advice("reset")
     scheme.office("run", exit=0)
     assert scheme.sponsor_paid() == ["D1"]
-    assert "no failed attempts" in scheme.operate("reset", "E1", exit=1).stderr
+    assert scheme.refusal("reset", "E1") == "nothing_to_reset"
 
 
 def test_too_many_ids_at_once_are_asked_in_smaller_parts(sqlite_scheme):

@@ -157,7 +157,7 @@ def test_an_envelope_that_no_worker_takes_needs_attention_after_two_hours(scheme
     office.wait(minutes=119)
     office("run", exit=0)
     office.wait(minutes=1)
-    assert "absa-bridge beat" in office("run", exit=3).stdout
+    assert "beat and a worker" in office("run", exit=3).stdout
 
     jobs.look_for_trouble(office.bridge())
     office("run", exit=0)

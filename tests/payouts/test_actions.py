@@ -1,6 +1,5 @@
 """Overdue payouts, an operator's word, and what others get to hear."""
 
-import re
 import shlex
 from datetime import date
 
@@ -44,7 +43,7 @@ def test_a_payout_recorded_as_paid_is_sent_with_the_reason_on_record(desk):
     assert (found["status"], found["bank_ref"], found["recorded"]) == ("sent", "po_000001", "paid")
     assert desk.office.attention() == []
     assert [data["reason"] for kind, data in desk.events() if kind == "operator"] == ["the bank says so"]
-    assert "was sent" in desk.office("payouts", "not-paid", "A", "--reason", "no", exit=1).stderr
+    assert desk.office.refusal("payouts", "not-paid", "A", "--reason", "no") == "already_sent"
 
 
 def test_a_payout_recorded_as_not_paid_is_paid_under_a_new_id_only(desk):
@@ -68,10 +67,13 @@ def test_not_paid_is_all_or_none_and_can_be_corrected(sqlite_desk):
     assert sqlite_desk.statuses() == {"A": "sent"}
 
 
-def test_the_items_command_works_as_shown_whatever_the_id(sqlite_desk):
+@pytest.mark.parametrize("operation", ["payouts paid", "payouts not-paid"])
+def test_the_items_command_works_as_shown_whatever_the_id(sqlite_desk, operation):
     expire(sqlite_desk, id="-it's $A")
-    command = re.search(r"`absa-bridge (payouts not-paid.*?)`", sqlite_desk.item())[1]
-    sqlite_desk.office(*shlex.split(command), exit=0)
+    (item,) = sqlite_desk.office.attention()
+    commands = {action["operation"]: shlex.split(action["command"])[1:] for action in item["actions"]}
+    sqlite_desk.office(*commands["payouts list"], exit=0)
+    sqlite_desk.office(*commands[operation], exit=0)
     assert sqlite_desk.office.attention() == []
 
 

@@ -119,8 +119,8 @@ def test_a_crash_after_the_banks_answer_pays_once(desk):
     script.write_text(
         "import os\n"
         "from absa_bridge.commands.app import main\n"
-        "from absa_bridge.payouts import sending\n"
-        "sending._mark_sent = lambda *_: os.kill(os.getpid(), 9)\n"
+        "from absa_bridge.payouts import bank_calls\n"
+        "bank_calls._mark_sent = lambda *_: os.kill(os.getpid(), 9)\n"
         "main()\n"
     )
     assert desk.office.start("run", script=script).wait(120) == -9
@@ -141,7 +141,7 @@ def test_a_second_run_leaves_the_work_to_the_first_and_an_operator_cannot_race_i
     wait_until(desk.keys)
     assert "Another run" in desk.office.start("payouts", "run").communicate(timeout=120)[0]
     desk.office("run", exit=0)
-    assert "just now" in desk.office("payouts", "not-paid", "A", "--reason", "mistake", exit=1).stderr
+    assert desk.office.refusal("payouts", "not-paid", "A", "--reason", "mistake") == "being_sent"
     desk.office("payouts", "not-paid", "B", "--reason", "mistake", exit=0)
     desk.bank.release()
     first.join()

@@ -3,8 +3,8 @@ from decimal import Decimal
 import openpyxl
 import pytest
 
+from absa_bridge.money import iso_amount
 from absa_bridge.payouts import fields, intake
-from absa_bridge.payouts.amounts import amount
 from absa_bridge.readers.cells import BadValue
 from tests.payouts.helpers import IBAN, payout
 
@@ -41,7 +41,7 @@ def test_a_doubtful_value_is_refused(read):
 
 
 def test_an_amount_has_its_currencys_decimals():
-    shown = [amount(100005, currency) for currency in ("EUR", "JPY", "KWD", "ZAR")]
+    shown = [iso_amount(100005, currency) for currency in ("EUR", "JPY", "KWD", "ZAR")]
     assert shown == ["EUR 1,000.05", "JPY 100,005", "KWD 100.005", "ZAR 1,000.05"]
 
 
@@ -108,7 +108,7 @@ def test_a_file_beyond_the_limit_is_refused(sqlite_desk, monkeypatch):
 def test_without_a_bank_in_the_settings_nothing_is_queued(sqlite_desk):
     del sqlite_desk.office.settings["payouts"]
     assert "base_url" in sqlite_desk.queue("A", exit=1).stderr
-    assert "base_url" in sqlite_desk.run(exit=1).stderr
+    assert sqlite_desk.office.refusal("payouts", "run") == "no_payout_bank"
     assert sqlite_desk.payouts() == {}
 
 

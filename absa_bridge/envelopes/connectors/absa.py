@@ -8,15 +8,16 @@ from typing import NamedTuple, Self
 
 from sqlalchemy import Connection, Select, bindparam, select, update
 
+from absa_bridge.envelopes import tables
 from absa_bridge.envelopes.connector import Connector, Declined, Disbursement, Envelope
+from absa_bridge.envelopes.statuses import State
 from absa_bridge.envelopes.store import change_each, change_envelope, find_envelope, in_state, record
 from absa_bridge.envelopes.tables import WAITING, disbursements, envelopes
-from absa_bridge.envelopes.wording import quoted
 from absa_bridge.ledger.columns import among, total
-from absa_bridge.ledger.files import Record
 from absa_bridge.ledger.key_ranges import request_span
 from absa_bridge.ledger.payment_queries import has_any
-from absa_bridge.ledger.tables import payments, requests
+from absa_bridge.ledger.rows import all_rows
+from absa_bridge.ledger.tables import Request, payments, requests
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.money import rand
 from absa_bridge.payments import fields
@@ -25,7 +26,7 @@ from absa_bridge.payments.row import PaymentRow
 from absa_bridge.reconciliation.balances import efts_awaiting_statement, latest_balance
 from absa_bridge.settings.envelopes import BATCH_SIZE
 from absa_bridge.settings.model import Settings
-from absa_bridge.text import mask, plural
+from absa_bridge.text import excerpt, mask, plural
 
 _PARTS = {
     "branch_code": fields.branch_code,
@@ -43,7 +44,7 @@ def ledger_name(id: str) -> str:
     return f"env~{id[:27]}~{hashlib.sha256(id.encode()).hexdigest()[:32]}"
 
 
-def requests_of(envelope: Record) -> Select[int, int]:
+def requests_of(envelope: tables.Envelope) -> Select[int, int]:
     """The key and size of each request that holds its EFTs."""
     ours = requests.c.origin.in_(["envelope", "adopted"])
     return select(requests.c.pk, requests.c.size).where(requests.c.name == ledger_name(envelope.id), ours)
@@ -148,7 +149,7 @@ class AbsaConnector(Connector):
         found = {
             request.pk: request_span(request.pk, request.size)
             for status in ("pending", "held")
-            for request in conn.execute(waiting.where(has_any(status))).all()
+            for request in all_rows(conn, Request, waiting.where(has_any(status)))
             if self._is_from_this_account(request)
         }
         return sum(
@@ -156,28 +157,28 @@ class AbsaConnector(Connector):
             for first, last in found.values()
         )
 
-    def _is_from_this_account(self, request: Record) -> bool:
+    def _is_from_this_account(self, request: Request) -> bool:
         profile = self.settings.profiles.get(request.profile)
-        named = profile.accounts.get(request.account) if profile else None
+        named = profile.accounts.get(request.account) if profile and request.account else None
         number: str = named.account_number if named else request.own_account or ""
         return number.lstrip("0") == self.account_number
 
 
-def take_over_recovered(tx: Transaction, envelope: Record) -> bool:
+def take_over_recovered(tx: Transaction, envelope: tables.Envelope) -> bool:
     """After a restore, `recover` brings back EFTs of disbursements that this ledger has still to pay."""
     recovered = requests_of(envelope).where(requests.c.origin == "adopted")
     request_keys = tx.execute(recovered).scalars().all()
     if not request_keys:
         return False
     names = select(disbursements.c.pk, disbursements.c.id, disbursements.c.amount_cents)
-    unpaid = in_state(envelope.pk, [*WAITING, "cancelled"])
+    unpaid = in_state(envelope.pk, [*WAITING, State.CANCELLED])
     waiting = tx.execute(names.where(unpaid)).all()
     count = 0
     for start in range(0, len(waiting), BATCH_SIZE):
         wanted = {ledger_name(row.id): row for row in waiting[start : start + BATCH_SIZE]}
         sent = select(payments).where(among(tx.conn, payments.c.id, list(wanted)))
         changes = [
-            {"key": wanted[payment.id].pk, "state": "disbursed", "note": None, "payment_pk": payment.pk}
+            {"key": wanted[payment.id].pk, "state": State.DISBURSED, "note": None, "payment_pk": payment.pk}
             for payment in tx.execute(sent)
             if payment.request_pk in request_keys and payment.amount_cents == wanted[payment.id].amount_cents
         ]
@@ -192,7 +193,7 @@ def take_over_recovered(tx: Transaction, envelope: Record) -> bool:
 def _fault_of(one: Disbursement) -> str | None:
     kind = one.address.get("fa_type", "BANK_ACCOUNT")
     if kind.upper() != "BANK_ACCOUNT":
-        return f"Its address is of type {quoted(kind)}, and an EFT needs a bank account."
+        return f"Its address is of type {excerpt(kind)}, and an EFT needs a bank account."
     for part, read in _PARTS.items():
         try:
             read(one.address.get(part))

@@ -7,9 +7,9 @@ from typing import Any
 
 from absa_bridge.envelopes import json_calls
 from absa_bridge.envelopes.connector import Connector, Declined, Disbursement, Envelope
-from absa_bridge.envelopes.wording import quoted
-from absa_bridge.http_client import Unanswered
+from absa_bridge.http_client import Outcome, Unanswered, outcome_of
 from absa_bridge.settings.envelopes import OpenG2pProgram
+from absa_bridge.text import excerpt
 
 # The part of an address that names the account, for each type.
 ACCOUNT_PART = {
@@ -23,8 +23,8 @@ OPTIONAL_FIELDS = {
     "beneficiary_email": "email_address",
     "beneficiary_email_wallet_provider": "email_wallet_provider",
 }
-# Neither says that nothing was done: a proxy gave up waiting, or the bank is still at it.
-TIMEOUT_STATUSES = (408, 499)
+# 408 and 499 say only that a proxy gave up waiting, or that the bank is still at it.
+REFUSALS = frozenset(range(400, 500)) - {408, 499}
 UNDECIDED = ("pending", "processing", "accepted", "queued")
 
 
@@ -38,7 +38,7 @@ class OpenG2pConnector(Connector):
         for one in disbursements:
             kind = _type_of(one)
             if kind not in ACCOUNT_PART:
-                faults[one.id] = f"Its address is of type {quoted(kind)}, which the bank does not pay."
+                faults[one.id] = f"Its address is of type {excerpt(kind)}, which the bank does not pay."
             elif ACCOUNT_PART[kind] not in one.address:
                 faults[one.id] = f"Its address has no {ACCOUNT_PART[kind]}."
         return faults
@@ -95,19 +95,19 @@ class OpenG2pConnector(Connector):
         answer = json_calls.send(url, body, self.settings)
         fields = json_calls.fields_of(answer)
         status = fields["status"].lower() if isinstance(fields.get("status"), str) else ""
-        if answer.ok and status == "success":
+        outcome = outcome_of(answer, REFUSALS)
+        if outcome is Outcome.DONE and status == "success":
             return fields
-        if answer.ok:
-            is_refusal = bool(status) and status not in UNDECIDED
-        else:
-            is_refusal = 400 <= answer.status < 500 and answer.status not in TIMEOUT_STATUSES
-        if not is_refusal or status == "success":
+        # This bank also refuses with a 200, and says so in the body.
+        if outcome is Outcome.DONE and status and status not in UNDECIDED:
+            outcome = Outcome.REFUSED
+        if outcome is not Outcome.REFUSED or status == "success":
             raise Unanswered(
                 f"The bank's answer, with HTTP status {answer.status}, does not say what it did."
             )
         code = fields.get("error_code") or (usual_code if answer.ok else f"http_{answer.status}")
-        why = json_calls.said(fields.get("error_message") or code, self.settings.token_env).rstrip(".")
-        raise Declined(json_calls.said(code, self.settings.token_env), f"The bank declined: {why}.")
+        why = json_calls.server_text(fields.get("error_message") or code, self.settings.token_env).rstrip(".")
+        raise Declined(json_calls.server_text(code, self.settings.token_env), f"The bank declined: {why}.")
 
 
 def _type_of(one: Disbursement) -> str:

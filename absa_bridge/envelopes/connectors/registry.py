@@ -5,15 +5,15 @@ from dataclasses import dataclass
 from datetime import date
 from urllib.parse import urlsplit
 
+from absa_bridge.envelopes import tables
 from absa_bridge.envelopes.connector import Connector, Declined, Disbursement, Envelope
 from absa_bridge.envelopes.connectors.absa import AbsaConnector
-from absa_bridge.envelopes.wording import quoted
 from absa_bridge.errors import InvalidInput
-from absa_bridge.ledger.files import Record
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.settings.envelopes import BUILT_IN, AbsaProgram, Envelopes, OpenG2pProgram, OtherProgram
 from absa_bridge.settings.model import Settings
 from absa_bridge.settings.types import is_loopback
+from absa_bridge.text import excerpt
 
 ENTRY_POINTS = "absa_bridge.connectors"
 
@@ -35,7 +35,7 @@ class Program:
         return self.connector.within(tx) if isinstance(self.connector, AbsaConnector) else self.connector
 
     def unpayable(self, tx: Transaction, disbursements: Sequence[Disbursement]) -> Mapping[str, str]:
-        return {id: quoted(why) for id, why in self.within(tx).unpayable(disbursements).items()}
+        return {id: excerpt(why) for id, why in self.within(tx).unpayable(disbursements).items()}
 
 
 def program_named(settings: Settings, name: str) -> Program:
@@ -43,17 +43,21 @@ def program_named(settings: Settings, name: str) -> Program:
     if section is None or name not in section.programs:
         known = ", ".join(section.programs if section else []) or "none"
         raise InvalidInput(
-            f"The settings have no programme {name} under envelopes.programs. They have: {known}."
+            f"The settings have no programme {name} under envelopes.programs. They have: {known}.",
+            code="no_such_programme",
         )
     chosen = section.programs[name]
     try:
         connector, account = _connector(settings, chosen)
     except ValueError as error:
-        raise InvalidInput(f"The settings of programme {name} are wrong: {str(error).rstrip('.')}.") from None
+        raise InvalidInput(
+            f"The settings of programme {name} are wrong: {str(error).rstrip('.')}.",
+            code="programme_settings",
+        ) from None
     return Program(section, connector, chosen.connector, chosen.currency, account)
 
 
-def program_of(settings: Settings, envelope: Record) -> Program:
+def program_of(settings: Settings, envelope: tables.Envelope) -> Program:
     """Raises `Declined` if the settings no longer fit the envelope."""
     try:
         program = program_named(settings, envelope.program)
@@ -69,7 +73,7 @@ def program_of(settings: Settings, envelope: Record) -> Program:
     return program
 
 
-def as_told(envelope: Record, today: date) -> Envelope:
+def connector_view(envelope: tables.Envelope, today: date) -> Envelope:
     """What a connector is told of it."""
     return Envelope(
         envelope.id, envelope.program, envelope.cycle, envelope.currency, today, envelope.block_reference

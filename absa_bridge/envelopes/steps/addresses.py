@@ -2,17 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 
+from absa_bridge.envelopes import tables
 from absa_bridge.envelopes.connector import Disbursement
 from absa_bridge.envelopes.connectors.registry import Program
 from absa_bridge.envelopes.mapper import address_of
-from absa_bridge.ledger.files import Record
 from absa_bridge.ledger.transaction import Transaction
 
 NO_FIT = "Its address does not fit the setting envelopes.mapper.fa_pattern."
 
 
-def screen(
-    tx: Transaction, program: Program, rows: Sequence[Record], fas: Mapping[str, str | None]
+def split_payable(
+    tx: Transaction, program: Program, rows: Sequence[tables.Disbursement], fas: Mapping[str, str | None]
 ) -> tuple[list[Disbursement], dict[str, str]]:
     """The payable ones, and why each of the others is not. `fas` has their addresses by id."""
     faults = {}

@@ -6,15 +6,13 @@ from datetime import datetime, timedelta
 from sqlalchemy import ColumnElement, Connection, Select, exists, insert, or_, select, update
 
 from absa_bridge.envelopes.connector import Declined
-from absa_bridge.envelopes.store import change_envelope, envelope_by_key, record
-from absa_bridge.envelopes.tables import envelopes, steps
-from absa_bridge.envelopes.wording import command, quoted
+from absa_bridge.envelopes.store import change_envelope, envelope_by_key, envelope_item, record
+from absa_bridge.envelopes.tables import Envelope, Step, envelopes, steps
 from absa_bridge.ledger import attention
-from absa_bridge.ledger.attention import Item
-from absa_bridge.ledger.files import Record
+from absa_bridge.ledger.rows import one_row
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.settings.envelopes import Envelopes, Job
-from absa_bridge.text import plural
+from absa_bridge.text import excerpt, plural
 
 OUT_OF_ATTEMPTS = "envelope_attempts"
 LONGEST_ERROR = 600
@@ -38,7 +36,7 @@ def open_steps(tx: Transaction, envelope_pk: int, batch: int) -> None:
 
 
 def open_batch(tx: Transaction, envelope_pk: int) -> int:
-    batch: int = change_envelope(tx, envelope_pk, batches=envelopes.c.batches + 1).batches
+    batch = change_envelope(tx, envelope_pk, batches=envelopes.c.batches + 1).batches
     open_steps(tx, envelope_pk, batch)
     return batch
 
@@ -76,30 +74,30 @@ def _is_done(job: Job, batch: int | ColumnElement[int]) -> ColumnElement[bool]:
     return exists().where(same, other.c.done)
 
 
-def step_by_key(conn: Connection, key: int) -> Record:
-    return conn.execute(select(steps).where(steps.c.pk == key)).one()
+def step_by_key(conn: Connection, key: int) -> Step:
+    return one_row(conn, Step, select(steps).where(steps.c.pk == key))
 
 
-def step_of(conn: Connection, envelope_pk: int, job: Job, batch: int = WHOLE) -> Record:
-    return conn.execute(select(steps).filter_by(envelope_pk=envelope_pk, job=job, batch=batch)).one()
+def step_of(conn: Connection, envelope_pk: int, job: Job, batch: int = WHOLE) -> Step:
+    return one_row(conn, Step, select(steps).filter_by(envelope_pk=envelope_pk, job=job, batch=batch))
 
 
-def may_go_on(conn: Connection, step: Record) -> bool:
+def may_go_on(conn: Connection, step: Step) -> bool:
     """Since the step was picked, its envelope may have been cancelled, or our lock lost with a connection."""
     current = step_by_key(conn, step.pk)
     return current.ended_at is None and current.call is None and not current.unknown
 
 
-def change_step(tx: Transaction, step: Record, **values: object) -> Record:
-    return tx.execute(update(steps).where(steps.c.pk == step.pk).values(values).returning(steps)).one()
+def change_step(tx: Transaction, step: Step, **values: object) -> Step:
+    return one_row(tx.conn, Step, update(steps).filter_by(pk=step.pk).values(values).returning(steps))
 
 
-def subject(envelope: Record, step: Record) -> str:
+def subject(envelope: Envelope, step: Step) -> str:
     batch = f" batch {step.batch}" if step.batch else ""
     return f"Envelope {envelope.id}, {_DOING[step.job]}{batch}"
 
 
-def attempted(tx: Transaction, step: Record, code: str | None, text: str) -> Record:
+def attempted(tx: Transaction, step: Step, code: str | None, text: str) -> Step:
     """Counts an attempt, which went well if it has no error code."""
     error = {"error_code": code, "error_text": text if code else None}
     step = change_step(tx, step, attempts=steps.c.attempts + 1, at=tx.now, **error)
@@ -110,17 +108,17 @@ def attempted(tx: Transaction, step: Record, code: str | None, text: str) -> Rec
     return step
 
 
-def succeed(tx: Transaction, step: Record, text: str) -> None:
+def succeed(tx: Transaction, step: Step, text: str) -> None:
     finish(tx, attempted(tx, step, None, text))
 
 
-def finish(tx: Transaction, step: Record) -> None:
+def finish(tx: Transaction, step: Step) -> None:
     drop_item(tx, step)
     change_step(tx, step, done=True, ended_at=tx.now, error_code=None, error_text=None)
 
 
-def fail(tx: Transaction, settings: Envelopes, step: Record, failure: Declined) -> None:
-    code, why = quoted(failure.code) or "declined", quoted(failure, LONGEST_ERROR)
+def fail(tx: Transaction, settings: Envelopes, step: Step, failure: Declined) -> None:
+    code, why = excerpt(failure.code) or "declined", excerpt(failure, LONGEST_ERROR)
     step = attempted(tx, step, code, why)
     if not may_go_on(tx.conn, step):
         return
@@ -130,26 +128,31 @@ def fail(tx: Transaction, settings: Envelopes, step: Record, failure: Declined) 
     envelope = envelope_by_key(tx.conn, step.envelope_pk)
     text = (
         f"{subject(envelope, step)}: given up after {plural(step.attempts, 'attempt')} ({code}). "
-        f"{why} Once that is put right, run {command('reset', envelope.id, '--reason TEXT')}."
+        f"{why} Once that is put right, try it again."
     )
-    raise_item(tx, step, OUT_OF_ATTEMPTS, text)
+    raise_item(tx, step, OUT_OF_ATTEMPTS, text, None, None)
 
 
-def raise_item(tx: Transaction, step: Record, kind: str, text: str) -> None:
+def raise_item(
+    tx: Transaction, step: Step, kind: str, text: str, count: int | None, cents: int | None
+) -> None:
     """A new item each time, because one that an operator has resolved would stay closed."""
     drop_item(tx, step)
-    item = Item(attention.item_id(kind, step.pk, tx.last_event), kind, text)
+    envelope = envelope_by_key(tx.conn, step.envelope_pk)
+    part = {"block": envelope.id} if step.job == "block_funds" else {"batch": step.batch or None}
+    id = attention.item_id(kind, step.pk, tx.last_event)
+    item = envelope_item(id, kind, text, envelope, count, cents, **part)
     attention.open_item(tx, item)
     change_step(tx, step, item=item.id)
 
 
-def drop_item(tx: Transaction, step: Record) -> None:
+def drop_item(tx: Transaction, step: Step) -> None:
     if id := step_by_key(tx.conn, step.pk).item:
         attention.close_item(tx, id)
         change_step(tx, step, item=None)
 
 
-def start_afresh(tx: Transaction, step: Record) -> None:
+def reset_attempts(tx: Transaction, step: Step) -> None:
     """The next pass takes it."""
     drop_item(tx, step)
     change_step(tx, step, attempts=0)

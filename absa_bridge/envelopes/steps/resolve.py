@@ -2,46 +2,47 @@
 
 from collections.abc import Mapping, Sequence
 
+from absa_bridge.actors import SYSTEM
 from absa_bridge.bridge import Bridge
 from absa_bridge.envelopes import mapper
 from absa_bridge.envelopes.attention import report_unpayable
 from absa_bridge.envelopes.connector import Declined
 from absa_bridge.envelopes.connectors.registry import Program
 from absa_bridge.envelopes.mapper import Resolution
+from absa_bridge.envelopes.statuses import State
 from absa_bridge.envelopes.steps import attempts
-from absa_bridge.envelopes.steps.addresses import screen
+from absa_bridge.envelopes.steps.addresses import split_payable
 from absa_bridge.envelopes.store import change_each, envelope_by_key, in_state, rows_where, sum_where
-from absa_bridge.envelopes.tables import disbursements
-from absa_bridge.envelopes.wording import some
+from absa_bridge.envelopes.tables import Disbursement, Step, disbursements
 from absa_bridge.ledger.columns import among
-from absa_bridge.ledger.files import Record
 from absa_bridge.ledger.transaction import Transaction
+from absa_bridge.text import first_few
 
 NEVER_ANSWERED = Resolution("The mapper left it out of its answers, or gave answers that do not agree.")
 
 
-def resolve(bridge: Bridge, program: Program, step: Record) -> None:
-    unresolved = in_state(step.envelope_pk, ["unresolved"], step.batch)
+def resolve(bridge: Bridge, program: Program, step: Step) -> None:
+    unresolved = in_state(step.envelope_pk, [State.UNRESOLVED], step.batch)
     with bridge.ledger.read() as conn:
         rows = rows_where(conn, unresolved)
     if not _ask_in_parts(bridge, program, step, rows):
         return
-    with bridge.ledger.write() as tx:
+    with bridge.ledger.write(SYSTEM) as tx:
         if not attempts.may_go_on(tx.conn, step):
             return
         left_out = [row.id for row in rows_where(tx.conn, unresolved)]
         if left_out and step.attempts + 1 < program.settings.attempts_for("resolve"):
-            raise Declined("incomplete_answer", f"The mapper gave no clear answer for {some(left_out)}.")
+            raise Declined("incomplete_answer", f"The mapper gave no clear answer for {first_few(left_out)}.")
         # On the last attempt they are set aside, so that they hold up no others.
         _store(tx, program, step, dict.fromkeys(left_out, NEVER_ANSWERED))
         found, unpayable = (
             sum_where(tx.conn, in_state(step.envelope_pk, [state], step.batch)).number
-            for state in ("resolved", "unpayable")
+            for state in (State.RESOLVED, State.UNPAYABLE)
         )
         attempts.succeed(tx, step, f"{found:,} found" + (f", {unpayable:,} unpayable" if unpayable else ""))
 
 
-def _ask_in_parts(bridge: Bridge, program: Program, step: Record, rows: Sequence[Record]) -> bool:
+def _ask_in_parts(bridge: Bridge, program: Program, step: Step, rows: Sequence[Disbursement]) -> bool:
     """Each answer is stored as it comes, so a later attempt asks only for the rest. False if told to stop."""
     size = program.settings.mapper.batch_size
     while rows:
@@ -55,7 +56,7 @@ def _ask_in_parts(bridge: Bridge, program: Program, step: Record, rows: Sequence
                 raise
             size = len(wanted) // 2
             continue
-        with bridge.ledger.write() as tx:
+        with bridge.ledger.write(SYSTEM) as tx:
             if not attempts.may_go_on(tx.conn, step):
                 return False
             _store(tx, program, step, answers)
@@ -63,16 +64,18 @@ def _ask_in_parts(bridge: Bridge, program: Program, step: Record, rows: Sequence
     return True
 
 
-def _store(tx: Transaction, program: Program, step: Record, answers: Mapping[str, Resolution]) -> None:
+def _store(tx: Transaction, program: Program, step: Step, answers: Mapping[str, Resolution]) -> None:
     answered = rows_where(tx.conn, among(tx.conn, disbursements.c.id, list(answers)))
-    rows = [row for row in answered if row.state == "unresolved"]
-    _, faults = screen(tx, program, rows, {id: answer.fa for id, answer in answers.items()})
+    rows = [row for row in answered if row.state == State.UNRESOLVED]
+    _, faults = split_payable(tx, program, rows, {id: answer.fa for id, answer in answers.items()})
     changes = []
     for row in rows:
         answer = answers[row.id]
         fault = answer.fault or faults.get(row.id)
         found = {"fa": answer.fa, "resolved_name": answer.name, "phone": answer.phone, "email": answer.email}
-        changes.append({"key": row.pk, "state": "unpayable" if fault else "resolved", "note": fault, **found})
+        changes.append(
+            {"key": row.pk, "state": State.UNPAYABLE if fault else State.RESOLVED, "note": fault, **found}
+        )
     change_each(tx, changes)
     if faults:
         report_unpayable(tx, envelope_by_key(tx.conn, step.envelope_pk), grown=True)
