@@ -6,21 +6,19 @@ take. Each request is still stored whole or not at all, and answered only after 
 
 import asyncio
 from collections import deque
+from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import NamedTuple
 
 from absa_bridge.actors import Actor
 from absa_bridge.bridge import Bridge
-from absa_bridge.errors import Conflict
-from absa_bridge.intake.request_import import GROUP_BYTES, GROUP_REQUESTS, Submission, read_submission, store
-from absa_bridge.ledger.payment_queries import Json
-from absa_bridge.ledger.transaction import Transaction
-from absa_bridge.operations.requests import find_request, summary, summary_of_new
-
-
-class Receipt(NamedTuple):
-    created: bool
-    summary: Json
+from absa_bridge.intake.request_import import GROUP_BYTES, GROUP_REQUESTS
+from absa_bridge.operations.requests import (
+    CheckedRequest,
+    Receipt,
+    check_request,
+    submit_requests,
+)
 
 
 class _Call(NamedTuple):
@@ -47,10 +45,9 @@ class GroupCommitter:
         group = self._read_group()
         if not group:
             return
-        outcomes: list[Receipt | Exception]
+        outcomes: Sequence[Receipt | Exception]
         try:
-            with self.bridge.ledger.write() as tx:
-                outcomes = [self._store(tx, call.actor, submission) for call, submission in group]
+            outcomes = submit_requests(self.bridge, [request for _, request in group], "rest")
         except Exception as error:
             outcomes = [error] * len(group)
         for (call, _), outcome in zip(group, outcomes, strict=True):
@@ -59,27 +56,16 @@ class GroupCommitter:
             else:
                 call.answer.set_result(outcome)
 
-    def _read_group(self) -> list[tuple[_Call, Submission]]:
+    def _read_group(self) -> list[tuple[_Call, CheckedRequest]]:
         """Takes the calls that are waiting, and answers the faulty ones at once."""
-        group: list[tuple[_Call, Submission]] = []
+        group: list[tuple[_Call, CheckedRequest]] = []
         size = 0
         while self._waiting and len(group) < GROUP_REQUESTS and size < GROUP_BYTES:
             call = self._waiting.popleft()
             size += len(call.body)
             if call.answer.set_running_or_notify_cancel():
                 try:
-                    group.append((call, read_submission(self.bridge.settings, call.body)))
+                    group.append((call, check_request(self.bridge, call.actor, call.body)))
                 except Exception as error:
                     call.answer.set_exception(error)
         return group
-
-    def _store(self, tx: Transaction, actor: Actor, submission: Submission) -> Receipt | Conflict:
-        tx.actor = actor
-        try:
-            queued = store(tx, self.bridge.settings, submission, "rest")
-        except Conflict as conflict:
-            return conflict
-        if not queued.skipped:
-            return Receipt(True, summary_of_new(self.bridge, queued, tx.now))
-        parts = find_request(tx.conn, submission.id)
-        return Receipt(bool(queued.count), summary(self.bridge, tx.conn, parts))

@@ -1,7 +1,6 @@
 """`/v1/requests` and `/v1/payments`."""
 
 import datetime as dt
-from itertools import islice
 from typing import Annotated
 
 from anyio import CapacityLimiter, to_thread
@@ -18,10 +17,10 @@ from absa_bridge.bridge import Bridge
 from absa_bridge.errors import NotFound
 from absa_bridge.formats.common import Kind
 from absa_bridge.intake.request_schema import PaymentRequest, parse_body
-from absa_bridge.ledger import payment_queries
+from absa_bridge.ledger.payment_queries import Filter
 from absa_bridge.ledger.statuses import Status
-from absa_bridge.operations import requests
-from absa_bridge.payments import actions, fields
+from absa_bridge.operations import payments, requests
+from absa_bridge.payments import fields
 from absa_bridge.readers import cells
 from absa_bridge.readers.problems import printable, shown
 
@@ -77,30 +76,22 @@ async def submit_request(request: Request, actor: Submitter, body: Body) -> JSON
 
 
 @router.get("/requests/{id:path}", response_model=responses.RequestWithPayments)
-def get_request(bridge: TheBridge, _actor: Reader, id: str) -> JSONResponse:
+def get_request(bridge: TheBridge, actor: Reader, id: str) -> JSONResponse:
     """A request with its first 1,000 payments. `/v1/payments?request=ID&cursor=…` has the rest."""
-    with bridge.ledger.read() as conn:
-        parts = requests.find_request(conn, _as_stored(id))
-        listed = requests.first_payments(conn, parts, LARGEST_PAGE)
-        return JSONResponse(requests.summary(bridge, conn, parts) | listed)
+    return JSONResponse(requests.show_request(bridge, actor, _as_stored(id), limit=LARGEST_PAGE))
 
 
 @router.get("/payments", response_model=responses.Page)
-def list_payments(bridge: TheBridge, _actor: Reader, listing: Annotated[Listing, Query()]) -> JSONResponse:
+def list_payments(bridge: TheBridge, actor: Reader, listing: Annotated[Listing, Query()]) -> JSONResponse:
     """In the order received."""
-    wanted = payment_queries.Filter(**listing.model_dump(exclude={"limit", "cursor"}))
-    with bridge.ledger.read() as conn:
-        found = payment_queries.list_payments(conn, wanted, after=int(listing.cursor), size=listing.limit + 1)
-        return JSONResponse(requests.page(list(islice(found, listing.limit + 1)), listing.limit))
+    wanted = Filter(**listing.model_dump(exclude={"limit", "cursor"}))
+    page = payments.page_of_payments(bridge, actor, wanted, after=int(listing.cursor), limit=listing.limit)
+    return JSONResponse(page)
 
 
 @router.get("/payments/{id:path}", response_model=responses.PaymentWithHistory)
-def get_payment(bridge: TheBridge, _actor: Reader, id: str) -> JSONResponse:
-    with bridge.ledger.read() as conn:
-        payment = payment_queries.find_payment(conn, _as_stored(id))
-        return JSONResponse(
-            payment_queries.as_json(payment) | {"history": payment_queries.history(conn, payment)}
-        )
+def get_payment(bridge: TheBridge, actor: Reader, id: str) -> JSONResponse:
+    return JSONResponse(payments.show_payment(bridge, actor, _as_stored(id)))
 
 
 @router.post(
@@ -115,11 +106,7 @@ async def cancel_payment(bridge: TheBridge, actor: Submitter, body: Body, id: st
 
 def _cancel(bridge: Bridge, actor: Actor, body: bytes, id: str) -> JSONResponse:
     reason = parse_body(Cancellation, body.strip() or b"{}").reason
-    with bridge.ledger.write(actor) as tx:
-        if payment_queries.find_payment(tx.conn, id).status != "cancelled":
-            actions.cancel(tx, actions.Selection(ids=[id]), reason)
-        payment = payment_queries.as_json(payment_queries.find_payment(tx.conn, id))
-    return JSONResponse(payment)
+    return JSONResponse(payments.cancel_payment(bridge, actor, id, reason))
 
 
 def _as_stored(id: str) -> str:
@@ -127,4 +114,4 @@ def _as_stored(id: str) -> str:
     try:
         return fields.identifier(id)
     except fields.BadValue:
-        raise NotFound(f"Nothing can have the id {shown(id)}.") from None
+        raise NotFound(f"Nothing can have the id {shown(id)}.", code="impossible_id") from None

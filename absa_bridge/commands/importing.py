@@ -30,8 +30,8 @@ def import_payments(
     sheet: common.Sheet = None,
 ) -> None:
     """Queue a file's payments, all or none."""
-    from absa_bridge.envelopes.reservations import warn_of_spent_reservations
-    from absa_bridge.intake.file_import import check_table, describe, import_file, read_options
+    from absa_bridge.intake.file_import import check_table, describe, read_options
+    from absa_bridge.operations import imports
     from absa_bridge.payments.all_or_none import ControlTotals
     from absa_bridge.payments.fields import BadValue, total_cents
 
@@ -42,7 +42,7 @@ def import_payments(
     bridge, actor = open_as(ctx)
     options = read_options(bridge.settings, encoding, date_order, sheet)
     with progress("Importing") as advance:
-        imported = import_file(
+        imported = imports.import_payments(
             bridge,
             actor,
             file,
@@ -51,7 +51,6 @@ def import_payments(
             expected=expected,
             check_only=check,
             skip_known=skip_known,
-            advisor=warn_of_spent_reservations,
             on_progress=advance,
         )
     for warning in imported.warnings:
@@ -67,3 +66,7 @@ def import_payments(
         print_table(["Kind", "Date", *figures], [row[: 2 + len(figures)] for row in rows], right=figures)
         say("Nothing was stored. Without --check, the result would be:")
     say("\n".join(describe(imported.queued)))
+    if any(status == "rejected" for _, status in imported.queued.ended):
+        say("To pay a rejected payment: `absa-bridge retry ID --reason TEXT`.")
+    if imported.queued.held:
+        say("`absa-bridge status` says why.")

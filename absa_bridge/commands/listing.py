@@ -10,7 +10,7 @@ from typing import Annotated, Any
 import typer
 
 from absa_bridge.commands import common
-from absa_bridge.commands.common import open_bridge, parse_day, print_json, print_table, say
+from absa_bridge.commands.common import open_as, parse_day, print_json, print_table, say
 from absa_bridge.formats.common import Kind
 from absa_bridge.ledger.statuses import Status
 from absa_bridge.money import decimal, rand
@@ -43,25 +43,24 @@ def list_payments(
     as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV, with whole account numbers.")] = False,
 ) -> None:
     """Payments, in the order received."""
-    from absa_bridge.ledger import payment_queries
+    from absa_bridge.ledger.payment_queries import Filter
+    from absa_bridge.operations import payments as operations
 
     if as_json and as_csv:
         raise typer.BadParameter("give --json or --csv, not both.")
-    bridge = open_bridge(ctx)
     digits = (account or "").replace(" ", "").replace("-", "")
-    wanted = payment_queries.Filter(
+    wanted = Filter(
         status=status,
         kind=kind,
         request=request,
         account_number=digits if digits.isdecimal() else None,
         from_account=None if digits.isdecimal() else account,
-        profile=profile and bridge.settings.pick_profile(profile),
+        profile=profile,
         item=item,
         first_day=day or first_day,
         last_day=day or last_day,
     )
-    with bridge.ledger.read() as conn:
-        payments = map(payment_queries.as_json, payment_queries.list_payments(conn, wanted))
+    with operations.list_payments(*open_as(ctx), wanted) as payments:
         (common.print_json_list if as_json else _print_csv if as_csv else _print_payments)(payments)
 
 
@@ -114,13 +113,9 @@ def _print_csv(payments: Iterable[dict[str, Any]]) -> None:
 @app.command()
 def show(ctx: typer.Context, id: str, as_json: common.AsJson = False) -> None:
     """One payment, with its whole life."""
-    from absa_bridge.ledger import payment_queries
+    from absa_bridge.operations.payments import show_payment
 
-    with open_bridge(ctx).ledger.read() as conn:
-        row = payment_queries.find_payment(conn, id)
-        payment: dict[str, Any] = payment_queries.as_json(row) | {
-            "history": payment_queries.history(conn, row)
-        }
+    payment = show_payment(*open_as(ctx), id)
     if as_json:
         print_json(payment)
         return

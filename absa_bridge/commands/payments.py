@@ -4,18 +4,18 @@ import sys
 from collections.abc import Mapping
 from dataclasses import replace
 from datetime import date
+from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from absa_bridge.commands import common
-from absa_bridge.commands.common import open_bridge, parse_day, say
-from absa_bridge.errors import InvalidInput
+from absa_bridge.commands.common import open_as, open_bridge, parse_day, say
 from absa_bridge.money import rand
 from absa_bridge.text import plural
 
 if TYPE_CHECKING:
-    from absa_bridge.payments.actions import Action, ActionResult, Holds, Selection
+    from absa_bridge.payments.actions import ActionResult, Holds, PaymentAction, Selection
 
 app = typer.Typer()
 
@@ -52,32 +52,29 @@ def _selection(
 
 def _operate(
     ctx: typer.Context,
-    action: "Action",
+    action: "PaymentAction",
     selection: "Selection",
     reason: str | None,
     *,
     dry_run: bool,
     yes: bool,
-    corrections: Mapping[str, object] | None = None,
+    corrections: Mapping[str, str] | None = None,
 ) -> None:
-    from absa_bridge.payments.actions import perform
+    from absa_bridge.operations.payments import change_payments
 
     if reason is None and not dry_run:
         raise typer.BadParameter("say why, with --reason TEXT. It goes into the audit trail.")
-    bridge = open_bridge(ctx)
-    selection = replace(
-        selection, profile=selection.profile and bridge.settings.pick_profile(selection.profile)
-    )
+    change = partial(change_payments, *open_as(ctx), action, reason=reason or "", corrections=corrections)
     ask = action != "hold" and not (selection.ids or yes) and _on_terminal()
     if dry_run or ask:
-        trial = perform(bridge, action, selection, reason or "", corrections=corrections, dry_run=True)
+        trial = change(selection, dry_run=True)
         _report(f"Would {action}", trial, trial=True)
         if dry_run or not trial.payments:
             say("Nothing was changed.")
             return
         typer.confirm("Go ahead?", abort=True)
         selection = replace(selection, shown=trial.token)
-    _report(_DONE[action], perform(bridge, action, selection, reason or "", corrections=corrections))
+    _report(_DONE[action], change(selection))
 
 
 def _on_terminal() -> bool:
@@ -102,7 +99,7 @@ def _describe(holds: "Holds") -> str:
     return f"{plural(holds.payments, 'payment')} ({rand(holds.cents)}) held for this reason: {holds.why}"
 
 
-def _add_command(action: "Action", help: str) -> None:
+def _add_command(action: "PaymentAction", help: str) -> None:
     @app.command(action, help=help)
     def command(
         ctx: typer.Context,
@@ -142,16 +139,8 @@ def retry(
     account_type: Annotated[str | None, typer.Option(help="Corrects it, for one payment.")] = None,
 ) -> None:
     """Queue rejected payments again."""
-    from absa_bridge.payments import fields
-
     given = {"account_number": account_number, "branch_code": branch_code, "account_type": account_type}
-    corrections = {}
-    for name, text in given.items():
-        try:
-            if text is not None:
-                corrections[name] = getattr(fields, name)(text)
-        except fields.BadValue as error:
-            raise InvalidInput(f"--{name.replace('_', '-')}: {text!r} {error}") from None
+    corrections = {name: text for name, text in given.items() if text is not None}
     if corrections and len(ids or ()) != 1:
         raise typer.BadParameter("details are corrected for one payment at a time. Name it by its id.")
     selection = _selection(ids, request, item, everything, profile, received)

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from absa_bridge.commands import common
-from absa_bridge.commands.common import complain, open_bridge, print_json_list, print_table, say
+from absa_bridge.commands.common import complain, open_as, print_json_list, print_table, say
 from absa_bridge.text import mask, plural
 
 SHOWN_STOPS = 500
@@ -29,7 +29,7 @@ def show(
     """Show the stopped accounts, and why."""
     from absa_bridge.operations.stops import list_stops
 
-    found = list_stops(open_bridge(ctx), account)
+    found = list_stops(*open_as(ctx), account)
     if as_json:
         print_json_list(
             {
@@ -73,7 +73,7 @@ def add(
     """Stop collecting from an account, as when the customer asks."""
     from absa_bridge.operations.stops import add_stop, describe_account
 
-    added = add_stop(open_bridge(ctx), account, branch_code, reason)
+    added = add_stop(*open_as(ctx), account, branch_code, reason)
     say(f"{describe_account(*added.stop[:2])} is on the stop list.")
     if added.held:
         say(f"Held: {_named(added.held)}.")
@@ -95,7 +95,7 @@ def remove(
     """Allow debit orders on an account again, as after a new mandate."""
     from absa_bridge.operations.stops import describe_account, remove_stop
 
-    removed = remove_stop(open_bridge(ctx), account, branch_code, reason)
+    removed = remove_stop(*open_as(ctx), account, branch_code, reason)
     for stop in removed.stops:
         say(f"{describe_account(*stop[:2])} is off the stop list.")
     if removed.held:

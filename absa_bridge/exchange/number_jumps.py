@@ -8,11 +8,14 @@ from absa_bridge.ledger.tables import payments, transmissions
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.ledger.transitions import matching
 from absa_bridge.ledger.user_sets import runs_of_set, sets_of
-from absa_bridge.payments.guards import GuardCheck
+from absa_bridge.payments.guards import Guard, GuardCheck
 from absa_bridge.settings.model import Guards
 
 # Whoever lifts an operator's hold or a guard's would not be told of the doubt, so it takes their place.
-_HELD_FOR_LESS = (payments.c.status == "held") & (payments.c.item.is_(None) | (payments.c.guard != 0))
+# No guard would bring back a doubt about the imported file, so that hold stays.
+_HELD_FOR_LESS = (payments.c.status == "held") & (
+    payments.c.item.is_(None) | payments.c.guard.not_in([0, Guard.DOUBTFUL_FILE.value])
+)
 
 
 def hold_possibly_paid(tx: Transaction, guards: Guards, name: str) -> int:

@@ -60,8 +60,10 @@ class DropFolder:
             failure = error
         with self.bridge.ledger.write(SYSTEM) as tx:
             if failure:
-                text = f"{path} is stuck on its way through import ({failure.strerror}). `watch` tries again."
-                open_item(tx, Item(id, "stuck_import", printable(text)))
+                text = (
+                    f"{path} is stuck on its way through import ({failure.strerror}). It will be tried again."
+                )
+                open_item(tx, Item(id, "stuck_import", printable(text), subject=_about(path), count=1))
             else:
                 close_item(tx, id)
         return failure
@@ -97,11 +99,10 @@ class DropFolder:
             id = item_id("refused_import", path.parent.name, printable(path.name))
             text = (
                 f"{printable(path.name)} was dropped for import and refused. The result beside it in "
-                f"{self.folder / 'refused'} says why. Mend it, drop it again, and use "
-                f"`absa-bridge resolve {id} --reason TEXT`."
+                f"{self.folder / 'refused'} says why. Correct the file and drop it again."
             )
             with self.bridge.ledger.write(SYSTEM) as tx:
-                open_item(tx, Item(id, "refused_import", text))
+                open_item(tx, Item(id, "refused_import", text, subject=_about(path), count=1))
             log.warning("%s", result)
             self._move_aside(path, "refused", result)
         else:
@@ -120,6 +121,10 @@ class DropFolder:
         target.with_name(f"{target.name}.result.txt").write_text(result + "\n", encoding="utf-8")
         path.rename(target)
         path.parent.rmdir()
+
+
+def _about(path: Path) -> dict[str, str]:
+    return {"file": printable(path.name)}
 
 
 def _may_be_cut(path: Path) -> bool:

@@ -72,7 +72,7 @@ def import_file(
     if profile is not None:
         bridge.settings.pick_profile(profile)
     file = PaymentFile(path, options, lambda share: on_progress(share / 2))
-    sorter = _Sorter(bridge.settings, file, profile)
+    sorter = _RequestSorter(bridge.settings, actor, file, profile)
     name, sha256 = printable(path.name), ""
 
     def check_totals() -> None:
@@ -148,22 +148,23 @@ def describe(queued: Queued) -> list[str]:
             f"({rand(queued.skipped_cents)})."
         )
     for id, status in queued.ended:
-        advice = "Use `absa-bridge retry`" if status == "rejected" else "Give it a new id"
+        advice = "Retry it" if status == "rejected" else "Give it a new id"
         lines.append(f"{id} was skipped, but it is {status} and will not be paid. {advice} if it should be.")
     if queued.ended_count > len(queued.ended):
         lines.append(
             f"{queued.ended_count - len(queued.ended):,} more skipped rows are rejected or cancelled."
         )
     if queued.held:
-        lines.append(f"A guard held {plural(queued.held, 'payment')}. `absa-bridge status` says why.")
+        lines.append(f"A guard held {plural(queued.held, 'payment')}.")
     return lines
 
 
-class _Sorter:
+class _RequestSorter:
     """Sorts rows into requests, and checks them against the settings and each other."""
 
-    def __init__(self, settings: Settings, file: PaymentFile, profile: str | None) -> None:
+    def __init__(self, settings: Settings, actor: Actor, file: PaymentFile, profile: str | None) -> None:
         self.settings = settings
+        self.actor = actor
         self.problems = file.problems
         self.profile = profile
         self.totals: dict[tuple[str, dt.date | None], Moved] = {}
@@ -180,6 +181,7 @@ class _Sorter:
     def sort(self, rows: list[tuple[Any, ...]]) -> Batch:
         self.batches += 1
         self.last_id = PaymentRow(*rows[-1]).id
+        # Plain tuples, with the fields of `PaymentRow`: this runs for every row of a full day.
         batch: dict[RequestTerms, list[tuple[Any, ...]]] = {}
         for key, neighbours in groupby(rows, _TERMS):
             group = list(neighbours)
@@ -202,10 +204,11 @@ class _Sorter:
     def _new_terms(self, key: tuple[Any, ...]) -> RequestTerms:
         profile = key[0] or self.profile
         if self.profile not in (None, profile):
-            raise BadTerm("profile", f"is not {self.profile}, which --profile names.")
+            raise BadTerm("profile", f"is not {self.profile}, for which the file is imported.")
         if profile is None:
             self.settings.pick_profile(None)
         terms = terms_for(self.settings, profile, *key[1:])
+        self.actor.require_profile(terms.profile)
         if terms.name and self._named.setdefault(terms.name, terms) != terms:
             raise BadTerm(
                 "request",
@@ -213,7 +216,9 @@ class _Sorter:
                 "Make them agree, or give this row another request.",
             )
         if len(self._terms) >= MAX_REQUESTS:
-            raise InvalidInput(f"The file has more than {MAX_REQUESTS:,} requests. Split it.")
+            raise InvalidInput(
+                f"The file has more than {MAX_REQUESTS:,} requests. Split it.", code="too_many_requests"
+            )
         self._terms[key] = terms
         return terms
 
@@ -237,5 +242,5 @@ def _warn_of_old_dates(queued: Queued, today: dt.date, days: int) -> list[str]:
     count = plural(sum(size for _, size in old), "payment")
     return [
         f"The date of {count} is more than {plural(days, 'day')} ago, as early as {min(old)[0]}. "
-        "When those are about to go, they will be held for a person to `release` or `cancel`."
+        "When those are about to go, they will be held for a person to release or cancel."
     ]

@@ -9,8 +9,8 @@ from sqlalchemy import Connection, bindparam, func, select
 from absa_bridge.errors import Conflict
 from absa_bridge.intake.request_schema import InvalidRequest, PaymentRequest, parse_body, parse_request
 from absa_bridge.ledger.columns import among
-from absa_bridge.ledger.files import Record
-from absa_bridge.ledger.tables import payments, requests
+from absa_bridge.ledger.rows import all_rows
+from absa_bridge.ledger.tables import Request, payments, requests
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.payments.queue import BadTerm, Origin, Queue, Queued, RequestTerms, terms_for
 from absa_bridge.payments.row import PaymentRow
@@ -96,7 +96,7 @@ def store(tx: Transaction, settings: Settings, submission: Submission, origin: O
     try:
         queue.add({submission.terms: submission.rows})
         if taken:
-            raise Conflict("\n".join([*taken[:LISTED_ROWS], "Nothing was stored."]))
+            raise Conflict("\n".join([*taken[:LISTED_ROWS], "Nothing was stored."]), code="payment_id_taken")
         if namesakes or queue.queued.skipped:
             _check_repeat(tx.conn, submission, namesakes, new=queue.queued.count)
     except Conflict:
@@ -105,22 +105,23 @@ def store(tx: Transaction, settings: Settings, submission: Submission, origin: O
     return queue.finish(ORIGINS[origin])
 
 
-def requests_named(conn: Connection, name: str) -> list[Record]:
+def requests_named(conn: Connection, name: str) -> list[Request]:
     """Oldest first. Files may use a name again, and a restore may leave one request in several parts."""
-    return list(conn.execute(_NAMED, {"name": name}))
+    return all_rows(conn, Request, _NAMED, {"name": name})
 
 
-def _check_repeat(conn: Connection, submission: Submission, namesakes: list[Record], *, new: int) -> None:
+def _check_repeat(conn: Connection, submission: Submission, namesakes: list[Request], *, new: int) -> None:
     """Each known payment is as it was. This checks that together they are the whole of the known request."""
     ids = among(conn, payments.c.id, [row.id for row in submission.rows])
     counting = select(payments.c.request_pk, func.count()).where(ids).group_by(payments.c.request_pk)
     shares = {row[0]: row[1] for row in conn.execute(counting)}
     parts = [one for one in namesakes if one.pk in shares or one.origin in ORIGINS]
     if sum(shares.get(part.pk, 0) for part in parts) + new < len(submission.rows):
-        raise Conflict(f"A payment's id is taken by another request. {_ONLY_NEW}")
+        raise Conflict(f"A payment's id is taken by another request. {_ONLY_NEW}", code="payment_id_taken")
     # A request that was recovered from its INPUT files lacks the payments that had not gone yet.
     may_grow = all(part.origin == "adopted" for part in parts)
     if not parts or any(shares.get(part.pk) != part.size for part in parts) or (new and not may_grow):
         raise Conflict(
-            f"The id {shown(submission.id)} is taken by a request with other payments. {_ONLY_NEW}"
+            f"The id {shown(submission.id)} is taken by a request with other payments. {_ONLY_NEW}",
+            code="request_id_taken",
         )

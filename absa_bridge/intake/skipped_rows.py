@@ -39,12 +39,12 @@ def report_old_skips(tx: Transaction, queued: Queued, name: str, sha256: str) ->
     text = (
         f"{name} repeats {plural(count, 'payment')} ({rand(cents)}) that went to the bank {when}. "
         "A row with a known id is skipped, and nobody is paid for it. If these are new payments, give them "
-        "new ids and import them again. If the file is meant to repeat old rows, use --skip-known or the "
-        "setting import.skip_known."
+        "new ids and import them again. If the file is meant to repeat old rows, the setting "
+        "import.skip_known turns this warning off."
     )
     # With the day in it, because next month's file may be the same to the byte.
     id = item_id(KIND, sha256, today)
     profiles = {contra.profile for contra in old}
-    advice = f" Then use `absa-bridge resolve {id} --reason TEXT`."
-    open_item(tx, Item(id, KIND, text + advice, profiles.pop() if len(profiles) == 1 else None, cents))
+    profile = profiles.pop() if len(profiles) == 1 else None
+    open_item(tx, Item(id, KIND, text, profile, cents, subject={"file": name}, count=count))
     return [text]

@@ -2,18 +2,20 @@
 
 import datetime as dt
 import json
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, func, literal_column, select
 
 from absa_bridge.errors import NotFound
 from absa_bridge.ledger.columns import total
-from absa_bridge.ledger.files import Record
+from absa_bridge.ledger.rows import all_rows, first_row, one_row
 from absa_bridge.ledger.statuses import STATUSES
 from absa_bridge.ledger.tables import (
     STRIDE,
+    Event,
+    File,
     contras,
     events,
     files,
@@ -57,7 +59,36 @@ PAYMENT = (
     .outerjoin(sets, sets.c.pk == contras.c.set_pk)
     .outerjoin(transmissions, transmissions.c.pk == sets.c.transmission_pk)
 )
-FIELDS = tuple(PAYMENT.selected_columns.keys())[:15]
+
+
+class PaymentView(NamedTuple):
+    """A row of PAYMENT."""
+
+    id: str
+    request: str
+    kind: str
+    status: str
+    amount_cents: int
+    branch_code: str
+    account_number: str
+    account_name: str
+    reference: str
+    action_date: dt.date | None
+    transmission: int | None
+    generation: int | None
+    sequence: int | None
+    profile: str
+    date: dt.date | None
+    reason_source: str | None
+    reason_code: str | None
+    reason_text: str | None
+    pk: int
+    request_pk: int
+
+
+FIELDS = PaymentView._fields[: PaymentView._fields.index("reason_source")]
+Profiles = Collection[str] | None
+"""Those that the caller may see. None is all of them."""
 
 
 @dataclass(frozen=True)
@@ -75,29 +106,45 @@ class Filter:
     last_day: dt.date | None = None
 
 
-def as_json(row: Record) -> Json:
-    """From a row of PAYMENT."""
+def as_json(row: Sequence[Any]) -> Json:
+    """From a row of PAYMENT, by position, because a list or the event feed can have a million."""
     payment = dict(zip(FIELDS, row, strict=False))
     for name in ("action_date", "date"):
         payment[name] = payment[name] and payment[name].isoformat()
-    source, code, text = row[15:18]
+    source, code, text = row[len(FIELDS) : len(FIELDS) + 3]
     payment["reason"] = source and {"source": source, "code": code, "text": text}
     return payment
 
 
-def find_payment(conn: Connection, id: str) -> Record:
-    row = conn.execute(PAYMENT.where(payments.c.id == id)).one_or_none()
+def as_page(rows: list[PaymentView], limit: int) -> Json:
+    """A row beyond the limit shows that more follow."""
+    cursor = str(rows[limit - 1].pk) if len(rows) > limit else None
+    return {"payments": [as_json(row) for row in rows[:limit]], "next_cursor": cursor}
+
+
+def of_profiles(profiles: Profiles) -> list[ColumnElement[bool]]:
+    return [] if profiles is None else [requests.c.profile.in_(sorted(profiles))]
+
+
+def find_payment(conn: Connection, id: str, profiles: Profiles = None) -> PaymentView:
+    row = first_row(conn, PaymentView, PAYMENT.where(payments.c.id == id, *of_profiles(profiles)))
     if row is None:
-        raise NotFound(f"There is no payment {id!r}.")
+        raise NotFound(f"There is no payment {id!r}.", code="no_payment")
     return row
 
 
-def list_payments(conn: Connection, wanted: Filter, *, after: int = 0, size: int = PAGE) -> Iterator[Record]:
-    """Rows of PAYMENT in the order received, from after the key `after`, a page in memory at a time."""
-    statement = PAYMENT.where(*_payment_conditions(wanted)).order_by(payments.c.pk).limit(size)
+def list_payments(
+    conn: Connection, wanted: Filter, profiles: Profiles = None, *, after: int = 0, size: int = PAGE
+) -> Iterator[PaymentView]:
+    """In the order received, from after the key `after`, a page in memory at a time."""
+    statement = (
+        PAYMENT.where(*_payment_conditions(wanted), *of_profiles(profiles))
+        .order_by(payments.c.pk)
+        .limit(size)
+    )
     for first, last in _key_ranges(conn, wanted, after):
         while True:
-            page = conn.execute(statement.where(payments.c.pk.between(first, last))).all()
+            page = all_rows(conn, PaymentView, statement.where(payments.c.pk.between(first, last)))
             yield from page
             if len(page) < size:
                 break
@@ -147,11 +194,11 @@ def status_counts(conn: Connection) -> dict[str, int]:
     return dict.fromkeys(STATUSES, 0) | {row[0]: row[1] for row in counted}
 
 
-def history(conn: Connection, payment: Record) -> list[Json]:
+def history(conn: Connection, payment: PaymentView) -> list[Json]:
     """Every event that concerns the payment, oldest first."""
     of_request = select(events).where(events.c.request_pk == payment.request_pk)
-    own = conn.execute(of_request.where(events.c.payment_pk == payment.pk)).all()
-    shared = conn.execute(of_request.where(events.c.payment_pk.is_(None))).all()
+    own = all_rows(conn, Event, of_request.where(events.c.payment_pk == payment.pk))
+    shared = all_rows(conn, Event, of_request.where(events.c.payment_pk.is_(None)))
     entries = []
     for event in sorted([*own, *shared], key=lambda event: event.pk):
         data = json.loads(event.data)
@@ -160,7 +207,7 @@ def history(conn: Connection, payment: Record) -> list[Json]:
     return entries
 
 
-def _entry(conn: Connection, event: Record, data: Json, key: int) -> Json:
+def _entry(conn: Connection, event: Event, data: Json, key: int) -> Json:
     reason = data.get("reason")
     entry = {
         "at": event.at.isoformat(timespec="seconds"),
@@ -171,7 +218,7 @@ def _entry(conn: Connection, event: Record, data: Json, key: int) -> Json:
         "file": None,
     }
     if "file" in data:
-        file = conn.execute(select(files).where(files.c.pk == data["file"])).one()
+        file = one_row(conn, File, select(files).where(files.c.pk == data["file"]))
         # An INPUT has a line for each payment. The bank's files have one for them all.
         line = data["first_line"] + key - data["spans"][0][0] if "first_line" in data else data.get("line")
         entry["file"] = {"name": file.name, "path": file.path, "sha256": file.sha256, "line": line}

@@ -1,23 +1,27 @@
-"""A request as callers see it."""
+"""Submitting a JSON request, and showing a request."""
 
 import datetime as dt
 from collections import Counter
-from collections.abc import Mapping
-from itertools import islice
+from collections.abc import Mapping, Sequence
+from itertools import chain, islice
+from typing import NamedTuple, cast
 
 from sqlalchemy import Connection, bindparam, func, select
 
+from absa_bridge.actors import Actor, Right
 from absa_bridge.bridge import Bridge
-from absa_bridge.errors import NotFound
+from absa_bridge.errors import Conflict, NotFound
 from absa_bridge.exchange.sequencer import action_date
-from absa_bridge.intake.request_import import ORIGINS, requests_named
+from absa_bridge.formats.common import Kind
+from absa_bridge.intake.request_import import ORIGINS, Submission, read_submission, requests_named, store
 from absa_bridge.ledger.columns import total
-from absa_bridge.ledger.files import Record
 from absa_bridge.ledger.key_ranges import request_span
-from absa_bridge.ledger.payment_queries import PAYMENT, Json, as_json
+from absa_bridge.ledger.payment_queries import PAYMENT, Json, PaymentView, as_page
+from absa_bridge.ledger.rows import all_rows
 from absa_bridge.ledger.statuses import STATUSES
-from absa_bridge.ledger.tables import contras, payments
-from absa_bridge.payments.queue import Queued, RequestTerms
+from absa_bridge.ledger.tables import Request, contras, payments
+from absa_bridge.ledger.transaction import Transaction
+from absa_bridge.payments.queue import Origin, Queued, RequestTerms
 
 # No run of days without business is this long, so nothing sent earlier is dated on or after a day.
 LONGEST_BREAK = dt.timedelta(days=14)
@@ -32,17 +36,67 @@ _BY_STATUS = (
 _PAYMENTS = PAYMENT.where(_IN_SPAN).order_by(payments.c.pk).limit(bindparam("limit"))
 
 
-def find_request(conn: Connection, id: str) -> list[Record]:
+class Receipt(NamedTuple):
+    created: bool
+    summary: Json
+
+
+class CheckedRequest(NamedTuple):
+    actor: Actor
+    submission: Submission
+
+
+def check_request(bridge: Bridge, actor: Actor, body: bytes) -> CheckedRequest:
+    """All that can be refused without the ledger, so that a faulty request never waits for it."""
+    actor.require(Right.SUBMIT)
+    submission = read_submission(bridge.settings, body)
+    actor.require_profile(submission.terms.profile)
+    return CheckedRequest(actor, submission)
+
+
+def submit_requests(
+    bridge: Bridge, group: Sequence[CheckedRequest], origin: Origin
+) -> list[Receipt | Conflict]:
+    """They share one commit, but each is stored or refused alone, and as its own actor's."""
+    with bridge.ledger.write(group[0].actor) as tx:
+        return [_submit(bridge, tx, request, origin) for request in group]
+
+
+def _submit(bridge: Bridge, tx: Transaction, request: CheckedRequest, origin: Origin) -> Receipt | Conflict:
+    tx.actor = request.actor
+    try:
+        queued = store(tx, bridge.settings, request.submission, origin)
+    except Conflict as conflict:
+        return conflict
+    if not queued.skipped:
+        return Receipt(True, _summary_of_new(bridge, queued, tx.now))
+    parts = _find_request(tx.conn, request.actor, request.submission.id)
+    return Receipt(bool(queued.count), _summary(bridge, tx.conn, parts))
+
+
+def show_request(bridge: Bridge, actor: Actor, id: str, *, limit: int) -> Json:
+    """With the first page of its payments."""
+    actor.require(Right.READ)
+    with bridge.ledger.read() as conn:
+        parts = _find_request(conn, actor, id)
+        pages = (
+            all_rows(conn, PaymentView, _PAYMENTS, _bounds(part) | {"limit": limit + 1}) for part in parts
+        )
+        first = list(islice(chain.from_iterable(pages), limit + 1))
+        return _summary(bridge, conn, parts) | as_page(first, limit)
+
+
+def _find_request(conn: Connection, actor: Actor, id: str) -> list[Request]:
     """Its parts, of which only a restore makes several. Of files' requests with one name, the latest."""
-    named = requests_named(conn, id)
+    named = [one for one in requests_named(conn, id) if actor.sees(one.profile)]
     if not named:
-        raise NotFound(f"There is no request {id!r}.")
+        raise NotFound(f"There is no request {id!r}.", code="no_request")
     if named[-1].origin == "adopted" or any(one.origin in ORIGINS for one in named):
         return [one for one in named if one.origin == "adopted" or one.origin in ORIGINS]
     return named[-1:]
 
 
-def summary(bridge: Bridge, conn: Connection, parts: list[Record]) -> Json:
+def _summary(bridge: Bridge, conn: Connection, parts: list[Request]) -> Json:
     statuses: Counter[str] = Counter()
     cents = 0
     days = []
@@ -52,13 +106,13 @@ def summary(bridge: Bridge, conn: Connection, parts: list[Record]) -> Json:
             cents += amount
             days += [day] if day else []
     last = parts[-1]
-    terms = RequestTerms(last.profile, last.kind, last.account, last.date, last.name)
+    terms = RequestTerms(last.profile, cast(Kind, last.kind), last.account, last.date, last.name)
     waiting = statuses["pending"] or statuses["held"]
     day = expected_date(bridge, terms) if waiting else max(days, default=None)
     return _as_json(terms, parts[0].received_at, day, statuses, cents)
 
 
-def summary_of_new(bridge: Bridge, queued: Queued, now: dt.datetime) -> Json:
+def _summary_of_new(bridge: Bridge, queued: Queued, now: dt.datetime) -> Json:
     """The same for a request that was stored just now, without reading it back."""
     terms = queued.requests[0].terms
     statuses = {"pending": queued.count - queued.held, "held": queued.held}
@@ -86,18 +140,7 @@ def _as_json(
     }
 
 
-def first_payments(conn: Connection, parts: list[Record], limit: int) -> Json:
-    found = (row for part in parts for row in conn.execute(_PAYMENTS, _bounds(part) | {"limit": limit + 1}))
-    return page(list(islice(found, limit + 1)), limit)
-
-
-def page(rows: list[Record], limit: int) -> Json:
-    """From rows of PAYMENT. One beyond the limit shows that more follow."""
-    cursor = str(rows[limit - 1].pk) if len(rows) > limit else None
-    return {"payments": [as_json(row) for row in rows[:limit]], "next_cursor": cursor}
-
-
-def _bounds(request: Record) -> dict[str, int]:
+def _bounds(request: Request) -> dict[str, int]:
     first, last = request_span(request.pk, request.size)
     return {"first": first, "last": last}
 

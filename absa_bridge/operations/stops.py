@@ -1,16 +1,19 @@
-"""What an operator does to the stop list: read it, add an account, and remove one."""
+"""What an operator does to the stop list: read it, add an account, and remove one.
 
-from collections.abc import Callable
+All profiles share the list, so it is only for those who see them all.
+"""
+
 from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, func, select
 
-from absa_bridge.actors import Actor
+from absa_bridge.actors import Actor, Right
 from absa_bridge.bridge import Bridge
-from absa_bridge.errors import InvalidInput, NotFound, Refused
+from absa_bridge.errors import NotFound, Refused
 from absa_bridge.ledger.key_ranges import request_span
 from absa_bridge.ledger.payment_queries import has_any
-from absa_bridge.ledger.tables import payments, requests, transmissions
+from absa_bridge.ledger.rows import all_rows
+from absa_bridge.ledger.tables import Request, payments, requests, transmissions
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.ledger.transitions import IN_SPAN
 from absa_bridge.payments import fields
@@ -23,6 +26,7 @@ from absa_bridge.payments.stop_list import (
     put_stops,
     stops_in_force,
 )
+from absa_bridge.remedies import Action
 from absa_bridge.text import mask
 
 _IS_DEBIT_ORDER = requests.c.kind == "debit_order"
@@ -44,46 +48,54 @@ class Removed(NamedTuple):
     """Ids of the account's debit orders that wait. Lifting a stop collects nothing by itself."""
 
 
-def list_stops(bridge: Bridge, account_number: str | None = None) -> list[Stop]:
+def list_stops(bridge: Bridge, actor: Actor, account_number: str | None = None) -> list[Stop]:
+    _require(bridge, actor, Right.READ)
     numbers = None if account_number is None else [_account(account_number, None)[0]]
     with bridge.ledger.read() as conn:
         return stops_in_force(conn, numbers)
 
 
 def add_stop(
-    bridge: Bridge, account_number: str, branch_code: str | None, reason: str, *, actor: Actor | None = None
+    bridge: Bridge, actor: Actor, account_number: str, branch_code: str | None, reason: str
 ) -> Added:
     """Without a branch code, it stops that account number at every branch."""
+    _require(bridge, actor, Right.CHANGE)
     account = _account(account_number, branch_code)
     guards = bridge.settings.guards
     with bridge.ledger.write(actor) as tx:
-        stop = Stop(*account, tx.now.date(), actor=tx.actor, note=reason)
+        stop = Stop(*account, tx.now.date(), actor=actor.name, note=reason)
         if not put_stops(tx, [stop]):
-            raise Refused(f"{describe_account(*account)} is on the stop list already.")
+            raise Refused(
+                f"{describe_account(*account)} is on the stop list already.", code="already_stopped"
+            )
         tx.record_action("stops add", reason, f"Added to the stop list: {describe_account(*account)}")
         checks: dict[str, GuardCheck] = {}
-        for request in tx.execute(select(requests).where(_IS_DEBIT_ORDER, has_any("pending"))).all():
+        for request in all_rows(
+            tx.conn, Request, select(requests).where(_IS_DEBIT_ORDER, has_any("pending"))
+        ):
             guard_check = checks.setdefault(request.profile, GuardCheck(tx, guards, request.profile))
             guard_check.against_stops(request.kind, request_span(request.pk, request.size))
         return Added(stop, _held(tx, *account), _in_flight(tx, *account), guards.stopped_accounts)
 
 
 def remove_stop(
-    bridge: Bridge, account_number: str, branch_code: str | None, reason: str, *, actor: Actor | None = None
+    bridge: Bridge, actor: Actor, account_number: str, branch_code: str | None, reason: str
 ) -> Removed:
     """Without a branch code, the number must be on the list once: two banks can use one number."""
+    _require(bridge, actor, Right.OVERRULE)
     number, branch = _account(account_number, branch_code)
     with bridge.ledger.write(actor) as tx:
         stops = stops_in_force(tx.conn, [number])
         if branch != ANY_BRANCH:
             stops = [stop for stop in stops if stop.branch_code in (branch, ANY_BRANCH)]
         if not stops:
-            raise NotFound(f"{describe_account(number, branch)} is not on the stop list.")
+            raise NotFound(f"{describe_account(number, branch)} is not on the stop list.", code="not_stopped")
         branches = [stop.branch_code for stop in stops if stop.branch_code != ANY_BRANCH]
         if len(branches) > 1:
             raise Refused(
-                f"Account {mask(number)} is stopped at branches {', '.join(branches)}. "
-                "Say which with --branch-code."
+                f"Account {mask(number)} is stopped at branches {', '.join(branches)}. Say which is meant.",
+                code="several_branches",
+                actions=[Action("Remove one", "stops remove", "ACCOUNT --branch-code CODE --reason TEXT")],
             )
         for stop in stops:
             lift_stop(tx, stop)
@@ -97,17 +109,16 @@ def describe_account(number: str, branch: str) -> str:
 
 
 def _account(account_number: str, branch_code: str | None) -> tuple[str, str]:
-    number = _cleaned(fields.account_number, "account number", account_number).lstrip("0")
+    number = fields.typed(fields.account_number, "account number", account_number).lstrip("0")
     if branch_code is None:
         return number, ANY_BRANCH
-    return number, _cleaned(fields.branch_code, "branch code", branch_code)
+    return number, fields.typed(fields.branch_code, "branch code", branch_code)
 
 
-def _cleaned(clean: Callable[[object], str], name: str, text: str) -> str:
-    try:
-        return clean(text)
-    except fields.BadValue as error:
-        raise InvalidInput(f"The {name} {text!r} {error}") from None
+def _require(bridge: Bridge, actor: Actor, right: Right) -> None:
+    actor.require(right)
+    for profile in bridge.settings.profiles:
+        actor.require_profile(profile)
 
 
 def _on(number: str, branch: str) -> ColumnElement[bool]:

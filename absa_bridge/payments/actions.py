@@ -1,4 +1,7 @@
-"""What an operator does to payments: hold, release, cancel and retry. Each is all or none."""
+"""What an operator does to payments: hold, release, cancel and retry. Each is all or none.
+
+They take only payments of the profiles that the transaction's actor sees.
+"""
 
 import datetime as dt
 import hashlib
@@ -10,26 +13,32 @@ from typing import Any, Literal, NamedTuple
 
 from sqlalchemy import ColumnElement, func, or_, select, update
 
-from absa_bridge.actors import Actor
-from absa_bridge.bridge import Bridge
+from absa_bridge.actors import Right
 from absa_bridge.errors import NotFound, Refused
 from absa_bridge.ledger.columns import among, total
-from absa_bridge.ledger.files import Record
 from absa_bridge.ledger.key_ranges import Span, overlap, pieces, request_of, request_span, spans_of
-from absa_bridge.ledger.payment_queries import has_any
+from absa_bridge.ledger.payment_queries import has_any, of_profiles
+from absa_bridge.ledger.rows import all_rows, one_row
 from absa_bridge.ledger.statuses import Status
-from absa_bridge.ledger.tables import events, items, payments, requests
+from absa_bridge.ledger.tables import Payment, Request, events, items, payments, requests
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.ledger.transitions import IN_SPAN, Move, Reason, matching, move
 from absa_bridge.money import rand
 from absa_bridge.payments.guards import GuardCheck, fingerprint
+from absa_bridge.remedies import Action
 from absa_bridge.settings.model import Guards
 from absa_bridge.text import mask, plural
 
-Action = Literal["hold", "release", "cancel", "retry"]
+PaymentAction = Literal["hold", "release", "cancel", "retry"]
 
 # Every other hold waits under an attention item.
-_OPERATORS_HOLD = (payments.c.status == "held") & payments.c.item.is_(None)
+_PERSONS_HOLD = (payments.c.status == "held") & payments.c.item.is_(None)
+_RIGHT_TO_RELEASE = {
+    Right.CHANGE: _PERSONS_HOLD,
+    Right.OVERRULE: payments.c.item.is_not(None) & (payments.c.guard != 0),
+    # Held because of a bank file, the numbers or an unknown outcome.
+    Right.OPERATE: payments.c.item.is_not(None) & (payments.c.guard == 0),
+}
 
 
 @dataclass(frozen=True)
@@ -67,28 +76,6 @@ class ActionResult(NamedTuple):
     """Names exactly these payments, for `Selection.shown`."""
 
 
-def perform(
-    bridge: Bridge,
-    action: Action,
-    selection: Selection,
-    reason: str,
-    *,
-    corrections: Mapping[str, object] | None = None,
-    dry_run: bool = False,
-    actor: Actor | None = None,
-) -> ActionResult:
-    """A dry run does the same work, guards included, and stores nothing."""
-    guards = bridge.settings.guards
-    with bridge.ledger.write(actor) as tx:
-        if dry_run:
-            tx.discard()
-        if action == "release":
-            return release(tx, selection, reason, guards)
-        if action == "retry":
-            return retry(tx, selection, reason, guards, corrections or {})
-        return (hold if action == "hold" else cancel)(tx, selection, reason)
-
-
 def hold(tx: Transaction, selection: Selection, reason: str) -> ActionResult:
     how = Move(["pending"], "held", Reason("operator", None, reason))
     spans = _find(tx, "hold", selection, how.source)
@@ -107,8 +94,11 @@ def release(tx: Transaction, selection: Selection, reason: str, guards: Guards) 
     spans = _find(tx, "release", selection, how.source)
     overruled: Sequence[Holds] = _holds_in(tx, spans)
     left: Sequence[Holds] = ()
-    if overruled and not selection.ids and (own := matching(tx, spans, _OPERATORS_HOLD)):
+    if overruled and not selection.ids and (own := matching(tx, spans, _PERSONS_HOLD)):
         spans, overruled, left = own, (), overruled
+    for right, holds in _RIGHT_TO_RELEASE.items():
+        if not tx.actor.may(right) and matching(tx, spans, holds):
+            tx.actor.require(right)
     stale = move(tx, _stale_when_held(tx, spans, guards), replace(how, overrule=False))
     others = move(tx, spans, how)
     checks: dict[str, GuardCheck] = {}
@@ -131,7 +121,10 @@ def retry(
     days = set()
     for request, span in _with_requests(tx, spans):
         if request.withdrawn:
-            raise Refused(f"Request {request.name} was withdrawn ({request.withdrawn}). Nothing was changed.")
+            raise Refused(
+                f"Request {request.name} was withdrawn ({request.withdrawn}). Nothing was changed.",
+                code="request_withdrawn",
+            )
         days.add(request.received_at.date())
         if corrections:
             correct(tx, span[0], corrections, request.profile)
@@ -141,7 +134,16 @@ def retry(
         # Last month's PAYROLL has rejections too, and those were put right long ago.
         raise Refused(
             f"Requests named {selection.request} were received on {', '.join(map(str, sorted(days)))}, and "
-            "each has rejected payments. Say which with --received DATE."
+            "each has rejected payments. Say which day is meant.",
+            code="several_requests",
+            actions=[
+                Action(
+                    "Retry one day's",
+                    "retry",
+                    "--request {request} --received DATE --reason TEXT",
+                    {"request": selection.request},
+                )
+            ],
         )
     return result._replace(held=sum(guard_check.held for guard_check in checks.values()))
 
@@ -174,20 +176,20 @@ def _stale_when_held(tx: Transaction, spans: list[Span], guards: Guards) -> list
         for at, data in tx.execute(holds).all():
             if due < (since := at.date() - allowed):
                 waited = or_(payments.c.requeued_on.is_(None), payments.c.requeued_on < since)
-                found += matching(tx, overlap(picked, json.loads(data)["spans"]), _OPERATORS_HOLD & waited)
+                found += matching(tx, overlap(picked, json.loads(data)["spans"]), _PERSONS_HOLD & waited)
     # A payment may have been held more than once.
     return spans_of(sorted({key for first, last in found for key in range(first, last + 1)}))
 
 
-def _with_requests(tx: Transaction, spans: list[Span]) -> Iterator[tuple[Record, Span]]:
+def _with_requests(tx: Transaction, spans: list[Span]) -> Iterator[tuple[Request, Span]]:
     for request_pk, group in groupby(spans, key=lambda span: request_of(span[0])):
-        request = tx.execute(select(requests).where(requests.c.pk == request_pk)).one()
+        request = one_row(tx.conn, Request, select(requests).where(requests.c.pk == request_pk))
         for span in group:
             yield request, span
 
 
 def correct(tx: Transaction, key: int, wanted: Mapping[str, Any], profile: str) -> None:
-    old = tx.execute(select(payments).where(payments.c.pk == key)).one()._asdict()
+    old = one_row(tx.conn, Payment, select(payments).where(payments.c.pk == key))._asdict()
     after = {name: value for name, value in wanted.items() if old[name] != value}
     if not after:
         return
@@ -204,7 +206,9 @@ def correct(tx: Transaction, key: int, wanted: Mapping[str, Any], profile: str) 
     tx.record("payment.corrected", data, profile=profile, request_pk=request_of(key), payment_pk=key)
 
 
-def _find(tx: Transaction, action: Action, selection: Selection, source: Collection[Status]) -> list[Span]:
+def _find(
+    tx: Transaction, action: PaymentAction, selection: Selection, source: Collection[Status]
+) -> list[Span]:
     spans = _by_id(tx, selection, action, source) if selection.ids else _by_request(tx, selection, source)
     if selection.shown is None:
         return spans
@@ -215,7 +219,7 @@ def _find(tx: Transaction, action: Action, selection: Selection, source: Collect
 
 def _conclude(
     tx: Transaction,
-    action: Action,
+    action: PaymentAction,
     selection: Selection,
     reason: str,
     spans: list[Span],
@@ -224,7 +228,10 @@ def _conclude(
     content = json.dumps([action, spans, result.payments, result.cents, result.overruled])
     token = f"{request_of(spans[-1][0]) if spans else 0}-{hashlib.sha256(content.encode()).hexdigest()}"
     if selection.shown not in (None, token):
-        raise Refused("The payments have changed since they were shown. Nothing was changed. Look again.")
+        raise Refused(
+            "The payments have changed since they were shown. Nothing was changed. Look again.",
+            code="selection_changed",
+        )
     if result.payments:
         named = ", ".join(selection.ids[:10]) or selection.request or selection.item or "all"
         text = f"{action.capitalize()}: {plural(result.payments, 'payment')}, {rand(result.cents)} ({named})"
@@ -232,15 +239,21 @@ def _conclude(
     return result._replace(token=token)
 
 
-def _by_id(tx: Transaction, selection: Selection, action: Action, source: Collection[Status]) -> list[Span]:
+def _by_id(
+    tx: Transaction, selection: Selection, action: PaymentAction, source: Collection[Status]
+) -> list[Span]:
     named = select(
         payments.c.id, payments.c.pk, payments.c.status, requests.c.profile, requests.c.received_at
     )
     named = named.join_from(payments, requests, requests.c.pk == payments.c.request_pk)
+    named = named.where(*of_profiles(tx.actor.profiles))
     found = {row.id: row for row in tx.execute(named.where(among(tx.conn, payments.c.id, selection.ids)))}
     unknown = [id for id in selection.ids if id not in found]
     if unknown:
-        raise NotFound(f"There is no payment {', '.join(map(repr, unknown[:20]))}. Nothing was changed.")
+        raise NotFound(
+            f"There is no payment {', '.join(map(repr, unknown[:20]))}. Nothing was changed.",
+            code="no_payment",
+        )
     outside = [
         f"{row.id} belongs to profile {row.profile} and was received on {row.received_at.date()}"
         for row in found.values()
@@ -248,24 +261,28 @@ def _by_id(tx: Transaction, selection: Selection, action: Action, source: Collec
         or selection.received not in (None, row.received_at.date())
     ]
     if outside:
-        raise Refused(f"{', '.join(outside[:20])}, which is not what you asked for. Nothing was changed.")
+        raise Refused(
+            f"{', '.join(outside[:20])}, which is not what you asked for. Nothing was changed.",
+            code="outside_selection",
+        )
     wrong = [f"{row.id} is {row.status}" for row in found.values() if row.status not in source]
     if wrong:
         raise Refused(
-            f"{', '.join(wrong[:20])}, and `{action}` takes only {' or '.join(source)} payments. "
-            "Nothing was changed."
+            f"{', '.join(wrong[:20])}, and a {action} takes only {' or '.join(source)} payments. "
+            "Nothing was changed.",
+            code="wrong_status",
         )
     return spans_of(sorted(row.pk for row in found.values()))
 
 
 def _by_request(tx: Transaction, selection: Selection, source: Collection[Status]) -> list[Span]:
-    if (
-        selection.request is not None
-        and not tx.execute(select(requests).filter_by(name=selection.request)).first()
-    ):
-        raise NotFound(f"There is no request {selection.request!r}.")
-    if selection.item is not None and not tx.execute(select(items).filter_by(id=selection.item)).first():
-        raise NotFound(f"There is no item {selection.item!r}.")
+    named = select(requests.c.pk).filter_by(name=selection.request).where(*of_profiles(tx.actor.profiles))
+    if selection.request is not None and not tx.execute(named).first():
+        raise NotFound(f"There is no request {selection.request!r}.", code="no_request")
+    if selection.item is not None:
+        item = tx.execute(select(items.c.profile).filter_by(id=selection.item)).first()
+        if item is None or not tx.actor.sees(item.profile):
+            raise NotFound(f"There is no item {selection.item!r}.", code="no_item")
     conditions: list[ColumnElement[bool]] = [payments.c.status.in_(source)]
     if selection.item is not None:
         conditions.append(payments.c.item == selection.item)
@@ -278,8 +295,8 @@ def _by_request(tx: Transaction, selection: Selection, source: Collection[Status
     )
 
 
-def _requests(tx: Transaction, selection: Selection, source: Collection[Status]) -> list[Record]:
-    statement = select(requests.c.pk, requests.c.size, requests.c.received_at).order_by(requests.c.pk)
+def _requests(tx: Transaction, selection: Selection, source: Collection[Status]) -> list[Request]:
+    statement = select(requests).where(*of_profiles(tx.actor.profiles)).order_by(requests.c.pk)
     if selection.request is not None:
         statement = statement.where(requests.c.name == selection.request)
     if selection.profile is not None:
@@ -292,4 +309,8 @@ def _requests(tx: Transaction, selection: Selection, source: Collection[Status])
         statement = statement.where(requests.c.withdrawn.is_(None))
     else:
         statement = statement.where(or_(*map(has_any, source)))
-    return [row for row in tx.execute(statement) if selection.received in (None, row.received_at.date())]
+    return [
+        row
+        for row in all_rows(tx.conn, Request, statement)
+        if selection.received in (None, row.received_at.date())
+    ]

@@ -6,7 +6,10 @@
 
 import re
 import unicodedata
+from collections.abc import Callable
+from typing import TypeVar
 
+from absa_bridge.errors import InvalidInput
 from absa_bridge.formats.charset import bank_text
 from absa_bridge.formats.codes import ACCOUNT_TYPES
 from absa_bridge.formats.common import Kind
@@ -44,6 +47,8 @@ _SURROGATE = re.compile(r"[\ud800-\udfff]")
 _DIGIT_GROUPS = re.compile(r"[0-9]+(?:[ \xa0\u2000-\u200a\u202f\-\u2010-\u2013]+[0-9]+)*")
 _KEPT_AS_TEXT = re.compile(r"""^(?:'(.*)|="(.*)")$""")
 _NEEDLESS_DECIMALS = re.compile(rf"^([0-9]{{1,{WORKBOOK_DIGITS}}})\.00?$")
+
+Value = TypeVar("Value")
 
 
 def identifier(value: object) -> str:
@@ -136,3 +141,11 @@ def _digits(value: object, wanted: str) -> str:
     if not found.strip("0"):
         raise BadValue(f"is all zeros. Give {wanted}.")
     return found
+
+
+def typed(read: Callable[[object], Value], name: str, given: str) -> Value:
+    """One value that a person typed, where there is no row to name in the refusal."""
+    try:
+        return read(given)
+    except BadValue as error:
+        raise InvalidInput(f"The {name.replace('_', ' ')} {given!r} {error}", code="bad_value") from None

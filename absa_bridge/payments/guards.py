@@ -21,10 +21,9 @@ from sqlalchemy import (
 
 from absa_bridge.ledger.attention import Item, held_item
 from absa_bridge.ledger.columns import among
-from absa_bridge.ledger.files import Record
 from absa_bridge.ledger.key_ranges import Span, pieces, request_of, request_span, spans_of
 from absa_bridge.ledger.statuses import Status
-from absa_bridge.ledger.tables import contras, payments, requests, sets, transmissions
+from absa_bridge.ledger.tables import Request, contras, payments, requests, sets, transmissions
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.ledger.transitions import Move, Reason, move
 from absa_bridge.money import rand
@@ -44,6 +43,7 @@ class Guard(IntEnum):
     STOPPED_ACCOUNT = 4
     PAYMENT_LIMIT = 8
     DAILY_LIMIT = 16
+    DOUBTFUL_FILE = 32
 
 
 def fingerprint(branch_code: str, account_number: str, cents: int, reference: str) -> int:
@@ -54,7 +54,7 @@ def _open_to(guard: Guard) -> ColumnElement[bool]:
     """Pending payments in the span `first` to `last` that this guard may still hold."""
     pending = payments.c.pk.between(bindparam("first"), bindparam("last")) & (payments.c.status == "pending")
     if guard is Guard.STOPPED_ACCOUNT:
-        # Only `stops remove` lifts a stop, so an earlier release cannot excuse a later one.
+        # Only its removal lifts a stop, so an earlier release cannot excuse a later one.
         return pending
     return pending & (payments.c.cleared.bitwise_and(guard.value) == 0)
 
@@ -143,7 +143,7 @@ _NAME_TWIN = update(payments).where(payments.c.pk == bindparam("key"))
 
 
 @cache
-def _picking(guard: Guard) -> Select[int]:
+def _caught_by(guard: Guard) -> Select[int]:
     conditions = {
         Guard.STALE: or_(payments.c.requeued_on.is_(None), payments.c.requeued_on < bindparam("since")),
         Guard.PAYMENT_LIMIT: payments.c.amount_cents > bindparam("limit"),
@@ -172,7 +172,7 @@ class GuardCheck:
         self._compare(_REPLACED, kind, span)
         self.on_receipt(kind, span)
 
-    def on_release(self, request: Record, span: Span) -> None:
+    def on_release(self, request: Request, span: Span) -> None:
         """Two dated payments that were to leave well apart may leave together after one was held."""
         self.against_stops(request.kind, span)
         self.against_adopted(request.kind, span)
@@ -181,18 +181,15 @@ class GuardCheck:
 
     def against_stops(self, kind: str, span: Span) -> None:
         if kind == "debit_order" and self.settings.stopped_accounts:
-            why = (
-                "The account is on the stop list (`absa-bridge stops list` says why). "
-                "A release works only after `absa-bridge stops remove`."
-            )
-            self._hold_picked(Guard.STOPPED_ACCOUNT, span, why)
+            why = "The account is on the stop list. A release works only after the stop is removed."
+            self._hold_caught(Guard.STOPPED_ACCOUNT, span, why)
 
     def against_adopted(self, kind: str, span: Span) -> None:
         """Another system has sent a look-alike. Ours would be the later to go, although it came first."""
         if self.settings.duplicate_days:
             self._hold_twins(_ADOPTED_SINCE, span, {"kind": kind})
 
-    def on_sending(self, request: Record) -> None:
+    def on_sending(self, request: Request) -> None:
         span = request_span(request.pk, request.size)
         days = self.settings.stale_days
         since = self.tx.now.date() - timedelta(days=days)
@@ -201,10 +198,10 @@ class GuardCheck:
             why = f"Due for more than {plural(days, 'day')}, and perhaps paid in another way since."
             # Its date may be mistyped, and whoever released it from another hold was not told so.
             came_stale = request.origin != "adopted" and due < request.received_at.date() - timedelta(days)
-            self._hold_picked(Guard.STALE, span, why, since=date.max if came_stale else since)
+            self._hold_caught(Guard.STALE, span, why, since=date.max if came_stale else since)
         self._always(request.kind, span)
 
-    def within_daily_limit(self, request: Record, sent_cents: int) -> None:
+    def within_daily_limit(self, request: Request, sent_cents: int) -> None:
         """Holds each payment that would take the day's total over the limit."""
         limit = self.settings.daily_limit
         if limit is None:
@@ -231,13 +228,13 @@ class GuardCheck:
     def _always(self, kind: str, span: Span) -> None:
         limit = self.settings.payment_limit
         if limit is not None:
-            self._hold_picked(
+            self._hold_caught(
                 Guard.PAYMENT_LIMIT, span, f"Over the limit of {rand(limit)} a payment.", limit=limit
             )
         self.against_stops(kind, span)
 
-    def _hold_picked(self, guard: Guard, span: Span, why: str, **values: object) -> None:
-        keys = self.tx.execute(_picking(guard), {"first": span[0], "last": span[1], **values}).scalars()
+    def _hold_caught(self, guard: Guard, span: Span, why: str, **values: object) -> None:
+        keys = self.tx.execute(_caught_by(guard), {"first": span[0], "last": span[1], **values}).scalars()
         self._hold(guard, keys.all(), why)
 
     def _compare(self, comparison: _Comparison, kind: str, span: Span) -> None:

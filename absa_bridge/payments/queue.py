@@ -14,9 +14,9 @@ from sqlalchemy import bindparam, insert, select, update
 from absa_bridge.errors import InvalidInput
 from absa_bridge.formats.common import Kind
 from absa_bridge.ledger.columns import among, insert_many
-from absa_bridge.ledger.files import Record
 from absa_bridge.ledger.key_ranges import Span, request_span, spans_of
-from absa_bridge.ledger.tables import STRIDE, events, payments, requests
+from absa_bridge.ledger.rows import all_rows
+from absa_bridge.ledger.tables import STRIDE, Payment, events, payments, requests
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.ledger.transitions import record_status
 from absa_bridge.payments.all_or_none import store_new
@@ -33,10 +33,33 @@ DETAILS = ("amount_cents", "branch_code", "account_number", "account_type", "acc
 _COLUMNS = ("pk", "id", "request_pk", "status", *DETAILS, "bank_name", "fingerprint", "cleared")
 _OPEN = insert(requests).returning(requests.c.pk)
 _CLOSE = update(requests).where(requests.c.pk == bindparam("key"))
+
+
+class _Known(NamedTuple):
+    """A stored payment, with its request's terms."""
+
+    pk: int
+    id: str
+    request_pk: int
+    status: str
+    contra_pk: int | None
+    amount_cents: int
+    branch_code: str
+    account_number: str
+    account_type: int
+    account_name: str
+    reference: str
+    profile: str
+    kind: str
+    account: str | None
+    date: dt.date | None
+    origin: str
+    request: str
+
+
 _KNOWN = select(
-    payments,
-    *(requests.c[name] for name in ("profile", "kind", "account", "date", "origin")),
-    requests.c.name.label("request"),
+    *((payments if name in Payment._fields else requests).c[name] for name in _Known._fields[:-1]),
+    requests.c.name,
 ).join_from(payments, requests, requests.c.pk == payments.c.request_pk)
 # Built once, because building a statement costs more than running it for a REST request's few ids.
 FEW = 100
@@ -62,7 +85,7 @@ class BadTerm(InvalidInput):
     """A request names something that the settings do not have. Its text follows the value."""
 
     def __init__(self, column: str, text: str) -> None:
-        super().__init__(text)
+        super().__init__(text, code="bad_term")
         self.column = column
 
 
@@ -195,7 +218,7 @@ class Queue:
 
     def _hold(self, profile: str, spans: list[Span], why: str) -> None:
         guard_check = GuardCheck(self.tx, self.settings.guards, profile, self._doubt)
-        guard_check.hold(spans, why)
+        guard_check.hold(spans, why, Guard.DOUBTFUL_FILE.value)
         self.queued.held += guard_check.held
 
     def _store(self, new: Sequence[_Given]) -> None:
@@ -229,14 +252,14 @@ class Queue:
         self.queued.requests.append(request)
         return request
 
-    def _find(self, ids: Sequence[str]) -> dict[str, Record]:
+    def _find(self, ids: Sequence[str]) -> dict[str, _Known]:
         if len(ids) <= FEW:
-            found = self.tx.execute(_KNOWN_OF_FEW, {"ids": ids})
+            found = all_rows(self.tx.conn, _Known, _KNOWN_OF_FEW, {"ids": ids})
         else:
-            found = self.tx.execute(_KNOWN.where(among(self.tx.conn, payments.c.id, ids)))
+            found = all_rows(self.tx.conn, _Known, _KNOWN.where(among(self.tx.conn, payments.c.id, ids)))
         return {payment.id: payment for payment in found}
 
-    def _skip_or_refuse(self, given: _Given, known: Record) -> None:
+    def _skip_or_refuse(self, given: _Given, known: _Known) -> None:
         terms, row = given[0], PaymentRow(*given[1])
         differences = _differences(terms, row, known._asdict())
         if differences and not any(
@@ -258,7 +281,7 @@ class Queue:
             if len(self.queued.ended) < 50:
                 self.queued.ended.append((row.id, known.status))
 
-    def _before_corrections(self, known: Record) -> list[dict[str, Any]]:
+    def _before_corrections(self, known: _Known) -> list[dict[str, Any]]:
         """The caller's own file still has the details that `retry` has corrected."""
         corrections = select(events.c.data).where(
             events.c.request_pk == known.request_pk,

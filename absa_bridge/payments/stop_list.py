@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, delete, exists, func, insert, select, update
 
-from absa_bridge.actors import Actor
 from absa_bridge.formats.codes import NO_FUNDS, unpaid_meaning
 from absa_bridge.ledger.columns import among
 from absa_bridge.ledger.files import Record
@@ -27,7 +26,7 @@ class Stop(NamedTuple):
     code: str | None = None
     """Of the unpaid that caused it, unless a person did."""
     payment: str | None = None
-    actor: Actor | None = None
+    actor: str | None = None
     note: str | None = None
 
     @property

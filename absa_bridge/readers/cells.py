@@ -21,6 +21,22 @@ _PADDING = (
     " \t\n\r\v\f\x1a\x85\xa0\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a\u200b"
     "\u200e\u200f\u2028\u2029\u202a\u202c\u202d\u202f\u205f\u2060\u3000\ufeff"
 )
+# Other currencies are known by their ISO codes only. "K" and "M" are left out, because they also mean sizes.
+_SIGNS = {
+    "$": "USD AUD CAD HKD MXN NAD NZD SGD",
+    "US$": "USD",
+    "N$": "NAD",
+    "€": "EUR",
+    "£": "GBP EGP",
+    "¥": "JPY CNY",
+    "₹": "INR",
+    "₦": "NGN",
+    "GH₵": "GHS",
+    "KSH": "KES",
+    "P": "BWP",
+    "KR": "DKK NOK SEK",
+    "ZŁ": "PLN",
+}
 
 
 class BadValue(ValueError):
@@ -36,6 +52,19 @@ class Unusable:
 
     def __str__(self) -> str:
         return self.given
+
+
+@dataclass(frozen=True)
+class ForeignAmount(Unusable):
+    """A workbook's number that its format shows with a sign other than the rand's."""
+
+    number: float
+    sign: str
+
+    def in_currency(self, code: object) -> object:
+        """The number, if the sign is this currency's."""
+        code = trim(str(code)).upper()
+        return self.number if self.sign == code or code in _SIGNS.get(self.sign, "").split() else self
 
 
 def trim(value: str) -> str:

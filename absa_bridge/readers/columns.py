@@ -45,6 +45,10 @@ class Column:
     """Does what `read` does for many cells at once, or returns None."""
     outer_only: bool = False
     """Only the JSON object around the rows can give it."""
+    currency: str | None = None
+    """The amount's ISO code. A workbook may show this currency's sign."""
+    currency_column: str | None = None
+    """The same, where each row names its own."""
 
 
 class Nesting(NamedTuple):

@@ -78,11 +78,13 @@ class Problems:
     def check(self) -> None:
         """Raises `InvalidInput` if anything was added."""
         if self:
-            raise InvalidInput("\n".join(self._report()))
+            raise InvalidInput("\n".join(self._report()), code="bad_rows")
 
     def refusal(self, text: str) -> InvalidInput:
         """The error for a fault of the whole file, with the bad rows that came before it."""
-        return InvalidInput("\n".join([f"{self.file_name}: {text}", *(self._report() if self else [])]))
+        return InvalidInput(
+            "\n".join([f"{self.file_name}: {text}", *(self._report() if self else [])]), code="bad_file"
+        )
 
     def _count(self, row: int) -> None:
         if row >= len(self._is_bad):

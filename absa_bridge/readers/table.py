@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from absa_bridge.readers import csv_file, json_file, limits
-from absa_bridge.readers.cells import BadValue, is_blank
+from absa_bridge.readers.cells import BadValue, ForeignAmount, is_blank
 from absa_bridge.readers.columns import TOO_MANY_ROWS, Chunk, Column, Nesting, Reading, ReadOptions
 from absa_bridge.readers.problems import Unreadable
 
@@ -114,7 +114,7 @@ class Table:
             if name not in chunk.cells:
                 values[name] = [column.default] * len(chunk.rows)
                 continue
-            values[name], bad = _read_column(column, chunk.cells[name])
+            values[name], bad = _read_column(column, _in_own_currency(column, chunk, chunk.cells[name]))
             for index, text in bad:
                 faults[index].append((name, text))
         if not faults:
@@ -130,6 +130,16 @@ class Table:
 
 def _only(indexes: list[int], columns: Mapping[str, Sequence[Any]]) -> dict[str, list[Any]]:
     return {name: [cells[index] for index in indexes] for name, cells in columns.items()}
+
+
+def _in_own_currency(column: Column, chunk: Chunk, cells: Sequence[Any]) -> Sequence[Any]:
+    if not (column.currency or column.currency_column):
+        return cells
+    codes = chunk.cells.get(column.currency_column or "") or [column.currency] * len(cells)
+    return [
+        cell.in_currency(code) if isinstance(cell, ForeignAmount) else cell
+        for cell, code in zip(cells, codes, strict=True)
+    ]
 
 
 class _Fault(str):

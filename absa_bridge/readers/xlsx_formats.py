@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from openpyxl.utils.datetime import from_excel
 
-from absa_bridge.readers.cells import WORKBOOK_DIGITS, Unusable
+from absa_bridge.readers.cells import WORKBOOK_DIGITS, ForeignAmount, Unusable
 from absa_bridge.readers.problems import clipped
 
 NumberReader = Callable[[float], object]
@@ -76,7 +76,12 @@ def _number_reader(section: list[str], epoch: dt.datetime, fault: str) -> Number
     outline = _outline(section)
     if re.fullmatch(r"9+(?:\.9*)?E\+9+", outline):
         return _scientific
-    return float if _PLAIN_NUMBER.fullmatch(outline) else partial(_refused, fault)
+    if _PLAIN_NUMBER.fullmatch(outline):
+        return float
+    sign = re.sub("[9.,@+ ]", "", outline)
+    if _PLAIN_NUMBER.fullmatch(outline.replace(sign, "", 1)):
+        return lambda number: ForeignAmount(f"{number:.15g}", fault, number, sign)
+    return partial(_refused, fault)
 
 
 def _outline(section: list[str]) -> str:

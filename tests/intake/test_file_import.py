@@ -68,7 +68,7 @@ def test_check_shows_totals_by_kind_and_date_and_stores_nothing(office):
 def test_control_figures_refuse_a_file_that_disagrees(sqlite_office):
     file = sqlite_office.csv(payment("P1"), payment("P2"))
     assert "R39.98" in sqlite_office("import", file, "--expect-total", "39.99", exit=1).stderr
-    sqlite_office("import", file, "--expect-count", 3, exit=1)
+    assert sqlite_office.refusal("import", file, "--expect-count", 3) == "control_totals"
     assert sqlite_office.statuses() == {}
     sqlite_office("import", file, "--expect-total", "R 39,98", "--expect-count", 2, exit=0)
 

@@ -36,9 +36,9 @@ def test_request_picks_only_those_that_the_command_can_act_on(office):
     office.exchange()
     office("cancel", "--request", "A", *WHY, exit=0)
     assert office.statuses() == {"A1": "accepted", "A2": "cancelled", "B1": "accepted"}
-    office("release", "A2", *WHY, exit=1)
-    office("retry", "A2", *WHY, exit=1)
-    office("hold", "--request", "C", *WHY, exit=1)
+    assert office.refusal("release", "A2", *WHY) == "wrong_status"
+    assert office.refusal("retry", "A2", *WHY) == "wrong_status"
+    assert office.refusal("hold", "--request", "C", *WHY) == "no_request"
 
 
 @pytest.mark.parametrize(
@@ -63,13 +63,13 @@ def test_retry_corrects_one_payment_and_the_callers_file_still_imports(office):
     row = payment("P1", account_number="666")
     office.pay(row)
     assert "P1 was skipped, but it is rejected" in office.queue(row).stdout
-    assert "spreadsheet" in office("retry", "P1", "--account-number", "6.2E+10", *WHY, exit=1).stderr
+    assert office.refusal("retry", "P1", "--account-number", "6.2E+10", *WHY) == "bad_value"
     corrections = ["--account-number", "77 88-99", "--branch-code", "51001", "--account-type", "Savings"]
     office("retry", "P1", *corrections, *WHY, exit=0)
     office.exchange()
     assert [(one.branch_code, one.account_number) for one in office.bank.paid] == [("051001", "778899")]
     assert "Skipped 1 row" in office.queue(row).stdout
-    office("retry", "P1", *WHY, exit=1)
+    assert office.refusal("retry", "P1", *WHY) == "wrong_status"
     office("audit", "verify", exit=0)
 
 
@@ -78,6 +78,7 @@ def test_retry_of_a_name_that_several_days_used_asks_which(office):
     office.pay(payment("JAN", request="wages", account_number="666"))
     office.wait(days=28)
     office.pay(payment("FEB", request="wages", account_number="666"))
+    assert office.refusal("retry", "--request", "wages", *WHY) == "several_requests"
     assert "--received" in office("retry", "--request", "wages", *WHY, exit=1).stderr
     office("retry", "--request", "wages", "--received", "2027-03-03", *WHY, exit=0)
     assert office.statuses() == {"JAN": "rejected", "FEB": "pending"}

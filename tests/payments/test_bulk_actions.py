@@ -71,7 +71,7 @@ def test_dry_run_gives_the_count_and_total_and_stores_nothing(sqlite_office, act
 def test_id_outside_the_profile_or_day_is_refused(sqlite_office, action, narrowing):
     sqlite_office.queue(payment("P1"))
     sqlite_office.settings["profiles"]["other"] = profile("07002", "other")
-    assert "belongs to profile main" in sqlite_office(action, "P1", *narrowing, *WHY, exit=1).stderr
+    assert sqlite_office.refusal(action, "P1", *narrowing, *WHY) == "outside_selection"
     assert sqlite_office.statuses() == {"P1": "pending"}
 
 

@@ -1,0 +1,41 @@
+"""Importing a file of payments."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from absa_bridge.actors import Actor, Right
+from absa_bridge.bridge import Bridge
+from absa_bridge.envelopes.reservations import warn_of_spent_reservations
+from absa_bridge.intake.file_import import Imported, import_file
+from absa_bridge.payments.all_or_none import NO_TOTALS, ControlTotals
+from absa_bridge.readers.table import ReadOptions
+
+
+def import_payments(
+    bridge: Bridge,
+    actor: Actor,
+    path: Path,
+    options: ReadOptions,
+    *,
+    profile: str | None = None,
+    expected: ControlTotals = NO_TOTALS,
+    check_only: bool = False,
+    skip_known: bool = False,
+    on_progress: Callable[[float], None] = lambda share: None,
+) -> Imported:
+    """All or none. `check_only` gives the same result and stores nothing."""
+    actor.require(Right.SUBMIT)
+    if profile is not None:
+        actor.require_profile(profile)
+    return import_file(
+        bridge,
+        actor,
+        path,
+        options,
+        profile=profile,
+        expected=expected,
+        check_only=check_only,
+        skip_known=skip_known,
+        advisor=warn_of_spent_reservations,
+        on_progress=on_progress,
+    )

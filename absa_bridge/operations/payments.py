@@ -1,0 +1,103 @@
+"""Listing and showing payments, and holding, releasing, cancelling and retrying them."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from itertools import islice
+from typing import TYPE_CHECKING
+
+from absa_bridge.actors import Actor, Right
+from absa_bridge.bridge import Bridge
+from absa_bridge.errors import InvalidInput
+from absa_bridge.ledger import payment_queries
+from absa_bridge.ledger.payment_queries import Filter, Json, as_json, find_payment
+
+# The others import the actions when they are called, so that `show` starts quickly.
+if TYPE_CHECKING:
+    from absa_bridge.payments.actions import ActionResult, PaymentAction, Selection
+
+CORRECTABLE = ("account_number", "branch_code", "account_type")
+
+
+@contextmanager
+def list_payments(bridge: Bridge, actor: Actor, wanted: Filter) -> Iterator[Iterator[Json]]:
+    """In the order received."""
+    actor.require(Right.READ)
+    wanted = replace(wanted, profile=_profile(bridge, actor, wanted.profile))
+    with bridge.ledger.read() as conn:
+        yield map(as_json, payment_queries.list_payments(conn, wanted, actor.profiles))
+
+
+def page_of_payments(bridge: Bridge, actor: Actor, wanted: Filter, *, after: int, limit: int) -> Json:
+    """`after` is the last page's `next_cursor`. A profile that has left the settings can still be listed."""
+    actor.require(Right.READ)
+    with bridge.ledger.read() as conn:
+        found = payment_queries.list_payments(conn, wanted, actor.profiles, after=after, size=limit + 1)
+        return payment_queries.as_page(list(islice(found, limit + 1)), limit)
+
+
+def show_payment(bridge: Bridge, actor: Actor, id: str) -> Json:
+    """With its history."""
+    actor.require(Right.READ)
+    with bridge.ledger.read() as conn:
+        payment = find_payment(conn, id, actor.profiles)
+        return as_json(payment) | {"history": payment_queries.history(conn, payment)}
+
+
+def change_payments(
+    bridge: Bridge,
+    actor: Actor,
+    action: "PaymentAction",
+    selection: "Selection",
+    reason: str,
+    *,
+    corrections: Mapping[str, str] | None = None,
+    dry_run: bool = False,
+) -> "ActionResult":
+    """Holds, releases, cancels or retries, all or none. A dry run does the same work and stores nothing.
+
+    `corrections` are for a retry of one payment. The right that a release takes depends on each hold's cause.
+    """
+    from absa_bridge.payments import actions
+
+    if action != "release" or not (actor.may(Right.OVERRULE) or actor.may(Right.OPERATE)):
+        actor.require(Right.CHANGE)
+    if corrections and (action != "retry" or len(selection.ids) != 1):
+        raise InvalidInput("Details are corrected in a retry of one payment at a time.", code="one_at_a_time")
+    details = _corrected(corrections or {})
+    selection = replace(selection, profile=_profile(bridge, actor, selection.profile))
+    guards = bridge.settings.guards
+    with bridge.ledger.write(actor) as tx:
+        if dry_run:
+            tx.discard()
+        if action == "release":
+            return actions.release(tx, selection, reason, guards)
+        if action == "retry":
+            return actions.retry(tx, selection, reason, guards, details)
+        return {"hold": actions.hold, "cancel": actions.cancel}[action](tx, selection, reason)
+
+
+def cancel_payment(bridge: Bridge, actor: Actor, id: str, reason: str) -> Json:
+    """Gives the payment. Cancelling it again changes nothing, so a program may repeat the call."""
+    from absa_bridge.payments import actions
+
+    actor.require(Right.CHANGE)
+    with bridge.ledger.write(actor) as tx:
+        if find_payment(tx.conn, id, actor.profiles).status != "cancelled":
+            actions.cancel(tx, actions.Selection(ids=[id]), reason)
+        return as_json(find_payment(tx.conn, id))
+
+
+def _profile(bridge: Bridge, actor: Actor, name: str | None) -> str | None:
+    if not name:
+        return name
+    actor.require_profile(name)
+    return bridge.settings.pick_profile(name)
+
+
+def _corrected(given: Mapping[str, str]) -> dict[str, object]:
+    from absa_bridge.payments import fields
+
+    if others := sorted(set(given) - set(CORRECTABLE)):
+        raise InvalidInput(f"A retry cannot correct {', '.join(others)}.", code="not_correctable")
+    return {name: fields.typed(getattr(fields, name), name, text) for name, text in given.items()}
