@@ -10,6 +10,16 @@ from sqlalchemy import or_, select
 from absa_bridge.actors import SYSTEM
 from absa_bridge.bridge import Bridge
 from absa_bridge.errors import InvalidInput, NotFound
+from absa_bridge.exchange.arrivals import (
+    MAX_BYTES,
+    Arrival,
+    arrival_of,
+    is_unverified,
+    keep_signed,
+    owner_of,
+    receive_unverified,
+    require_signed,
+)
 from absa_bridge.exchange.profile_lock import profile_lock
 from absa_bridge.exchange.reply_handler import accepts_anything, apply_reply, find_transmission
 from absa_bridge.formats.common import FormatError
@@ -25,11 +35,7 @@ from absa_bridge.ledger.tables import File, files
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.reconciliation.output_handler import apply_output
 from absa_bridge.reconciliation.statement_handler import apply_statement
-from absa_bridge.settings.model import Settings
 from absa_bridge.text import printable
-
-# Two user codes at the bank's daily ceiling make 400 MB.
-MAX_BYTES = 2**30
 
 
 class Applied(NamedTuple):
@@ -38,17 +44,15 @@ class Applied(NamedTuple):
     note: str
 
 
-def identify_path(path: Path) -> FileIdentity:
+def _require_size(path: Path) -> None:
     if path.stat().st_size > MAX_BYTES:
         raise InvalidInput(f"{path} is larger than {MAX_BYTES // 2**20:,} MB, which no bank file is.")
+
+
+def identify_path(path: Path) -> FileIdentity:
+    _require_size(path)
     with path.open("rb") as stream:
         return identify(stream)
-
-
-def owner_of(settings: Settings, client_code: str | None, mode: str | None) -> str | None:
-    """The profile that a file's header names. Failing that, one with its client code in the other mode."""
-    same_client = [name for name, profile in settings.profiles.items() if profile.client_code == client_code]
-    return min(same_client, key=lambda name: settings.profiles[name].mode != mode, default=None)
 
 
 def receive(bridge: Bridge, scratch: Path, name: str, found: FileIdentity, profile: str | None) -> File:
@@ -65,25 +69,44 @@ def receive(bridge: Bridge, scratch: Path, name: str, found: FileIdentity, profi
         )
 
 
+def receive_arrival(bridge: Bridge, arrival: Arrival, name: str, profile: str | None) -> File:
+    """`arrival.wire` is a scratch file, which the archive takes."""
+    if arrival.problem:
+        return receive_unverified(bridge, arrival, name, profile)
+    file = receive(bridge, arrival.plain, name, arrival.found, profile)
+    if arrival.signer:
+        keep_signed(bridge, arrival, file)
+    return file
+
+
 def apply_path(bridge: Bridge, path: Path, profile: str | None = None) -> Applied:
     """For a file that an operator names. It is left in place."""
-    found = identify_path(path)
-    if found.type == "input":
+    _require_size(path)
+    with bridge.archive.scratch() as scratch:
+        shutil.copyfile(path, scratch)
+        with arrival_of(bridge, scratch, [profile] if profile else list(bridge.settings.profiles)) as arrival:
+            _require_answer(path, arrival)
+            owner = profile or arrival.owner
+            with profile_lock(bridge, owner or ""):
+                return apply_file(bridge, receive_arrival(bridge, arrival, path.name, owner), owner)
+
+
+def _require_answer(path: Path, arrival: Arrival) -> None:
+    if arrival.found.type == "input":
         raise InvalidInput(
             f"{path} is an INPUT, not one of the bank's answers. `absa-bridge adopt` takes those."
         )
-    if found.type is None or not found.complete:
+    if arrival.problem:
+        raise InvalidInput(f"{path} was not applied. {arrival.problem}", code=arrival.problem.code)
+    if arrival.found.type is None or not arrival.found.complete:
         raise InvalidInput(
             f"{path} is not a whole bank file: it lacks a header or its trailer. If it is still arriving, "
             "wait. `absa-bridge inspect` says more."
         )
-    owner = profile or owner_of(bridge.settings, found.client_code, found.mode)
-    with profile_lock(bridge, owner or ""):
-        return apply_copy(bridge, path, owner)
 
 
 def apply_copy(bridge: Bridge, path: Path, profile: str | None) -> Applied:
-    """Needs the profile's lock."""
+    """For a plain file in the archive, which was believed when it came. Needs the profile's lock."""
     with bridge.archive.scratch() as scratch:
         shutil.copyfile(path, scratch)
         file = receive(bridge, scratch, path.name, identify_path(scratch), profile)
@@ -98,7 +121,10 @@ def apply_again(bridge: Bridge, number: int) -> Applied:
         raise NotFound(f"There is no file {number}. `absa-bridge files` lists them.")
     if file.type == "input":
         raise InvalidInput(f"File {number} is an INPUT, and only the bank's answers can be applied.")
+    if is_unverified(file):
+        return apply_path(bridge, bridge.archive.checked(file.path, file.sha256))
     owner = owner_of(bridge.settings, file.client_code, file.mode)
+    require_signed(bridge, file, owner)
     with profile_lock(bridge, owner or ""):
         return apply_file(bridge, file, owner)
 
@@ -128,6 +154,8 @@ def early_replies(bridge: Bridge, profile: str) -> list[File]:
 
 def apply_file(bridge: Bridge, file: File, profile: str | None) -> Applied:
     """Needs the profile's lock."""
+    if is_unverified(file):
+        return Applied("refused", file.note or "")
     try:
         with bridge.ledger.write(SYSTEM) as tx:
             file = file_by_key(tx.conn, file.pk)

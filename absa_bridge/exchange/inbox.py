@@ -7,15 +7,8 @@ from sqlalchemy import delete, insert, select
 
 from absa_bridge.actors import SYSTEM
 from absa_bridge.bridge import Bridge
-from absa_bridge.exchange.bank_files import (
-    MAX_BYTES,
-    apply_file,
-    early_replies,
-    identify_path,
-    left_unapplied,
-    owner_of,
-    receive,
-)
+from absa_bridge.exchange.arrivals import MAX_BYTES, arrival_of
+from absa_bridge.exchange.bank_files import apply_file, early_replies, left_unapplied, receive_arrival
 from absa_bridge.ledger.rows import all_rows
 from absa_bridge.ledger.statuses import FileState
 from absa_bridge.ledger.tables import Arriving, File, arriving
@@ -37,9 +30,11 @@ def fetch(bridge: Bridge, name: str, inbox: Folder) -> None:
     listing = [info for info in inbox.list() if not info.name.startswith(".")]
     for info in sorted(listing, key=lambda info: (info.modified, info.name)):
         try:
-            if file := _take(bridge, name, inbox, info, unfinished):
+            if took := _take(bridge, name, inbox, info, unfinished):
+                file, is_whole = took
                 received[file.pk] = file
-                taken.append(info)
+                if is_whole:
+                    taken.append(info)
         except Missing:
             continue
         except FolderError as error:
@@ -61,22 +56,22 @@ def fetch(bridge: Bridge, name: str, inbox: Folder) -> None:
 
 def _take(
     bridge: Bridge, name: str, inbox: Folder, info: FileInfo, unfinished: dict[str, int]
-) -> File | None:
+) -> tuple[File, bool] | None:
+    """The archived file, and whether it can leave the inbox."""
     if info.size > MAX_BYTES:
         unfinished[printable(info.name)] = info.size
         return None
+    settings = bridge.settings
+    sharing = [one for one in settings.profiles if _inbox_of(settings, one) == _inbox_of(settings, name)]
     with bridge.archive.scratch() as scratch:
         inbox.download(info.name, scratch)
-        found = identify_path(scratch)
-        owner = owner_of(bridge.settings, found.client_code, found.mode)
-        if owner not in (None, name) and _inbox_of(bridge.settings, owner) == _inbox_of(
-            bridge.settings, name
-        ):
-            return None
-        if not found.complete:
-            unfinished[printable(info.name)] = info.size
-            return None
-        return receive(bridge, scratch, info.name, found, name)
+        with arrival_of(bridge, scratch, [name, *sharing]) as arrival:
+            if arrival.owner != name and arrival.owner in sharing:
+                return None
+            if arrival.is_unfinished:
+                unfinished[printable(info.name)] = info.size
+                return None
+            return receive_arrival(bridge, arrival, info.name, name), not arrival.may_be_unfinished
 
 
 def _inbox_of(settings: Settings, name: str) -> tuple[object, ...]:

@@ -10,6 +10,7 @@ from absa_bridge.actors import SYSTEM
 from absa_bridge.bridge import Bridge
 from absa_bridge.errors import Refused
 from absa_bridge.exchange.manifests import is_flight_in_doubt, write_manifest
+from absa_bridge.exchange.pgp_files import bytes_to_send
 from absa_bridge.exchange.restored import before_sending, forgotten, has_forgotten, remember
 from absa_bridge.exchange.set_outcomes import TransmissionCloser
 from absa_bridge.exchange.transmissions import record_step
@@ -78,7 +79,7 @@ def deliver(bridge: Bridge, name: str, outbox: Folder) -> None:
 
 
 def _upload(bridge: Bridge, flight: Transmission, file: File, outbox: Folder) -> Transmission:
-    source = bridge.archive.checked(file.path, file.sha256)
+    source = bytes_to_send(bridge, flight.profile, file)
     before_sending(bridge)
     write_manifest(bridge, flight)
     with bridge.ledger.write(SYSTEM) as tx:

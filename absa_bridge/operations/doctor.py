@@ -13,6 +13,7 @@ from absa_bridge.exchange.counters import clock_is_behind
 from absa_bridge.exchange.manifests import has_unrecorded_reply, missing_last_input
 from absa_bridge.exchange.restored import forgotten
 from absa_bridge.exchange.transport import open_folders
+from absa_bridge.operations.pgp import check_keys
 from absa_bridge.settings.model import SQLITE
 from absa_bridge.settings.profiles import SftpTransport
 from absa_bridge.text import plural
@@ -79,6 +80,11 @@ def _profile(bridge: Bridge, name: str, empty: Path) -> Iterator[Finding]:
         )
         yield Finding("warning", name, text)
     transport = bridge.settings.profiles[name].transport
+    if transport.pgp:
+        for verdict, text in check_keys(transport.pgp, bridge.clock()):
+            yield Finding(verdict, f"{name} PGP", text)
+        for path in filter(Path.exists, transport.pgp.key_file):
+            yield from _private(f"{name} PGP", path)
     try:
         with open_folders(transport) as (outbox, inbox):
             if isinstance(transport, SftpTransport):

@@ -12,6 +12,7 @@ from absa_bridge.exchange.counters import numbers_of, read_counter, write_counte
 from absa_bridge.exchange.manifests import is_behind_archive
 from absa_bridge.exchange.number_jumps import hold_possibly_paid
 from absa_bridge.exchange.outbox import temporary_name, update_if_unchanged, upload_name, why_not_send
+from absa_bridge.exchange.pgp_files import bytes_to_send
 from absa_bridge.exchange.profile_lock import profile_lock
 from absa_bridge.exchange.recovery import recover_before_setting_numbers
 from absa_bridge.exchange.restored import UNFINISHED, has_forgotten, is_recovering
@@ -144,7 +145,8 @@ def resend(bridge: Bridge, name: str, reason: str, reference: str | None = None)
                     "If the bank does not have it, use `lost`, and the rest go in a new file."
                 )
             file = file_by_key(tx.conn, flight.file_pk)
-            source = bridge.archive.checked(file.path, file.sha256)
+        source = bytes_to_send(bridge, name, file)
+        with bridge.ledger.write() as tx:
             # Recorded first: after a crash, a copy may be at the bank.
             flight = update_if_unchanged(tx, flight, uploads=flight.uploads + 1, resends=flight.resends + 1)
             tx.record_action("in-flight resend", reason, f"Transmission {flight.number} again", profile=name)
