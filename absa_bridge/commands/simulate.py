@@ -40,7 +40,8 @@ def simulate(
     settings = read_settings(ctx)
     if not settings.rehearsal:
         raise Refused(
-            "The simulator's answers would pass for the bank's. Use settings with `rehearsal: true`."
+            "The simulator's answers would pass for the bank's. Use settings with `rehearsal: true`.",
+            code="not_a_rehearsal",
         )
     client = settings.profiles[settings.pick_profile(profile)]
     now = clock_for(rehearsal=True)

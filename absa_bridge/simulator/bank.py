@@ -23,9 +23,9 @@ from absa_bridge.clock import ZONE
 from absa_bridge.errors import InvalidInput, Refused
 from absa_bridge.formats.codes import OWN_FUNDS
 from absa_bridge.formats.common import Mode
-from absa_bridge.simulator.input_checks import judge
+from absa_bridge.simulator.input_checks import check_input
 from absa_bridge.simulator.outputs import NO_QUALIFIER, require_writable, return_unpaid, write_output
-from absa_bridge.simulator.planted_faults import Differences
+from absa_bridge.simulator.planted_faults import PlantedFaults
 from absa_bridge.simulator.replies import execute, write_reply
 from absa_bridge.simulator.state import Client, Movement, Paid, Redirection, State, load, plain, save
 from absa_bridge.simulator.statements import book, write_statement
@@ -63,7 +63,7 @@ class Bank:
         self.state = load(state_file)
         # With it, the bank takes only signed and encrypted files, and sends only such.
         self.pgp: BankPgp | None = None
-        self.plant = Differences(self._change, self._today)
+        self.plant = PlantedFaults(self._change, self._today)
 
     @property
     def paid(self) -> list[Paid]:
@@ -194,7 +194,7 @@ class Bank:
     def _answer(self, stream: IO[bytes], target: IO[bytes]) -> None:
         today = self._today()
         with self._change() as state:
-            verdict = judge(stream, state, self._client, today)
+            verdict = check_input(stream, state, self._client, today)
             execute(verdict, stream, state, today, keep_paid=self._keep_paid)
             write_reply(target, verdict, stream, state, self._client, today)
 

@@ -21,7 +21,7 @@ from absa_bridge.formats.records import (
     Trailer,
     Transmitted,
 )
-from absa_bridge.simulator.messages import Finding, JudgedSet, Remark, Verdict
+from absa_bridge.simulator.messages import BankMessage, CheckedFile, CheckedSet, Remark
 from absa_bridge.simulator.state import Client, State
 from fixed_width import RecordError
 
@@ -31,7 +31,7 @@ _ALLOWED = CHARACTERS.encode()
 _ACCOUNT_TYPES = frozenset({1, 2, 3, 4, 6})
 
 
-def judge(stream: IO[bytes], state: State, client: Client, today: date) -> Verdict:
+def check_input(stream: IO[bytes], state: State, client: Client, today: date) -> CheckedFile:
     """Changes nothing in `state`."""
     return _FileCheck(stream, state, client, today).run()
 
@@ -43,33 +43,33 @@ def _after(number: int) -> int:
 class _Malformed(Exception):
     """The bank stops reading, and rejects the whole file."""
 
-    def __init__(self, finding: Finding) -> None:
+    def __init__(self, finding: BankMessage) -> None:
         self.finding = finding
 
 
 class _FileCheck:
     def __init__(self, stream: IO[bytes], state: State, client: Client, today: date) -> None:
         self._state, self._client, self._today = state, client, today
-        self._verdict = Verdict(client.mode, client.code, today)
+        self._verdict = CheckedFile(client.mode, client.code, today)
         self._line = 0
         self._records = self._read(stream)
         # Where each user code would stand if this file went through.
         self._generations = dict(state.generations)
         self._sequences: dict[str, int] = {}
 
-    def run(self) -> Verdict:
+    def run(self) -> CheckedFile:
         try:
             self._check_header()
             while not (text := next(self._records)).startswith("999"):
                 self._check_set(self._parse(SetHeader, text))
             if self._parse(Trailer, text).records != self._line:
-                raise _Malformed(Finding.RECORD_COUNT)
+                raise _Malformed(BankMessage.RECORD_COUNT)
             if next(self._records, None):
-                raise _Malformed(Finding.UNREADABLE)
+                raise _Malformed(BankMessage.UNREADABLE)
         except StopIteration:
-            self._remark(Finding.RECORD_COUNT)
+            self._remark(BankMessage.RECORD_COUNT)
         except RecordError:
-            self._remark(Finding.UNREADABLE, self._line)
+            self._remark(BankMessage.UNREADABLE, self._line)
         except _Malformed as error:
             self._remark(error.finding, self._line)
         return self._verdict
@@ -80,49 +80,49 @@ class _FileCheck:
             record = raw.rstrip(b"\r\n")
             # The real bank has taken files whose last record alone was trimmed.
             if len(record) != Transmitted.length and not record.startswith(b"999"):
-                raise _Malformed(Finding.RECORD_LENGTH)
+                raise _Malformed(BankMessage.RECORD_LENGTH)
             if record.translate(None, _ALLOWED):
-                raise _Malformed(Finding.CHARACTER)
+                raise _Malformed(BankMessage.CHARACTER)
             yield record.decode()
 
     def _parse(self, record: type[R], text: str) -> R:
         parsed = record.parse(text)
         if parsed.mode != self._verdict.mode:
-            raise _Malformed(Finding.MODE)
+            raise _Malformed(BankMessage.MODE)
         return parsed
 
-    def _remark(self, finding: Finding, line: int = 0) -> None:
+    def _remark(self, finding: BankMessage, line: int = 0) -> None:
         self._verdict.remarks.append(Remark(finding, line))
 
     def _check_header(self) -> None:
         header = OurHeader.parse(next(self._records))
-        self._verdict = Verdict(
+        self._verdict = CheckedFile(
             header.mode, header.client_code, header.date, header.transmission, header.reference
         )
         if self._state.files_to_reject:
-            self._remark(Finding.TOLD_TO_REJECT)
+            self._remark(BankMessage.TOLD_TO_REJECT)
         if header.date > self._today:
-            self._remark(Finding.FUTURE_FILE)
+            self._remark(BankMessage.FUTURE_FILE)
         if header.client_code != self._client.code:
-            self._remark(Finding.CLIENT_CODE)
+            self._remark(BankMessage.CLIENT_CODE)
         elif header.mode != self._client.mode:
-            self._remark(Finding.MODE)
+            self._remark(BankMessage.MODE)
         elif header.mode == "test":
-            self._remark(Finding.NUMBER_NOT_CHECKED)
-            self._remark(Finding.NO_LIVE_DATA)
+            self._remark(BankMessage.NUMBER_NOT_CHECKED)
+            self._remark(BankMessage.NO_LIVE_DATA)
         elif header.transmission != _after(self._state.transmission):
-            self._remark(Finding.TRANSMISSION_NUMBER)
+            self._remark(BankMessage.TRANSMISSION_NUMBER)
 
     def _check_set(self, header: SetHeader) -> None:
-        judged = JudgedSet(header, self._line)
+        judged = CheckedSet(header, self._line)
         check = _SetCheck(judged, self._state, self._today)
         user_code = header.user_code
         used = self._state.sequences.get(user_code, {}).get(self._verdict.date, 0)
         if header.generation != _after(self._generations.get(user_code, 0)):
             # As at the real bank, a set behind a rejected one hears nothing of its sequence numbers.
-            check.remark(Finding.GENERATION)
+            check.remark(BankMessage.GENERATION)
         elif header.first_sequence != self._sequences.get(user_code, used) + 1:
-            check.remark(Finding.SEQUENCE)
+            check.remark(BankMessage.SEQUENCE)
         self._check_records(check)
         self._verdict.sets.append(judged)
         if judged.accepted:
@@ -146,7 +146,7 @@ class _FileCheck:
 
 
 class _SetCheck:
-    def __init__(self, judged: JudgedSet, state: State, today: date) -> None:
+    def __init__(self, judged: CheckedSet, state: State, today: date) -> None:
         self._judged, self._header, self._state, self._today = judged, judged.header, state, today
         self._parse = Payment.parser(
             "sequence", "account_number", "long_account", "account_type", "amount_cents", "action_date"
@@ -158,7 +158,7 @@ class _SetCheck:
         self._wrong_branch = False
         self._payments = self._payment_cents = self._cents_at_last_contra = self._hash = 0
 
-    def remark(self, finding: Finding, sequence: int = 0) -> None:
+    def remark(self, finding: BankMessage, sequence: int = 0) -> None:
         """A sequence number blames that record, so faults of the set as a whole go without one."""
         remark = Remark(finding, sequence)
         if remark not in self._said:
@@ -167,7 +167,7 @@ class _SetCheck:
 
     def first_payment(self, payment: Payment, text: str) -> None:
         if self._first is not None:
-            self.remark(Finding.CONTRA)
+            self.remark(BankMessage.CONTRA)
         self._check_belongs(payment)
         self._first = payment
         self._wrong_branch = self._is_wrong_branch(payment.own_branch, payment.own_account)
@@ -182,15 +182,15 @@ class _SetCheck:
         self._hash += int(short) + int(long) % 10**11
         account = short if long == "0" else long
         if self._first and action_date != self._first.action_date:
-            self.remark(Finding.CONTRA)
+            self.remark(BankMessage.CONTRA)
         if self._wrong_branch:
-            self.remark(Finding.OWN_BRANCH, sequence)
+            self.remark(BankMessage.OWN_BRANCH, sequence)
         if not cents or account_type not in _ACCOUNT_TYPES:
-            self.remark(Finding.BAD_DETAILS, sequence)
+            self.remark(BankMessage.BAD_DETAILS, sequence)
         if account == "0" or account in self._state.bad_accounts:
-            self.remark(Finding.BAD_ACCOUNT, sequence)
+            self.remark(BankMessage.BAD_ACCOUNT, sequence)
         if account in self._state.doubtful_accounts:
-            self.remark(Finding.DOUBTFUL_ACCOUNT, sequence)
+            self.remark(BankMessage.DOUBTFUL_ACCOUNT, sequence)
 
     def contra(self, contra: SetContra) -> None:
         self._check_belongs(contra)
@@ -198,24 +198,24 @@ class _SetCheck:
         self._hash += int(contra.account_number)
         self._judged.contras.append(contra)
         if self._is_wrong_branch(contra.own_branch, contra.own_account):
-            self.remark(Finding.CONTRA_OWN_BRANCH, contra.sequence)
+            self.remark(BankMessage.CONTRA_OWN_BRANCH, contra.sequence)
         if self._is_wrong_branch(contra.branch_code, contra.own_account):
-            self.remark(Finding.CONTRA_HOMING_BRANCH, contra.sequence)
+            self.remark(BankMessage.CONTRA_HOMING_BRANCH, contra.sequence)
         first, cents = self._first, self._payment_cents - self._cents_at_last_contra
         found = contra.own_account, contra.account_number, contra.action_date, contra.amount_cents
         if first is None or found != (first.own_account, first.own_account, first.action_date, cents):
-            self.remark(Finding.CONTRA)
+            self.remark(BankMessage.CONTRA)
         self._first, self.payment_prefix, self._cents_at_last_contra = None, "\n", self._payment_cents
 
     def trailer(self, trailer: SetTrailer) -> None:
         contras = self._judged.contras
         if self._first is not None or not contras:
-            self.remark(Finding.CONTRA)
+            self.remark(BankMessage.CONTRA)
         for name in ("kind", "user_code", "first_sequence", "first_action_date", "last_action_date"):
             if getattr(trailer, name) != getattr(self._header, name):
-                self.remark(Finding.SET_DIFFERS)
+                self.remark(BankMessage.SET_DIFFERS)
         if trailer.last_sequence != self._judged.last_sequence:
-            self.remark(Finding.SEQUENCE)
+            self.remark(BankMessage.SEQUENCE)
         debits = len(contras), sum(contra.amount_cents for contra in contras)
         credits = self._payments, self._payment_cents
         if self._header.kind == "debit_order":
@@ -225,15 +225,15 @@ class _SetCheck:
             credits[0],
             len(contras),
         ):
-            self.remark(Finding.COUNTS)
+            self.remark(BankMessage.COUNTS)
         if (trailer.debit_cents, trailer.credit_cents) != (debits[1], credits[1]):
-            self.remark(Finding.TOTALS)
+            self.remark(BankMessage.TOTALS)
         if trailer.hash_total != self._hash % 10**12:
-            self.remark(Finding.HASH)
+            self.remark(BankMessage.HASH)
 
     def _count(self, sequence: int) -> None:
         if sequence != self._header.first_sequence + self._judged.transfers:
-            self.remark(Finding.SEQUENCE)
+            self.remark(BankMessage.SEQUENCE)
         self._judged.transfers += 1
 
     def _check_belongs(self, record: Payment | SetContra) -> None:
@@ -243,9 +243,9 @@ class _SetCheck:
             header.kind,
             header.user_code,
         ):
-            self.remark(Finding.SET_DIFFERS)
+            self.remark(BankMessage.SET_DIFFERS)
         if not max(self._today, header.first_action_date) <= record.action_date <= header.last_action_date:
-            self.remark(Finding.ACTION_DATE)
+            self.remark(BankMessage.ACTION_DATE)
 
     def _is_wrong_branch(self, branch_code: str, own_account: str) -> bool:
         account = self._state.accounts.get(own_account)

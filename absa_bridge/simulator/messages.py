@@ -9,7 +9,7 @@ from absa_bridge.formats.common import Mode
 from absa_bridge.formats.records import SetContra, SetHeader
 
 
-class Finding(Enum):
+class BankMessage(Enum):
     """A code and its text. The texts are ours.
 
     Codes that start with 0 are the real bank's. Public files show no code for the other faults, so
@@ -47,11 +47,15 @@ class Finding(Enum):
 
     @property
     def rejects(self) -> bool:
-        return self not in (Finding.NUMBER_NOT_CHECKED, Finding.NO_LIVE_DATA, Finding.DOUBTFUL_ACCOUNT)
+        return self not in (
+            BankMessage.NUMBER_NOT_CHECKED,
+            BankMessage.NO_LIVE_DATA,
+            BankMessage.DOUBTFUL_ACCOUNT,
+        )
 
 
 class Remark(NamedTuple):
-    finding: Finding
+    finding: BankMessage
     place: int = 0
     """The sequence number under a set, the line under a transmission, or 0 for the whole of it."""
 
@@ -61,7 +65,7 @@ def _passes(remarks: list[Remark]) -> bool:
 
 
 @dataclass
-class JudgedSet:
+class CheckedSet:
     header: SetHeader
     line: int
     transfers: int = 0
@@ -79,7 +83,7 @@ class JudgedSet:
 
 
 @dataclass
-class Verdict:
+class CheckedFile:
     """Addressed as the file was, so that its sender can read the answer even to a wrong code or mode."""
 
     mode: Mode
@@ -87,7 +91,7 @@ class Verdict:
     date: date
     transmission: int = 0
     reference: str = ""
-    sets: list[JudgedSet] = field(default_factory=list)
+    sets: list[CheckedSet] = field(default_factory=list)
     remarks: list[Remark] = field(default_factory=list)
 
     @property

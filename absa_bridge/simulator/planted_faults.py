@@ -18,7 +18,7 @@ from absa_bridge.simulator.statements import book, contra_description, next_stat
 _ACCOUNT_CLOSED = "012"
 
 
-class Differences:
+class PlantedFaults:
     def __init__(
         self, change: Callable[[], AbstractContextManager[State]], today: Callable[[], date]
     ) -> None:

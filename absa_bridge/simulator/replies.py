@@ -15,7 +15,7 @@ from absa_bridge.formats.records import (
     TransmissionMessage,
     TransmissionStatus,
 )
-from absa_bridge.simulator.messages import JudgedSet, Verdict
+from absa_bridge.simulator.messages import CheckedFile, CheckedSet
 from absa_bridge.simulator.outputs import return_unpaid, write_header
 from absa_bridge.simulator.state import Balanced, Client, Movement, Paid, State
 from absa_bridge.simulator.statements import contra_description
@@ -43,7 +43,7 @@ class _Transfers:
         self._stream = stream
         self._line = 0
 
-    def of(self, judged: JudgedSet) -> Iterator[str]:
+    def of(self, judged: CheckedSet) -> Iterator[str]:
         skipped = judged.line - self._line
         self._line = judged.line + judged.transfers
         return (
@@ -51,7 +51,7 @@ class _Transfers:
         )
 
 
-def execute(verdict: Verdict, stream: IO[bytes], state: State, today: date, *, keep_paid: bool) -> None:
+def execute(verdict: CheckedFile, stream: IO[bytes], state: State, today: date, *, keep_paid: bool) -> None:
     """Moves the numbers and the money of whatever was accepted."""
     state.files_to_reject = max(state.files_to_reject - 1, 0)
     if not verdict.accepted:
@@ -74,7 +74,7 @@ def execute(verdict: Verdict, stream: IO[bytes], state: State, today: date, *, k
                 return_unpaid(state, payment, reason, today)
 
 
-def _book_contras(verdict: Verdict, judged: JudgedSet, state: State) -> None:
+def _book_contras(verdict: CheckedFile, judged: CheckedSet, state: State) -> None:
     first_sequence = judged.header.first_sequence
     for contra in judged.contras:
         cents = -contra.amount_cents if contra.kind == "eft" else contra.amount_cents
@@ -86,7 +86,7 @@ def _book_contras(verdict: Verdict, judged: JudgedSet, state: State) -> None:
         first_sequence = contra.sequence + 1
 
 
-def _payments(verdict: Verdict, judged: JudgedSet, records: Iterator[str]) -> Iterator[Paid]:
+def _payments(verdict: CheckedFile, judged: CheckedSet, records: Iterator[str]) -> Iterator[Paid]:
     header = judged.header
     shared = header.kind, header.user_code, verdict.transmission, verdict.date, header.generation
     parse = Payment.parser(*_PAID_AS_READ, "long_account")
@@ -100,7 +100,7 @@ def _payments(verdict: Verdict, judged: JudgedSet, records: Iterator[str]) -> It
 
 
 def write_reply(
-    target: IO[bytes], verdict: Verdict, stream: IO[bytes], state: State, client: Client, today: date
+    target: IO[bytes], verdict: CheckedFile, stream: IO[bytes], state: State, client: Client, today: date
 ) -> None:
     out, mode = Writer(target), verdict.mode
     write_header(out, state, Client(verdict.client_code, client.name, mode), today, verdict.reference)
@@ -120,7 +120,7 @@ def write_reply(
     out.add(Trailer, mode=mode, records=out.count + 1)
 
 
-def _set_records(verdict: Verdict, judged: JudgedSet, transfers: _Transfers) -> Iterator[str]:
+def _set_records(verdict: CheckedFile, judged: CheckedSet, transfers: _Transfers) -> Iterator[str]:
     header = judged.header
     of_set = {name: getattr(header, name) for name in ("mode", "kind", "user_code", "generation")}
     # Like the real bank, it calls a sound set ACCEPTED even in a transmission that it rejects.

@@ -38,12 +38,12 @@ def test_every_v1_route_needs_a_key_and_every_write_one_that_may_submit(sqlite_o
 @pytest.mark.both_databases
 def test_a_revoked_key_stops_at_once_and_its_name_is_free_again(office):
     with serving(office) as api:
-        assert "already" in office("keys", "create", "submit", "--role", "read", exit=1).stderr
+        assert office.refusal("keys", "create", "submit", "--role", "read") == "key_exists"
         office("keys", "revoke", "submit")
         assert api.server.client().get("/v1/payments").status_code == 200
         assert api.get("/v1/payments").status_code == 401
     assert sorted(bool(key["revoked_at"]) for key in office.json("keys", "list")) == [False, True]
-    assert "No key other" in office("keys", "revoke", "other", exit=1).stderr
+    assert office.refusal("keys", "revoke", "other") == "no_such_key"
     office("audit", "verify", exit=0)
 
 

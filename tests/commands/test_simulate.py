@@ -21,7 +21,7 @@ def test_demo_agrees_with_the_bank_and_leaves_a_folder_to_explore(sqlite_office)
 
 
 def test_demo_leaves_another_folder_alone(sqlite_office):
-    sqlite_office("demo", "--dir", sqlite_office.folder, exit=1)
+    assert sqlite_office.refusal("demo", "--dir", sqlite_office.folder) == "folder_not_empty"
     assert sqlite_office.outbox.exists()
 
 

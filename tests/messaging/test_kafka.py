@@ -220,7 +220,7 @@ def test_events_wait_for_a_broker_that_is_down(sqlite_office, cluster, dead_addr
     office("run", exit=0)
     office("run", exit=0)
     assert [message.key() for message in cluster.read("events")] == [b"P1"]
-    assert "no kafka.requests_topic" in office("consume", exit=1).stderr
+    assert office.refusal("consume") == "no_requests_topic"
 
 
 def test_one_write_never_has_two_events_of_one_payment():

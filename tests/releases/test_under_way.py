@@ -65,3 +65,19 @@ def test_every_kind_of_unfinished_work_ends_and_nothing_is_paid_twice(day):
     assert desk.statuses() == {"UNANSWERED": "sent", "WAITING": "sent"}
     assert desk.keys()[0] == kept["payout_key"]
     office("audit", "verify", "--head", kept["head"], exit=0)
+
+
+def test_items_that_the_release_stored_show_and_close(day):
+    office, scheme, _desk, kept = day
+    shown = {item["id"]: item for item in office.attention()}
+    printed = office("status", exit=3).stdout
+    for stored in kept["attention"]:
+        item = shown[stored["id"]]
+        assert item["severity"] in ("warning", "critical")
+        assert f"{item['title']} ({stored['id']})" in printed
+    ids = {item["kind"]: item["id"] for item in kept["attention"]}
+    assert "release" in [action["operation"] for action in shown[ids["held"]]["actions"]]
+
+    scheme.operate("outcome", "PENSION-UNKNOWN", "paid")
+    office("resolve", ids["held"], *REASON)
+    assert {ids["held"], ids["envelope_unknown"]}.isdisjoint(item["id"] for item in office.attention())

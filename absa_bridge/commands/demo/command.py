@@ -23,14 +23,14 @@ def demo(
 ) -> None:
     """The whole story against a simulated bank. It needs no settings."""
     from absa_bridge.commands.demo import envelopes, payments
-    from absa_bridge.commands.demo.stage import staged
+    from absa_bridge.commands.demo.installation import installed
 
-    with staged(ctx, folder) as stage:
-        (payments if story == "payments" else envelopes).tell(stage)
+    with installed(ctx, folder) as site:
+        (payments if story == "payments" else envelopes).tell(site)
     say(
         f"\nOpen {folder / 'report.html'} in a browser. To look around the rest:\n"
         f"  export ABSA_BRIDGE_CONFIG={shlex.quote(str(folder / 'absa-bridge.yaml'))} "
-        f"ABSA_BRIDGE_NOW={stage.now.isoformat()}\n"
+        f"ABSA_BRIDGE_NOW={site.now.isoformat()}\n"
         f"  {_command()} list"
     )
 

@@ -1,4 +1,4 @@
-"""A demo's stage: a folder with settings, a simulated bank behind real SFTP, and a clock that it sets."""
+"""A folder with settings, a simulated bank behind real SFTP, and a clock that the demo sets."""
 
 import io
 import json
@@ -26,7 +26,7 @@ from absa_bridge.simulator.sftp_server import SftpServer
 MARKER = ".demo"
 
 
-class Stage:
+class Installation:
     """Change `settings` at will: each command reads them anew."""
 
     def __init__(self, commands: Any, folder: Path, shown_as: Path) -> None:
@@ -75,18 +75,18 @@ class Stage:
 
 
 @contextmanager
-def staged(ctx: typer.Context, folder: Path) -> Iterator[Stage]:
+def installed(ctx: typer.Context, folder: Path) -> Iterator[Installation]:
     _clear(folder)
-    stage = Stage(ctx.find_root().command, folder.absolute(), folder)
-    on_disk = stage.profile["transport"]
-    with serving(stage.folder / "bank") as server:
-        stage.profile["transport"] = _over_sftp(server)
+    site = Installation(ctx.find_root().command, folder.absolute(), folder)
+    on_disk = site.profile["transport"]
+    with serving(site.folder / "bank") as server:
+        site.profile["transport"] = _over_sftp(server)
         try:
-            yield stage
+            yield site
         finally:
             # The server ends with the demo. Its folders stay, so the settings go on working without it.
-            stage.profile["transport"] = on_disk
-            stage.write_settings()
+            site.profile["transport"] = on_disk
+            site.write_settings()
 
 
 def _over_sftp(server: SftpServer) -> dict[str, object]:
@@ -101,7 +101,10 @@ def _clear(folder: Path) -> None:
         for path in folder.iterdir():
             shutil.rmtree(path) if path.is_dir() and not path.is_symlink() else path.unlink()
     elif folder.exists() and any(folder.iterdir()):
-        raise Refused(f"{folder} is not empty, and is not an earlier demo. Name another folder with --dir.")
+        raise Refused(
+            f"{folder} is not empty, and is not an earlier demo. Name another folder with --dir.",
+            code="folder_not_empty",
+        )
     folder.mkdir(parents=True, exist_ok=True)
     (folder / MARKER).write_text("The next `absa-bridge demo` in this folder empties it.\n")
 
