@@ -11,17 +11,17 @@ from dataclasses import dataclass
 from io import BytesIO
 
 from absa_bridge.formats.input import Entry, InputReader, SetStart
-from absa_bridge.simulator.input_checks import judge
-from absa_bridge.simulator.messages import Finding, Verdict
+from absa_bridge.simulator.input_checks import check_input
+from absa_bridge.simulator.messages import BankMessage, CheckedFile
 from absa_bridge.simulator.state import Client
 
-NUMBERING = {Finding.TRANSMISSION_NUMBER, Finding.GENERATION, Finding.SEQUENCE}
+NUMBERING = {BankMessage.TRANSMISSION_NUMBER, BankMessage.GENERATION, BankMessage.SEQUENCE}
 # What the tests make the bank say. A file that waits at the bank overnight gets the last.
 PROVOKED = {
-    Finding.TOLD_TO_REJECT,
-    Finding.BAD_ACCOUNT,
-    Finding.DOUBTFUL_ACCOUNT,
-    Finding.ACTION_DATE,
+    BankMessage.TOLD_TO_REJECT,
+    BankMessage.BAD_ACCOUNT,
+    BankMessage.DOUBTFUL_ACCOUNT,
+    BankMessage.ACTION_DATE,
 }
 
 
@@ -34,7 +34,7 @@ class Offer:
     reference: str
     kinds: set[str]
     payments: list[str]
-    verdict: Verdict | None = None
+    verdict: CheckedFile | None = None
     reply: bytes | None = None
     waiting: bool = True
     delivered: bool = False
@@ -97,7 +97,7 @@ class Judge:
         """The bank takes the file and acts on it. Its REPLY is not delivered yet."""
         self.lose(offer)
         client = Client(*(self.office.profile[key] for key in ("client_code", "client_name", "mode")))
-        offer.verdict = judge(BytesIO(offer.content), self.bank.state, client, self.office.now.date())
+        offer.verdict = check_input(BytesIO(offer.content), self.bank.state, client, self.office.now.date())
         offer.repeats = bool(self.used_up().intersection(offer.payments))
         offer.reply = self.bank.answer(offer.content)
         self.answered.append(offer)
@@ -189,7 +189,7 @@ def _findings(verdict):
     fallen = set()
     for judged in verdict.sets:
         of_set = {remark.finding for remark in judged.remarks}
-        findings |= of_set - {Finding.GENERATION} if judged.header.user_code in fallen else of_set
+        findings |= of_set - {BankMessage.GENERATION} if judged.header.user_code in fallen else of_set
         if not judged.accepted:
             fallen.add(judged.header.user_code)
     return findings
