@@ -5,7 +5,7 @@ from datetime import datetime
 from sqlalchemy import Connection
 
 from absa_bridge.bridge import Bridge
-from absa_bridge.envelopes import stalled
+from absa_bridge.envelopes.attention import STALLED, stalled_items
 from absa_bridge.exchange import attention as overdue
 from absa_bridge.exchange.restored import keep_answer
 from absa_bridge.ledger import attention
@@ -14,7 +14,7 @@ from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.payouts import attention as overdue_payouts
 
 # These come with time alone. Readers work them out, so that they show even if cron has stopped.
-TIMED_KINDS = (*overdue.KINDS, *overdue_payouts.KINDS, stalled.KIND)
+TIMED_KINDS = (*overdue.KINDS, *overdue_payouts.KINDS, STALLED)
 
 
 def needing_attention(bridge: Bridge, conn: Connection) -> list[Item]:
@@ -33,5 +33,5 @@ def _timed_items(bridge: Bridge, conn: Connection, now: datetime) -> list[Item]:
     return [
         *overdue.overdue_items(bridge, conn, now),
         *overdue_payouts.overdue_items(bridge, conn, now),
-        *stalled.stalled_items(bridge.settings, conn, now),
+        *stalled_items(bridge.settings, conn, now),
     ]

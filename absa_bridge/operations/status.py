@@ -14,7 +14,7 @@ from absa_bridge.ledger.job_runs import LAST_RUN, last_run
 from absa_bridge.ledger.payment_queries import status_counts
 from absa_bridge.ledger.profiles import in_flight, profile_row
 from absa_bridge.ledger.rows import all_rows
-from absa_bridge.ledger.statuses import Status
+from absa_bridge.ledger.statuses import STATUSES
 from absa_bridge.ledger.tables import JobHealth, Tally, Transmission, tallies
 from absa_bridge.status import needing_attention
 
@@ -73,7 +73,7 @@ def overview(bridge: Bridge, actor: Actor) -> Overview:
 def _payment_counts(conn: Connection, actor: Actor) -> dict[str, int]:
     if actor.profiles is None:
         return status_counts(conn)
-    counts = dict.fromkeys(map(str, Status), 0)
+    counts = dict.fromkeys(STATUSES, 0)
     for tally in all_rows(conn, Tally, select(tallies).where(tallies.c.profile.in_(actor.profiles))):
         counts[tally.status] += tally.payments
     return counts

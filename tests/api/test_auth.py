@@ -140,5 +140,5 @@ def test_a_missing_extra_is_named_and_other_commands_need_none(sqlite_office, ho
     sqlite_office.pay(payment("P1"))
     for command in (["run"], ["keys", "list"]):
         imports = sqlite_office.start(*command, env={"PYTHONPROFILEIMPORTTIME": "1"}).communicate()[1]
-        assert "absa_bridge.service" in imports
+        assert "absa_bridge.operations" in imports
         assert not re.search("fastapi|uvicorn|confluent_kafka|httpx", imports)

@@ -14,6 +14,7 @@ def test_demo_agrees_with_the_bank_and_leaves_a_folder_to_explore(sqlite_office)
     assert "sent transmission 9999" in output
     assert "sent transmission 1," in output
     assert (folder / "report.html").exists()
+    sqlite_office.at("2027-02-05 08:00")
     state = json.loads(sqlite_office("--config", folder / "absa-bridge.yaml", "status", "--json").stdout)
     assert (state["payments"]["settled"], state["payments"]["rejected"]) == (12, 1)
     assert [item["kind"] for item in state["attention"]] == ["duplicate_on_statement"]
