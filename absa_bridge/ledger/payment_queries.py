@@ -189,8 +189,9 @@ def _payment_conditions(wanted: Filter) -> Iterator[ColumnElement[bool]]:
         yield day <= wanted.last_day
 
 
-def status_counts(conn: Connection) -> dict[str, int]:
-    counted = conn.execute(select(tallies.c.status, total(tallies.c.payments)).group_by(tallies.c.status))
+def status_counts(conn: Connection, profiles: frozenset[str] | None = None) -> dict[str, int]:
+    counting = select(tallies.c.status, total(tallies.c.payments)).group_by(tallies.c.status)
+    counted = conn.execute(counting if profiles is None else counting.where(tallies.c.profile.in_(profiles)))
     return dict.fromkeys(STATUSES, 0) | {row[0]: row[1] for row in counted}
 
 

@@ -54,7 +54,7 @@ def revoke_key(bridge: Bridge, actor: Actor, name: str) -> None:
 
 def list_keys(bridge: Bridge, actor: Actor) -> list[ListedKey]:
     _require_admin(actor)
-    listing = select(api_keys.c[ListedKey._fields]).order_by(api_keys.c.name, api_keys.c.created_at)
+    listing = select(*api_keys.c[ListedKey._fields]).order_by(api_keys.c.name, api_keys.c.created_at)
     with bridge.ledger.read() as conn:
         return all_rows(conn, ListedKey, listing)
 

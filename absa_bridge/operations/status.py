@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import TYPE_CHECKING, NamedTuple
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection
 
 from absa_bridge.actors import Actor, Right
 from absa_bridge.bridge import Bridge
@@ -13,9 +13,7 @@ from absa_bridge.ledger.job_health import all_health, exchange_job
 from absa_bridge.ledger.job_runs import LAST_RUN, last_run
 from absa_bridge.ledger.payment_queries import status_counts
 from absa_bridge.ledger.profiles import in_flight, profile_row
-from absa_bridge.ledger.rows import all_rows
-from absa_bridge.ledger.statuses import STATUSES
-from absa_bridge.ledger.tables import JobHealth, Tally, Transmission, tallies
+from absa_bridge.ledger.tables import JobHealth, Transmission
 from absa_bridge.status import needing_attention
 
 if TYPE_CHECKING:
@@ -62,21 +60,12 @@ def overview(bridge: Bridge, actor: Actor) -> Overview:
     exchanges = set(map(exchange_job, names))
     with bridge.ledger.read() as conn:
         return Overview(
-            _payment_counts(conn, actor),
+            status_counts(conn, actor.profiles),
             [item for item in needing_attention(bridge, conn) if actor.sees(item.profile)],
             {name: _profile(bridge, conn, name) for name in names},
             [job for job in all_health(conn) if actor.sees(None) or job.name in exchanges],
             last_run(conn, LAST_RUN),
         )
-
-
-def _payment_counts(conn: Connection, actor: Actor) -> dict[str, int]:
-    if actor.profiles is None:
-        return status_counts(conn)
-    counts = dict.fromkeys(STATUSES, 0)
-    for tally in all_rows(conn, Tally, select(tallies).where(tallies.c.profile.in_(actor.profiles))):
-        counts[tally.status] += tally.payments
-    return counts
 
 
 def _profile(bridge: Bridge, conn: Connection, name: str) -> ProfileState:
