@@ -12,7 +12,7 @@ from starlette.exceptions import HTTPException
 
 from absa_bridge.errors import BridgeError, Conflict, Forbidden, InvalidInput, NotFound, Refused, Unavailable
 from absa_bridge.intake.request_schema import InvalidRequest
-from absa_bridge.readers.problems import clipped, printable
+from absa_bridge.readers.problems import clipped, escaped
 
 # The first that fits: a Conflict is an InvalidInput too.
 STATUSES = ((Conflict, 409), (InvalidInput, 422), (Refused, 409), (NotFound, 404), (Forbidden, 403))
@@ -80,7 +80,7 @@ def _parameter(fault: Mapping[str, Any]) -> tuple[str, str]:
         text = "is not a known parameter. Correct its name, or remove it."
     else:
         text = fault["msg"].removeprefix("Value error, ").removeprefix("Input ").removeprefix("String ")
-    return clipped(".".join(map(str, path)) or place), printable(text).rstrip(".") + "."
+    return clipped(".".join(map(str, path)) or place), escaped(text).rstrip(".") + "."
 
 
 def _failure(

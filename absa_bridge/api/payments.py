@@ -22,7 +22,7 @@ from absa_bridge.ledger.statuses import Status
 from absa_bridge.operations import payments, requests
 from absa_bridge.payments import fields
 from absa_bridge.readers import cells
-from absa_bridge.readers.problems import printable, shown
+from absa_bridge.readers.problems import escaped, shown
 
 LARGEST_PAGE = 1000
 
@@ -54,7 +54,7 @@ class Listing(BaseModel):
 class Cancellation(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
-    reason: Annotated[str, BeforeValidator(lambda value: printable(cells.text(value, "a reason")))] = Field(
+    reason: Annotated[str, BeforeValidator(lambda value: escaped(cells.text(value, "a reason")))] = Field(
         "Cancelled over REST", description="It goes into the audit trail."
     )
 

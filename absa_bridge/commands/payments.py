@@ -1,4 +1,4 @@
-"""`hold`, `release`, `cancel`, `retry` and `resolve`."""
+"""`hold`, `release`, `cancel` and `retry`."""
 
 import sys
 from collections.abc import Mapping
@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from absa_bridge.commands import common
-from absa_bridge.commands.common import open_as, open_bridge, parse_day, say
+from absa_bridge.commands.common import open_as, parse_day, say
 from absa_bridge.money import rand
 from absa_bridge.text import plural
 
@@ -145,18 +145,3 @@ def retry(
         raise typer.BadParameter("details are corrected for one payment at a time. Name it by its id.")
     selection = _selection(ids, request, item, everything, profile, received)
     _operate(ctx, "retry", selection, reason, dry_run=dry_run, yes=yes, corrections=corrections)
-
-
-@app.command()
-def resolve(
-    ctx: typer.Context, items: Annotated[list[str], typer.Argument(metavar="ITEM")], reason: common.Reason
-) -> None:
-    """Close attention items and exceptions. They stay in the report, with the reason."""
-    from absa_bridge.ledger import attention
-    from absa_bridge.status import store_timed_items
-
-    bridge = open_bridge(ctx)
-    with bridge.ledger.write() as tx:
-        store_timed_items(bridge, tx)
-        attention.resolve(tx, items, reason)
-    say(f"Resolved {plural(len(set(items)), 'item')}.")

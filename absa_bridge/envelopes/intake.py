@@ -181,7 +181,7 @@ def add_file(
         "id": Column(fields.identifier, shortcut=bulk_fields.identifier),
         "beneficiary_id": Column(fields.identifier, shortcut=bulk_fields.identifier),
         "beneficiary_name": Column(fields.account_name, shortcut=bulk_fields.account_name),
-        "amount": Column(rules.amount, money=True, shortcut=bulk_fields.cents),
+        "amount": Column(rules.amount, money=True, currency=rules.currency, shortcut=bulk_fields.cents),
         "narrative": Column(rules.narrative),
     }
     table = Table(path, columns, options, nesting=Nesting("disbursements", {}))

@@ -8,8 +8,8 @@ from sqlalchemy import ColumnElement, Connection, delete, exists, func, insert, 
 
 from absa_bridge.formats.codes import NO_FUNDS, unpaid_meaning
 from absa_bridge.ledger.columns import among
-from absa_bridge.ledger.files import Record
 from absa_bridge.ledger.key_ranges import pieces
+from absa_bridge.ledger.rows import all_rows
 from absa_bridge.ledger.tables import contras, members, payments, sets, stopped_accounts, transmissions
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.ledger.transitions import IN_SPAN
@@ -46,9 +46,16 @@ def is_stopped() -> ColumnElement[bool]:
     )
 
 
+class SentDebitOrder(NamedTuple):
+    pk: int
+    id: str
+    account_number: str
+    branch_code: str
+
+
 def debit_orders_sent(
     conn: Connection, which_sets: ColumnElement[bool], which_payments: ColumnElement[bool]
-) -> Iterator[tuple[dt.date, int, Record]]:
+) -> Iterator[tuple[dt.date, int, SentDebitOrder]]:
     """Each with its day and contra. In two steps, because in one join SQLite reads every payment."""
     runs = select(transmissions.c.date, contras.c.pk, members.c.first_payment, members.c.last_payment)
     runs = runs.select_from(transmissions.join(sets).join(contras).join(members))
@@ -56,7 +63,7 @@ def debit_orders_sent(
     rows = rows.where(IN_SPAN, which_payments)
     for day, contra_pk, *span in conn.execute(runs.where(sets.c.kind == "debit_order", which_sets)).all():
         for first, last in pieces((span[0], span[1])):
-            for row in conn.execute(rows, {"first": first, "last": last}).all():
+            for row in all_rows(conn, SentDebitOrder, rows, {"first": first, "last": last}):
                 yield day, contra_pk, row
 
 

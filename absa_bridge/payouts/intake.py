@@ -32,7 +32,7 @@ BATCH = 1000
 COLUMNS = {
     "id": Column(identifier),
     "iban": Column(fields.iban),
-    "amount_cents": Column(fields.amount_cents, money=True),
+    "amount_cents": Column(fields.amount_cents, money=True, currency_column="currency"),
     "currency": Column(fields.currency),
     "reference": Column(fields.reference),
 }

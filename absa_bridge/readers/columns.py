@@ -95,7 +95,7 @@ def plain_name(name: str) -> str:
 
 
 @dataclass
-class Reading:
+class FileReading:
     """One pass over one file."""
 
     path: Path

@@ -8,10 +8,10 @@ from itertools import chain, islice, repeat
 from typing import TextIO
 
 from absa_bridge.readers import limits
-from absa_bridge.readers.columns import Chunk, Reading
+from absa_bridge.readers.columns import Chunk, FileReading
 from absa_bridge.readers.header import Grid, Header, NumberedRow, find_header
 from absa_bridge.readers.problems import Unreadable
-from absa_bridge.readers.shifted_cells import Shapes
+from absa_bridge.readers.shifted_cells import ShiftCheck
 
 _SEPARATORS = ",;\t|"
 _LINES_TO_HEADER = 1000
@@ -21,11 +21,11 @@ _BAD_QUOTE = (
 )
 
 
-def chunks(reading: Reading) -> Iterator[Chunk]:
+def chunks(reading: FileReading) -> Iterator[Chunk]:
     reading.refuse_too_many_lines()
     separator, header = _separator_and_header(reading)
     grid = Grid(reading, header)
-    shapes = Shapes(grid, separator)
+    shifts = ShiftCheck(grid, separator)
     with reading.open_text() as file:
         records = _Records(reading, file, separator)
         records.skip(grid.header.row)
@@ -34,12 +34,12 @@ def chunks(reading: Reading) -> Iterator[Chunk]:
             if columns := even_columns(block, separator, grid.width):
                 records.number += len(columns[0])
                 numbers = range(first, records.number + 1)
-                shapes.note_even(numbers, columns)
+                shifts.note_even(numbers, columns)
                 yield grid.chunk(numbers, columns)
             else:
-                yield from grid.chunks(shapes.fitted(records.rows_from(block)))
+                yield from grid.chunks(shifts.fitted(records.rows_from(block)))
             reading.progress_in(file)
-    shapes.finish()
+    shifts.finish()
 
 
 def even_columns(block: str, separator: str, width: int) -> Sequence[Sequence[str]] | None:
@@ -61,7 +61,7 @@ def even_columns(block: str, separator: str, width: int) -> Sequence[Sequence[st
     return list(zip(*rows, strict=True)) if is_even else None
 
 
-def _separator_and_header(reading: Reading) -> tuple[str, Header | None]:
+def _separator_and_header(reading: FileReading) -> tuple[str, Header | None]:
     """The separator is the one that gives a header. A `sep=;` line is then just a title."""
     found = []
     for separator in _SEPARATORS:
@@ -78,7 +78,7 @@ def _separator_and_header(reading: Reading) -> tuple[str, Header | None]:
 class _Records:
     """Rows numbered as a spreadsheet shows them, so one with a line break in a value counts once."""
 
-    def __init__(self, reading: Reading, file: TextIO, separator: str) -> None:
+    def __init__(self, reading: FileReading, file: TextIO, separator: str) -> None:
         self.number = 0
         self._reading = reading
         self._file = file

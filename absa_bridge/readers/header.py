@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from absa_bridge.readers import limits
 from absa_bridge.readers.cells import BadValue, Unusable, is_blank, trim
-from absa_bridge.readers.columns import Chunk, EmptyCells, Reading
+from absa_bridge.readers.columns import Chunk, EmptyCells, FileReading
 from absa_bridge.readers.problems import Unreadable, listed, shown
 
 NumberedRow = tuple[int, list[Any]]
@@ -30,7 +30,7 @@ def is_empty(cells: Iterable[object]) -> bool:
     return all(map(is_blank, cells))
 
 
-def find_header(reading: Reading, rows: Iterable[NumberedRow]) -> Header | None:
+def find_header(reading: FileReading, rows: Iterable[NumberedRow]) -> Header | None:
     """The first row with every required column, or else the one that comes closest."""
     best: Header | None = None
     above: list[NumberedRow] = []
@@ -50,7 +50,7 @@ def find_header(reading: Reading, rows: Iterable[NumberedRow]) -> Header | None:
 class Grid:
     """Knows where each column is, and which rows are no data."""
 
-    def __init__(self, reading: Reading, header: Header | None) -> None:
+    def __init__(self, reading: FileReading, header: Header | None) -> None:
         if header is None:
             raise Unreadable("it is empty. Check that it is the right file.")
         _refuse_incomplete(reading, header)
@@ -173,7 +173,7 @@ def _says_total(cell: object) -> bool:
     return isinstance(cell, str) and _TOTAL.fullmatch(trim(cell)) is not None
 
 
-def _refuse_incomplete(reading: Reading, header: Header) -> None:
+def _refuse_incomplete(reading: FileReading, header: Header) -> None:
     found = listed(cell for cell in header.cells if not is_blank(cell))
     if len(header.missing) == len(reading.required):
         raise Unreadable(
@@ -187,7 +187,7 @@ def _refuse_incomplete(reading: Reading, header: Header) -> None:
         )
 
 
-def _places(reading: Reading, header: Header) -> dict[str, int]:
+def _places(reading: FileReading, header: Header) -> dict[str, int]:
     places: dict[str, int] = {}
     for at, cell in enumerate(header.cells):
         name = reading.column_named(cell)

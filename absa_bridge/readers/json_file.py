@@ -10,7 +10,7 @@ from typing import Any, TextIO
 
 from absa_bridge.readers import limits
 from absa_bridge.readers.cells import Unusable, is_blank
-from absa_bridge.readers.columns import Chunk, Nesting, Reading, plain_name
+from absa_bridge.readers.columns import Chunk, FileReading, Nesting, plain_name
 from absa_bridge.readers.exact_json import DECODER, REPEATED, TOO_DEEP
 from absa_bridge.readers.json_stream import TOO_LONG, JsonStream
 from absa_bridge.readers.problems import Unreadable, shown
@@ -20,7 +20,7 @@ Fields = dict[str, Any]
 _REMEMBERED_NAMES = 1000
 
 
-def chunks(reading: Reading, *, lines: bool) -> Iterator[Chunk]:
+def chunks(reading: FileReading, *, lines: bool) -> Iterator[Chunk]:
     if lines:
         reading.refuse_too_many_lines()
     flattener = _Flattener(reading)
@@ -43,7 +43,7 @@ def chunks(reading: Reading, *, lines: bool) -> Iterator[Chunk]:
             yield _chunk(reading, numbers, rows)
 
 
-def _chunk(reading: Reading, numbers: list[int], rows: list[Fields]) -> Chunk:
+def _chunk(reading: FileReading, numbers: list[int], rows: list[Fields]) -> Chunk:
     def label(index: int) -> str:
         given = rows[index].get("id")
         return "" if is_blank(given) or given is REPEATED else f" Its id is {shown(given)}."
@@ -55,7 +55,7 @@ def _chunk(reading: Reading, numbers: list[int], rows: list[Fields]) -> Chunk:
 class _Flattener:
     """Turns JSON values into rows whose keys are the columns' names."""
 
-    def __init__(self, reading: Reading) -> None:
+    def __init__(self, reading: FileReading) -> None:
         self._reading = reading
         self._nesting = reading.nesting or Nesting("", {})
         self._outer = {plain_name(name): column for name, column in self._nesting.columns.items()}

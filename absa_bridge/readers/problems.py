@@ -18,13 +18,13 @@ class Unreadable(Exception):
     """The rest of the file cannot be read. The text follows the file's name in a message."""
 
 
-def printable(text: str) -> str:
+def escaped(text: str) -> str:
     """Escapes whatever a terminal or a log would act on."""
     return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
 
 
 def clipped(text: str) -> str:
-    return printable(text if len(text) <= _SHOWN_LENGTH else text[:_SHOWN_LENGTH] + "...")
+    return escaped(text if len(text) <= _SHOWN_LENGTH else text[:_SHOWN_LENGTH] + "...")
 
 
 def shown(value: object) -> str:
@@ -52,7 +52,7 @@ class Problems:
     """Collects bad rows. It keeps the first 50 in the file's order, in whatever order they are added."""
 
     def __init__(self, file_name: str) -> None:
-        self.file_name = printable(file_name)
+        self.file_name = escaped(file_name)
         self.count = 0
         self._is_bad = bytearray()
         self._listed: dict[int, list[str]] = {}
@@ -71,7 +71,7 @@ class Problems:
         lines = self._listed.setdefault(row, [])
         self._last_listed = max(self._listed)
         place = f"{self.file_name} row {row}, {column}" if column else f"{self.file_name} row {row}"
-        line = printable(f"{place}: {about(value, text)}")
+        line = escaped(f"{place}: {about(value, text)}")
         if line not in lines and len(lines) < _FAULTS_IN_A_ROW:
             lines.append(line)
 
@@ -104,7 +104,7 @@ class Warnings:
     """Keeps the first few of each topic, and counts the rest."""
 
     def __init__(self, file_name: str) -> None:
-        self._file_name = printable(file_name)
+        self._file_name = escaped(file_name)
         self._counts: Counter[str] = Counter()
         self._lines: dict[str, list[str]] = {}
 

@@ -24,7 +24,7 @@ _BADLY_GROUPED = re.compile(r"[^0-9]*[0-9][0-9\s]{3,},(?![0-9]00)[0-9]{3}.*")
 _SPLIT = "may be one amount that its comma split in two. Write the amount with a point, such as 1234.00."
 
 
-class Shapes:
+class ShiftCheck:
     """Rules 2 and 4 to 6 depend on the whole file, so they are applied by `finish`."""
 
     def __init__(self, grid: Grid, separator: str) -> None:

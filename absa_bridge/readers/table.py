@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 from absa_bridge.readers import csv_file, json_file, limits
 from absa_bridge.readers.cells import BadValue, ForeignAmount, is_blank
-from absa_bridge.readers.columns import TOO_MANY_ROWS, Chunk, Column, Nesting, Reading, ReadOptions
+from absa_bridge.readers.columns import TOO_MANY_ROWS, Chunk, Column, FileReading, Nesting, ReadOptions
 from absa_bridge.readers.problems import Unreadable
 
 __all__ = ["JSON_SUFFIXES", "Batch", "Column", "Nesting", "ReadOptions", "Table"]
@@ -64,7 +64,9 @@ class Table:
         declared = {
             name: each if isinstance(each, Column) else Column(each) for name, each in columns.items()
         }
-        self._reading = Reading(path, declared, options, nesting, on_progress, can_hold, on_unknown_column)
+        self._reading = FileReading(
+            path, declared, options, nesting, on_progress, can_hold, on_unknown_column
+        )
         self.doubtful_rows = self._reading.doubtful_rows
         self._callers_faults = 0
         self.problems = self._reading.problems
@@ -171,7 +173,7 @@ def _read_cell(column: Column, cell: object) -> Any:
         return _Fault(error)
 
 
-def _chunks(reading: Reading) -> Iterator[Chunk]:
+def _chunks(reading: FileReading) -> Iterator[Chunk]:
     path = reading.path
     size = path.stat().st_size
     if not path.is_file():

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from absa_bridge.readers import limits
 from absa_bridge.readers.cells import is_blank
-from absa_bridge.readers.columns import Chunk, Reading
+from absa_bridge.readers.columns import Chunk, FileReading
 from absa_bridge.readers.header import Grid, Header, NumberedRow, find_header
 from absa_bridge.readers.problems import Unreadable, listed, shown
 from absa_bridge.readers.xlsx_cells import Sheet, Workbook
@@ -23,7 +23,7 @@ _RESTYLED = (
 )
 
 
-class _Look(NamedTuple):
+class _SheetSummary(NamedTuple):
     """What the top of a sheet shows."""
 
     sheet: Sheet
@@ -31,7 +31,7 @@ class _Look(NamedTuple):
     has_data: bool
 
 
-def chunks(reading: Reading) -> Iterator[Chunk]:
+def chunks(reading: FileReading) -> Iterator[Chunk]:
     with PackageFile(FileIO(reading.path)) as file:
         try:
             workbook = Workbook(Package(file))
@@ -44,16 +44,16 @@ def chunks(reading: Reading) -> Iterator[Chunk]:
             reading.progress(reader.done)
 
 
-def _look(reading: Reading, workbook: Workbook, sheet: Sheet) -> _Look:
+def _look(reading: FileReading, workbook: Workbook, sheet: Sheet) -> _SheetSummary:
     filled = _filled_rows(reading, workbook, SheetReader(workbook, sheet))
     top = [(row.number, row.cells) for row in islice(filled, limits.HEADER_WITHIN + 1)]
     header = find_header(reading, top)
     # A sheet whose header has a misspelt name or two is still meant to be paid.
     is_table = header is not None and len(header.missing) <= len(reading.required) // 2
-    return _Look(sheet, header, has_data=is_table and header is not None and top[-1][0] > header.row)
+    return _SheetSummary(sheet, header, has_data=is_table and header is not None and top[-1][0] > header.row)
 
 
-def _choose(reading: Reading, looks: list[_Look]) -> _Look:
+def _choose(reading: FileReading, looks: list[_SheetSummary]) -> _SheetSummary:
     chosen = _by_content(looks) if reading.options.sheet is None else _by_name(looks, reading.options.sheet)
     for look in looks:
         if look is not chosen and look.header:
@@ -61,7 +61,7 @@ def _choose(reading: Reading, looks: list[_Look]) -> _Look:
     return chosen
 
 
-def _by_name(looks: list[_Look], name: str) -> _Look:
+def _by_name(looks: list[_SheetSummary], name: str) -> _SheetSummary:
     for look in looks:
         if look.sheet.name.strip().casefold() == name.strip().casefold():
             return look
@@ -69,7 +69,7 @@ def _by_name(looks: list[_Look], name: str) -> _Look:
     raise Unreadable(f"it has no sheet {shown(name)}. Give --sheet one of {names}.")
 
 
-def _by_content(looks: list[_Look]) -> _Look:
+def _by_content(looks: list[_SheetSummary]) -> _SheetSummary:
     if not looks:
         raise Unreadable(DAMAGED)
     tables = [look for look in looks if look.has_data]
@@ -81,11 +81,11 @@ def _by_content(looks: list[_Look]) -> _Look:
     return tables[0] if tables else min(looks, key=_faults_of_header)
 
 
-def _faults_of_header(look: _Look) -> float:
+def _faults_of_header(look: _SheetSummary) -> float:
     return len(look.header.missing) if look.header else float("inf")
 
 
-def _filled_rows(reading: Reading, workbook: Workbook, reader: SheetReader) -> Iterator[SheetRow]:
+def _filled_rows(reading: FileReading, workbook: Workbook, reader: SheetReader) -> Iterator[SheetRow]:
     """Leaves out empty rows, and a template's spare ones, which hold only formulas that give 0."""
     for row in reader:
         if not all(cell is ZERO_RESULT or cell is NO_RESULT or is_blank(cell) for cell in row.cells):
