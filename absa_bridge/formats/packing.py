@@ -7,8 +7,8 @@ PGP = "encrypted or signed with PGP"
 
 _OPENINGS = {
     # Armour, or a packet that can open a message: a session key, a signature, compressed data or a marker.
-    # A byte-order mark is none of these.
-    rb"(\xef\xbb\xbf)?\s*-----BEGIN PGP (SIGNED )?MESSAGE|[\x84-\x92\xa0-\xa3\xa8\xc1-\xc4\xc8\xca]": PGP,
+    rb"(\xef\xbb\xbf)?\s*-----BEGIN PGP (SIGNED )?MESSAGE": PGP,
+    rb"(?!\x89PNG)[\x84-\x92\xa0-\xa3\xa8\xc1-\xc4\xc8\xca]": PGP,
     rb"PK\x03\x04": "compressed with ZIP",
     rb"\x1f\x8b": "compressed with gzip",
     rb"BZh[1-9]": "compressed with bzip2",

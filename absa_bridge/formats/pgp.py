@@ -96,7 +96,7 @@ class Keyring:
 
     def _reading(self, source: Path) -> dict[str, Any]:
         # gpg opens the file itself. Fed through a pipe, an early refusal would be a broken pipe.
-        return {"passphrase": self._passphrase, "extra_args": ["--", str(source.absolute())]}
+        return {"passphrase": self._passphrase, "extra_args": ["--output", "-", "--", str(source.absolute())]}
 
     def _signer(self, report: Report) -> str:
         # VALIDSIG alone is also said of expired and revoked keys. Its last word is the primary key.
