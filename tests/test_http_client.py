@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from absa_bridge.http_client import Answer, NotSent, Unanswered, post
+from absa_bridge.http_client import Answer, NotSent, Unanswered, outcome_of, post
 from absa_bridge.simulator.http_server import Drop, Garbage, JsonServer, Late, Reply, Trickle
 
 SECRET = "s3cret-value"
@@ -114,3 +114,18 @@ def test_a_forked_worker_can_call_too(server):
     child.join(60)
     assert child.exitcode == 0
     assert server.requests[-1].body == b"child"
+
+
+@pytest.mark.parametrize(
+    ("result", "outcome"),
+    [
+        (Answer(201, b""), "done"),
+        (Answer(422, b""), "refused"),
+        (NotSent("No connection."), "refused"),
+        (Answer(303, b""), "unknown"),
+        (Answer(500, b""), "unknown"),
+        (Unanswered("No answer."), "unknown"),
+    ],
+)
+def test_only_an_unsent_call_or_a_status_in_the_contract_is_a_refusal(result, outcome):
+    assert outcome_of(result, range(400, 500)) == outcome

@@ -80,10 +80,13 @@ class Scheme:
         return [payment["payment_reference_number"] for payment in self.sponsor.payments]
 
     def follow_advice(self, words, **fill):
-        """Runs the command with these words that the only open item offers."""
+        """Runs the command with these words that the only open item offers, and any that only shows."""
         (item,) = self.office.attention()
         (command,) = [one["command"] for one in item["actions"] if words in f"{one['command']} "]
         assert "absa-bridge" not in item["text"]
+        for action in item["actions"]:
+            if action["operation"] == "envelopes show":
+                self.office(*shlex.split(action["command"])[1:], exit=0)
         return self.office(*(fill.get(word, word) for word in shlex.split(command)[1:]), exit=0)
 
 

@@ -165,3 +165,17 @@ def test_an_envelope_that_no_worker_takes_needs_attention_after_two_hours(scheme
     office("run", exit=3)
     scheme.operate("cancel", "E1")
     office("run", exit=0)
+
+
+@pytest.mark.parametrize(
+    "words", ["--reason TEXT -- ", "cancel --reason TEXT ID"], ids=["incomplete", "stalled"]
+)
+def test_an_items_command_cancels_an_envelope_that_nothing_will_pay(sqlite_scheme, words):
+    scheme, office = sqlite_scheme, sqlite_scheme.office
+    scheme.create("E 1", 1, "100")
+    if "ID" in words:
+        del office.settings["envelopes"]
+    else:
+        scheme.add("E 1", disbursement("D1", amount="99"))
+    scheme.follow_advice(words, ID="E 1")
+    assert (scheme.show("E 1")["status"], office.attention()) == ("cancelled", [])

@@ -132,3 +132,11 @@ def test_pending_payouts_need_attention_at_once_if_the_settings_lose_their_bank(
     desk.office.settings["payouts"] = section
     desk.office("run", exit=0)
     assert desk.paid() == ["A"]
+
+
+def test_the_items_command_gives_up_a_payout_that_nothing_sends(sqlite_desk):
+    sqlite_desk.queue("ID")
+    del sqlite_desk.office.settings["payouts"]
+    (item,) = sqlite_desk.office.attention()
+    sqlite_desk.office(*shlex.split(item["actions"][0]["command"])[1:], exit=0)
+    assert (sqlite_desk.payouts()["ID"]["recorded"], sqlite_desk.office.attention()) == ("not_paid", [])

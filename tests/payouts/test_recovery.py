@@ -104,6 +104,7 @@ def test_a_damaged_note_withholds_its_payout_alone_and_leaves_a_way_out(desk):
 
 def test_nothing_is_sent_while_its_note_cannot_be_written(desk):
     desk.queue("A")
+    shutil.rmtree(desk.office.folder / "archive")
     (desk.office.folder / "archive").write_text("not a folder")
     desk.run(exit=1)
     assert (desk.keys(), desk.payouts()["A"]["attempts"]) == ([], 0)
