@@ -63,7 +63,7 @@ def run_job(bridge: Bridge, job: Job) -> str | None:
         failure = error
     try:
         record_outcome(bridge.ledger, job.name, failure, bridge.clock())
-    except Exception:
-        # It must not hide the job's own error. The job `attention` reports a ledger that cannot be written.
+    except Exception as error:
         log.debug("The outcome of %s was not recorded", job.label, exc_info=True)
+        failure = failure or error
     return describe(failure) if failure else None
