@@ -48,6 +48,11 @@ Order = Annotated[
     Literal["dmy", "mdy"] | None, typer.Option("--date-order", case_sensitive=False, help="Of 03/02/2027.")
 ]
 Sheet = Annotated[str | None, typer.Option(metavar="NAME", help="Of a workbook that has several.")]
+Check = Annotated[bool, typer.Option("--check", help="Show counts and totals, and store nothing.")]
+ExpectCount = Annotated[int | None, typer.Option(min=0, help="Refuse another count.")]
+ExpectTotal = Annotated[
+    str | None, typer.Option(metavar="AMOUNT", help="Refuse another total, in major units.")
+]
 
 
 def read_settings(ctx: typer.Context) -> "Settings":

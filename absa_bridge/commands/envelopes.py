@@ -80,13 +80,9 @@ def add(
     file: Annotated[Path, typer.Argument(help="CSV, xlsx, JSON or JSON Lines.")],
     encoding: common.Encoding = None,
     sheet: common.Sheet = None,
-    check: Annotated[bool, typer.Option("--check", help="Check the file, and store nothing.")] = False,
-    expect_count: Annotated[
-        int | None, typer.Option(min=0, metavar="N", help="Refuse a file with another number of rows.")
-    ] = None,
-    expect_total: Annotated[
-        str | None, typer.Option(metavar="AMOUNT", help="Refuse a file with another total, such as 1234.56.")
-    ] = None,
+    check: common.Check = False,
+    expect_count: common.ExpectCount = None,
+    expect_total: common.ExpectTotal = None,
 ) -> None:
     """Add a file's disbursements, all or none. Repeating it changes nothing."""
     from absa_bridge.envelopes.store import added_so_far

@@ -30,13 +30,9 @@ def import_payouts(
     file: Annotated[Path, typer.Argument(help="With id, iban, amount_cents, currency and reference.")],
     encoding: common.Encoding = None,
     sheet: common.Sheet = None,
-    check: Annotated[bool, typer.Option("--check", help="Check the file, and store nothing.")] = False,
-    expect_count: Annotated[
-        int | None, typer.Option(min=0, metavar="N", help="Refuse a file with another number of rows.")
-    ] = None,
-    expect_total: Annotated[
-        str | None, typer.Option(metavar="AMOUNT", help="Refuse a file with another total, such as 1234.56.")
-    ] = None,
+    check: common.Check = False,
+    expect_count: common.ExpectCount = None,
+    expect_total: common.ExpectTotal = None,
 ) -> None:
     """Queue a file's payouts, all or none."""
     from absa_bridge.intake.file_import import read_options

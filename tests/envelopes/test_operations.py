@@ -1,3 +1,4 @@
+import openpyxl
 import pytest
 
 from absa_bridge.actors import Actor, Role
@@ -15,6 +16,23 @@ def code_of(operation, *arguments, **options):
     with pytest.raises(BridgeError) as refusal:
         operation(*arguments, **options)
     return refusal.value.code
+
+
+def workbook_in_euros(office, row, column):
+    sheet = openpyxl.Workbook().active
+    sheet.append(list(row))
+    sheet.append(list(row.values()))
+    sheet.cell(2, list(row).index(column) + 1).number_format = '#,##0.00 "€"'
+    sheet.parent.save(office.folder / "euros.xlsx")
+    return office.folder / "euros.xlsx"
+
+
+def test_a_workbook_may_show_the_envelopes_own_currency(sqlite_scheme):
+    scheme = sqlite_scheme
+    scheme.programs["PENSION"]["currency"] = "EUR"
+    scheme.create("E1", 1, "19.99", program="PENSION")
+    file = workbook_in_euros(scheme.office, disbursement("D1", amount=19.99), "amount")
+    assert "EUR 19.99" in scheme("add", "E1", file).stdout
 
 
 def test_a_limited_user_sees_only_envelopes_that_their_profile_pays(sqlite_scheme):

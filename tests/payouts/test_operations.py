@@ -3,7 +3,7 @@ import pytest
 from absa_bridge.actors import Role
 from absa_bridge.operations import payouts
 from absa_bridge.payouts.intake import NewPayout
-from tests.envelopes.test_operations import code_of, user
+from tests.envelopes.test_operations import code_of, user, workbook_in_euros
 from tests.payouts.helpers import payout
 
 
@@ -36,6 +36,11 @@ def test_control_totals_are_in_the_files_currency_and_a_check_stores_nothing(sql
     assert sqlite_desk.statuses() == {}
     office(*queue, "--expect-count", 2, "--expect-total", total, exit=0)
     assert list(sqlite_desk.statuses()) == ["A", "B"]
+
+
+def test_a_workbook_may_show_the_rows_own_currency(sqlite_desk):
+    file = workbook_in_euros(sqlite_desk.office, payout("A"), "amount_cents")
+    assert "EUR 19.99" in sqlite_desk.office("payouts", "import", file, exit=0).stdout
 
 
 def test_a_file_of_several_currencies_has_no_total_to_expect(sqlite_desk):
