@@ -25,9 +25,13 @@ from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.ledger.transitions import IN_SPAN, Move, Reason, matching, move
 from absa_bridge.money import rand
 from absa_bridge.payments.guards import GuardCheck, fingerprint
+from absa_bridge.payments.stop_list import stops_in_force
 from absa_bridge.remedies import Action
 from absa_bridge.settings.model import Guards
 from absa_bridge.text import mask, plural
+
+# The one cause of a stop that a wrong branch code can explain.
+NO_SUCH_ACCOUNT = "026"
 
 PaymentAction = Literal["hold", "release", "cancel", "retry"]
 
@@ -127,6 +131,8 @@ def retry(
             )
         days.add(request.received_at.date())
         if corrections:
+            if request.kind == "debit_order" and guards.stopped_accounts:
+                _refuse_other_branch_if_stopped(tx, span[0], corrections)
             correct(tx, span[0], corrections, request.profile)
         guard_check = checks.setdefault(request.profile, GuardCheck(tx, guards, request.profile))
         guard_check.on_retry(request.kind, span)
@@ -186,6 +192,22 @@ def _with_requests(tx: Transaction, spans: list[Span]) -> Iterator[tuple[Request
         request = one_row(tx.conn, Request, select(requests).where(requests.c.pk == request_pk))
         for span in group:
             yield request, span
+
+
+def _refuse_other_branch_if_stopped(tx: Transaction, key: int, wanted: Mapping[str, object]) -> None:
+    """One account answers to several branch codes, and an unpaid's stop names only one."""
+    old = one_row(tx.conn, Payment, select(payments).where(payments.c.pk == key))
+    number = str(wanted.get("account_number", old.account_number)).lstrip("0")
+    if number != old.account_number.lstrip("0") or wanted.get("branch_code") in (None, old.branch_code):
+        return
+    for stop in stops_in_force(tx.conn, [number]):
+        if stop.branch_code == old.branch_code and stop.code != NO_SUCH_ACCOUNT:
+            raise Refused(
+                f"Account {mask(number)} is on the stop list ({stop.reason}), and another branch code may "
+                "reach the same account. Remove the stop first if there is a new mandate. "
+                "Nothing was changed.",
+                code="account_stopped",
+            )
 
 
 def correct(tx: Transaction, key: int, wanted: Mapping[str, Any], profile: str) -> None:

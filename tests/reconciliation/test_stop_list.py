@@ -109,6 +109,15 @@ def test_corrected_account_is_not_stopped_for_the_wrong_one(office):
     assert office.statuses() == {"D1": "accepted"}
 
 
+def test_another_branch_code_gets_round_a_stop_only_if_the_account_was_not_found(office):
+    collect(office, "STOPPED", "004")
+    collect(office, "MISTYPED", "026", account_number="555")
+    assert office.refusal("retry", "STOPPED", "--branch-code", "250656", *WHY) == "account_stopped"
+    office("retry", "MISTYPED", "--branch-code", "250656", *WHY)
+    office.exchange()
+    assert office.statuses() == {"STOPPED": "rejected", "MISTYPED": "accepted"}
+
+
 @pytest.mark.both_databases
 def test_added_stop_holds_what_is_queued_and_what_is_rolled_back(office):
     office.bank.reject_next()
