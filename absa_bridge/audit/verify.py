@@ -19,15 +19,14 @@ MAX_PROBLEMS = 200
 
 
 @dataclass
-class Verdict:
+class AuditResult:
     problems: list[str]
-    events: int
     head: str
-    files: int
-    payments: int
+    checked: dict[str, int]
+    """How many there are of each: `event`, `file` and `payment`."""
 
 
-def verify(bridge: Bridge, older_head: str | None = None) -> Verdict:
+def verify(bridge: Bridge, older_head: str | None = None) -> AuditResult:
     """`older_head` is from an earlier report. A chain that was rebuilt since no longer has it."""
     with bridge.ledger.read() as conn:
         trail = Trail(conn, older_head)
@@ -44,7 +43,8 @@ def verify(bridge: Bridge, older_head: str | None = None) -> Verdict:
     with bridge.ledger.read() as conn:
         if why := forgotten(bridge, conn, thorough=True):
             problems.append(why)
-    return Verdict(problems, trail.events, trail.head, len(trail.archived), payments)
+    checked = {"event": trail.events, "file": len(trail.archived), "payment": payments}
+    return AuditResult(problems, trail.head, checked)
 
 
 def _check_archive(bridge: Bridge, conn: Connection, trail: Trail, damaged: set[str]) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""`report`."""
+"""`report` and `audit verify`."""
 
 from datetime import date
 from pathlib import Path
@@ -6,11 +6,13 @@ from typing import Annotated
 
 import typer
 
-from absa_bridge.commands.common import exit_if_attention, open_bridge, parse_day, progress, say
+from absa_bridge.commands.common import complain, exit_if_attention, open_as, parse_day, progress, say
+from absa_bridge.reports import SUFFIXES
+from absa_bridge.text import plural
 
 app = typer.Typer()
-
-SUFFIXES = (".html", ".xlsx", ".csv", ".json")
+audit = typer.Typer(no_args_is_help=True, help="The audit trail.")
+app.add_typer(audit, name="audit")
 
 
 @app.command()
@@ -31,20 +33,33 @@ def report(
     if last_day < first_day:
         raise typer.BadParameter("--to is before --from.")
 
-    from absa_bridge.envelopes import report as envelopes
-    from absa_bridge.payouts import report as payouts
-    from absa_bridge.reports.period import Period
-    from absa_bridge.reports.report import Report
-    from absa_bridge.reports.report_file import write_report
-    from absa_bridge.status import needing_attention
+    from absa_bridge.operations.reports import write_report
 
-    bridge = open_bridge(ctx)
-    name = profile and bridge.settings.pick_profile(profile)
-    with progress("Reporting", measured=False), bridge.ledger.read() as conn:
-        extras = [*payouts.report_sections(conn, first_day, last_day)]
-        extras += envelopes.report_sections(conn, first_day, last_day)
-        period = Period(conn, bridge.settings, bridge.calendar, first_day, last_day, name or None)
-        written = Report(period, bridge.clock(), extras, needing_attention(bridge, conn))
-        write_report(written, out)
-    say("\n".join([f"{written.verdict.text}.", *written.verdict.notes, f"The report is in {out}."]))
+    bridge, actor = open_as(ctx)
+    with progress("Reporting", measured=False):
+        verdict = write_report(bridge, actor, first_day, last_day, out, profile or None)
+    say("\n".join([f"{verdict.text}.", *verdict.notes, f"The report is in {out}."]))
     exit_if_attention(bridge)
+
+
+@audit.command()
+def verify(
+    ctx: typer.Context,
+    head: Annotated[
+        str | None,
+        typer.Option(metavar="HASH", help="An older report's head, which the trail must still have."),
+    ] = None,
+) -> None:
+    """Check the audit trail, the archive and the ledger against each other."""
+    from absa_bridge.audit.verify import MAX_PROBLEMS
+    from absa_bridge.operations.audit import verify_audit
+
+    bridge, actor = open_as(ctx)
+    with progress("Verifying", measured=False):
+        result = verify_audit(bridge, actor, head)
+    if result.problems:
+        more = " or more" if len(result.problems) >= MAX_PROBLEMS else ""
+        complain("\n".join([*result.problems, f"{plural(len(result.problems), 'problem')}{more}."]))
+        raise typer.Exit(1)
+    events, files, payments = (plural(count, noun) for noun, count in result.checked.items())
+    say(f"{events}, {files} and {payments} agree.\nThe head of the audit trail is {result.head}.")

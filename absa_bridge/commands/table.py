@@ -18,7 +18,7 @@ GROUPS = {
         Entry("status", "status", "What needs attention, and the next cut-offs."),
         Entry("resolve", "status", "Close attention items that are dealt with."),
         Entry("report", "reports", "Reconcile a period."),
-        Entry("audit", "auditing", "Verify the audit trail, archive and ledger."),
+        Entry("audit", "reports", "Verify the audit trail, archive and ledger."),
     ],
     "Payments": [
         Entry("list", "listing", "List payments."),

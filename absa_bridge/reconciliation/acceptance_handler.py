@@ -12,7 +12,7 @@ from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.reconciliation.contra_matcher import find_missing, match_contras
 from absa_bridge.reconciliation.missing_unpaids import await_lines, find_missing_unpaids
 from absa_bridge.reconciliation.return_matcher import Batch, match_returns
-from absa_bridge.reconciliation.tables import IS_ENTRY, IS_WAITING, lines, matches, returns
+from absa_bridge.reconciliation.tables import IS_ENTRY, IS_WAITING, ReturnOutcome, lines, matches, returns
 
 
 def after_acceptance(tx: Transaction, bridge: Bridge, profile: str, set_pks: Sequence[int]) -> None:
@@ -27,7 +27,7 @@ def after_acceptance(tx: Transaction, bridge: Bridge, profile: str, set_pks: Seq
     ).all()
     for batch in sorted({Batch(profile, row.user_code, row.date) for row in found}):
         if tx.execute(select(returns.c.pk).where(batch.rows, IS_WAITING).limit(1)).first():
-            match_returns(tx, batch, returns.c.outcome != "matched")
+            match_returns(tx, batch, returns.c.outcome != ReturnOutcome.MATCHED)
             await_lines(tx, batch.rows)
             find_missing_unpaids(tx, bridge.calendar)
 

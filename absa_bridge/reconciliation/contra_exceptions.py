@@ -21,6 +21,7 @@ def missing_exception(contra: Record, due: dt.date) -> Item:
         cents=contra.cents,
         date=contra.action_date,
         sources=[evidence(contra)],
+        count=contra.payments,
     )
 
 
@@ -33,7 +34,7 @@ def line_exception(
     """
     if line.finding in (None, "reversed", *SETTLING):
         return None
-    kind, trouble = _trouble(line, about)
+    kind, trouble = _describe(line, about)
     cause = [row.mode, row.account, row.number, row.date, row.place, row.cents]
     if line.finding == "duplicate":
         # Which line is the second depends on the statements at hand. That there is a second does not.
@@ -52,7 +53,7 @@ def line_exception(
     )
 
 
-def _trouble(line: Line, about: Sequence[Record]) -> tuple[ExceptionKind, str]:
+def _describe(line: Line, about: Sequence[Record]) -> tuple[ExceptionKind, str]:
     match line.finding:
         case "differs" if line.cents == -about[0].cents and line.contras[0].standing == "matched":
             return "amount_differs", (
@@ -82,7 +83,7 @@ def _trouble(line: Line, about: Sequence[Record]) -> tuple[ExceptionKind, str]:
             )
     return "unexpected_contra", (
         f"with the reference {line.reference!r}, which no accepted set has. Its REPLY may still come. "
-        "If not, money moved that we did not expect: ask the bank, or `absa-bridge adopt` the INPUT."
+        "If not, money moved that we did not expect: ask the bank, or adopt the INPUT that sent it."
     )
 
 

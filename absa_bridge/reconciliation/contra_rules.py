@@ -75,14 +75,14 @@ def match_the_rest(lines: Sequence[Line], contras: Sequence[Contra]) -> None:
     loose = [line for line in lines if line.finding is None and (line.acb or line.ours)]
     alike = _grouped(loose, lambda line: (line.account, line.cents, line.days, line.ours and line.reference))
     fitting = [(same, _candidates(same[0], free)) for same in alike.values()]
-    suitors: Counter[Contra] = Counter()
+    fitting_lines: Counter[Contra] = Counter()
     for same, candidates in fitting:
-        suitors.update(dict.fromkeys(candidates, len(same)))
+        fitting_lines.update(dict.fromkeys(candidates, len(same)))
     for same, candidates in fitting:
-        if len(candidates) == 1 and suitors[candidates[0]] == 1:
+        if len(candidates) == 1 and fitting_lines[candidates[0]] == 1:
             _join(same[0], candidates[0], "provisional")
         elif candidates:
-            _leave_undecided(same, candidates, suitors)
+            _leave_undecided(same, candidates, fitting_lines)
     for line in lines:
         if line.finding is None and line.ours:
             line.finding = "unexpected"
@@ -94,12 +94,12 @@ def _candidates(line: Line, free: dict[Hashable, list[Contra]]) -> list[Contra]:
     return [contra for contra in found if not line.ours or contra.reference.startswith(line.reference)]
 
 
-def _leave_undecided(lines: list[Line], candidates: list[Contra], suitors: Counter[Contra]) -> None:
+def _leave_undecided(lines: list[Line], candidates: list[Contra], fitting_lines: Counter[Contra]) -> None:
     for line in lines:
         line.finding, line.contras = "ambiguous", candidates
     for contra in candidates:
         # With fewer lines than sets, one of the sets is missing as well.
-        if suitors[contra] >= len(candidates):
+        if fitting_lines[contra] >= len(candidates):
             contra.standing = "ambiguous"
 
 

@@ -10,7 +10,7 @@ from absa_bridge.ledger.tables import contras, members, payments, sets, transmis
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.ledger.transitions import Move, Place, move
 from absa_bridge.reconciliation.contra_rules import SETTLING
-from absa_bridge.reconciliation.tables import matches, returns
+from absa_bridge.reconciliation.tables import ReturnOutcome, ReturnType, matches, returns
 
 _SEQUENCE = members.c.first_sequence + payments.c.pk - members.c.first_payment
 
@@ -25,8 +25,8 @@ OTHER_ATTEMPTS = (
             returns.c.user_code == sets.c.user_code,
             returns.c.sequence == _SEQUENCE,
             returns.c.contra_pk == members.c.contra_pk,
-            returns.c.type == "unpaid",
-            returns.c.outcome == "matched",
+            returns.c.type == ReturnType.UNPAID,
+            returns.c.outcome == ReturnOutcome.MATCHED,
         )
     )
 )

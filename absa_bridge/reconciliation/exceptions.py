@@ -26,7 +26,7 @@ ExceptionKind = Literal[
 ]
 KINDS: tuple[ExceptionKind, ...] = get_args(ExceptionKind)
 
-MOST_SINGLY = 50
+MAX_SINGLE_ITEMS = 50
 """More exceptions of one kind and origin become a single item, so that `status` stays usable."""
 
 SOURCE = (files.c.name.label("file"), files.c.sha256)
@@ -46,13 +46,10 @@ def exception(
     cents: int,
     date: dt.date,
     sources: Iterable[Mapping[str, Any]],
+    count: int = 1,
 ) -> Item:
     id = attention.item_id(kind, *cause)
-    return Item(id, kind, text + way_out(id), profile, abs(cents), date, list(sources))
-
-
-def way_out(id: str) -> str:
-    return f" Once it is explained: `absa-bridge resolve {id} --reason TEXT`."
+    return Item(id, kind, text, profile, abs(cents), date, list(sources), count=count)
 
 
 def replace_item(tx: Transaction, old: str | None, new: Item | None) -> str | None:
@@ -66,7 +63,7 @@ def replace_item(tx: Transaction, old: str | None, new: Item | None) -> str | No
 
 
 @dataclass(frozen=True)
-class Pile:
+class ExceptionGroupSpec:
     """Rows of one origin with one kind of trouble. There may be a million."""
 
     kind: ExceptionKind
@@ -80,46 +77,53 @@ class Pile:
     """Follows their number in the text."""
 
 
-def review(tx: Transaction, table: Table, scope: ColumnElement[bool], piles: Sequence[Pile]) -> None:
-    """Makes the piles' exceptions the open ones of the rows in `scope`."""
+def sync_exceptions(
+    tx: Transaction, table: Table, scope: ColumnElement[bool], groups: Sequence[ExceptionGroupSpec]
+) -> None:
+    """Makes the groups' exceptions the open ones of the rows in `scope`."""
     before = (
         tx.execute(select(table.c.item).where(scope, table.c.item.is_not(None)).distinct()).scalars().all()
     )
     resolved = select(items.c.id).where(among(tx.conn, items.c.id, before), items.c.resolved_by.is_not(None))
     current: set[str] = set()
-    for pile in piles:
+    for group in groups:
         # Rows that an operator has dealt with stay under that item, whatever becomes of the others.
-        done = tx.execute(resolved.where(items.c.kind == pile.kind)).scalars().all()
+        done = tx.execute(resolved.where(items.c.kind == group.kind)).scalars().all()
         undone = or_(table.c.item.is_(None), ~among(tx.conn, table.c.item, done))
-        current |= _open_pile(tx, table, pile, scope & pile.condition & undone)
+        current |= _open_group(tx, table, group, scope & group.condition & undone)
     for id in sorted(set(before) - current):
         attention.close_item(tx, id)
 
 
-def _open_pile(tx: Transaction, table: Table, pile: Pile, wanted: ColumnElement[bool]) -> set[str]:
-    first = tx.execute(pile.rows.where(wanted).limit(MOST_SINGLY + 1)).all()
-    if len(first) > MOST_SINGLY:
+def _open_group(
+    tx: Transaction, table: Table, group: ExceptionGroupSpec, wanted: ColumnElement[bool]
+) -> set[str]:
+    first = tx.execute(group.rows.where(wanted).limit(MAX_SINGLE_ITEMS + 1)).all()
+    if len(first) > MAX_SINGLE_ITEMS:
         marked = table.c.item.is_distinct_from
-        item = _for_all(tx, pile, wanted, first)
+        item = _summary_item(tx, group, wanted, first)
         found = [(item, wanted & marked(item.id))]
     else:
-        found = [(pile.one(row), table.c.pk == row.pk) for row in first]
+        found = [(group.one(row), table.c.pk == row.pk) for row in first]
     for item, rows in found:
         attention.open_item(tx, item)
         tx.execute(update(table).where(rows).values(item=item.id))
     return {item.id for item, _ in found}
 
 
-def _for_all(tx: Transaction, pile: Pile, wanted: ColumnElement[bool], first: Sequence[Record]) -> Item:
-    rows = pile.rows.where(wanted).subquery()
+def _summary_item(
+    tx: Transaction, group: ExceptionGroupSpec, wanted: ColumnElement[bool], first: Sequence[Record]
+) -> Item:
+    rows = group.rows.where(wanted).subquery()
     sums = select(func.count(), total(func.abs(rows.c.worth)), total(rows.c.mark), func.min(rows.c.date))
     count, cents, mark, date = tx.execute(sums).one()
     return exception(
-        pile.kind,
-        [*pile.origin, count, cents, mark],
-        f"{count:,} {pile.many}, worth {rand(cents)}. The report's CSV lists them.",
+        group.kind,
+        [*group.origin, count, cents, mark],
+        f"{count:,} {group.many}, worth {rand(cents)}. The report's CSV lists them.",
         profile=first[0].profile,
         cents=cents,
         date=date,
         sources=map(evidence, first[:3]),
+        count=count,
     )

@@ -10,7 +10,14 @@ from absa_bridge.ledger.files import Record
 from absa_bridge.ledger.tables import contras, files, items, payments
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.money import rand
-from absa_bridge.reconciliation.exceptions import SOURCE, ExceptionKind, Pile, evidence, exception, review
+from absa_bridge.reconciliation.exceptions import (
+    SOURCE,
+    ExceptionGroupSpec,
+    ExceptionKind,
+    evidence,
+    exception,
+    sync_exceptions,
+)
 from absa_bridge.reconciliation.tables import IS_RETURNED, awaited_unpaids, pairs, returns, statements
 from absa_bridge.text import mask
 from calendars import Calendar
@@ -18,7 +25,7 @@ from calendars import Calendar
 _KIND: ExceptionKind = "missing_on_statement"
 _HAS_NO_LINE = IS_RETURNED & ~exists().where(pairs.c.return_pk == returns.c.pk).correlate(returns)
 _GROUP = (returns.c.profile, returns.c.mode, returns.c.own_account, returns.c.date)
-_TROUBLED = (
+_EXCEPTION_ROWS = (
     select(returns, *SOURCE, payments.c.id, returns.c.amount_cents.label("worth"))
     .add_columns((returns.c.digest % 2**31 + returns.c.sequence).label("mark"))
     .join_from(awaited_unpaids, returns, returns.c.pk == awaited_unpaids.c.pk)
@@ -42,7 +49,9 @@ def find_missing_unpaids(tx: Transaction, calendar: Calendar) -> None:
     groups = tx.execute(select(*_GROUP).where(waiting).distinct().order_by(*_GROUP)).all()
     if not groups:
         return
-    review(tx, awaited_unpaids, unresolved, [_pile(tx, calendar, group) for group in groups])
+    sync_exceptions(
+        tx, awaited_unpaids, unresolved, [_exception_group(tx, calendar, group) for group in groups]
+    )
     tx.execute(delete(awaited_unpaids).where(unresolved, ~_of_return(_HAS_NO_LINE)))
 
 
@@ -50,7 +59,7 @@ def _of_return(*conditions: ColumnElement[bool]) -> ColumnElement[bool]:
     return exists().where(returns.c.pk == awaited_unpaids.c.pk, *conditions).correlate(awaited_unpaids)
 
 
-def _pile(tx: Transaction, calendar: Calendar, group: Record) -> Pile:
+def _exception_group(tx: Transaction, calendar: Calendar, group: Record) -> ExceptionGroupSpec:
     """A line is due by the business day after its OUTPUT, or after its action date if that is later."""
     of_account = (statements.c.account == group.own_account, statements.c.mode == group.mode)
     day = tx.execute(select(func.max(statements.c.date)).where(*of_account)).scalar() or group.date
@@ -61,10 +70,10 @@ def _pile(tx: Transaction, calendar: Calendar, group: Record) -> Pile:
     )
     overdue = awaited_unpaids.c.item.is_not(None) | ((returns.c.date < day) & acted)
     in_group = (column == value for column, value in zip(_GROUP, group, strict=True))
-    return Pile(
+    return ExceptionGroupSpec(
         _KIND,
         list(group),
-        _TROUBLED,
+        _EXCEPTION_ROWS,
         _of_return(*in_group, _HAS_NO_LINE, overdue),
         _exception,
         f"unpaids of {group.date} are on no statement of account {mask(group.own_account)}",

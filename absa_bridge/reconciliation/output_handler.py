@@ -12,10 +12,10 @@ from absa_bridge.formats.records import Payment
 from absa_bridge.ledger.files import Record
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.money import rand
+from absa_bridge.reconciliation.bulk_rows import insert_all, likeness, next_key, short_hash
 from absa_bridge.reconciliation.missing_unpaids import await_lines, find_missing_unpaids
 from absa_bridge.reconciliation.return_matcher import Batch, match_returns
-from absa_bridge.reconciliation.storing import insert_all, likeness, next_key, short_hash
-from absa_bridge.reconciliation.tables import returns
+from absa_bridge.reconciliation.tables import ReturnOutcome, ReturnType, returns
 from absa_bridge.reconciliation.unpaid_matcher import pair_unpaids
 from absa_bridge.text import plural
 
@@ -47,7 +47,9 @@ def apply_output(tx: Transaction, bridge: Bridge, profile: str, file: Record, st
         await_lines(tx, Batch(profile, user_code, day).rows)
     find_missing_unpaids(tx, bridge.calendar)
 
-    unmatched = tx.execute(select(func.count()).where(new, returns.c.outcome != "matched")).scalar_one()
+    unmatched = tx.execute(
+        select(func.count()).where(new, returns.c.outcome != ReturnOutcome.MATCHED)
+    ).scalar_one()
     unpaids = f"{plural(said['unpaid'], 'unpaid')} ({rand(said['cents'])})"
     notes = [f"{unpaids} and {plural(said['redirect'], 'redirect')}."]
     if repeated:
@@ -61,18 +63,22 @@ def apply_output(tx: Transaction, bridge: Bridge, profile: str, file: Record, st
 def _rows(
     found: Iterable[Unpaid | Redirect], first: int, profile: str, file: Record, said: Counter[str]
 ) -> Iterator[tuple[Any, ...]]:
-    of_file = (profile, file.mode, file.pk, file.date.isoformat(), "unmatched")
+    of_file = (profile, file.mode, file.pk, file.date.isoformat(), ReturnOutcome.UNMATCHED)
     mode = file.mode
     for key, item in enumerate(found, first):
         reference = item.reference[Payment.short_name.length :]
         own: tuple[str | None, ...]
         if isinstance(item, Unpaid):
-            type, own = "unpaid", (item.reason, item.qualifier, None, None)
+            type, own = ReturnType.UNPAID, (item.reason, item.qualifier, None, None)
             cents = item.amount_cents if item.kind == "eft" else -item.amount_cents
             like = likeness(mode, item.own_account, cents, reference)
             said["cents"] += item.amount_cents
         else:
-            type, own, like = "redirect", (None, None, item.new_branch_code, item.new_account_number), None
+            type, own, like = (
+                ReturnType.REDIRECT,
+                (None, None, item.new_branch_code, item.new_account_number),
+                None,
+            )
         said[type] += 1
         payee = (item.branch_code, item.account_number, item.amount_cents, reference)
         content = (item.kind, item.own_account, *payee, *own)

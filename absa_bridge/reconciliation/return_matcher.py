@@ -21,13 +21,19 @@ from absa_bridge.ledger.tables import contras, files, members, payments, sets, t
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.ledger.transitions import Move, Reason, move
 from absa_bridge.money import rand
+from absa_bridge.reconciliation.bulk_rows import BATCH
 from absa_bridge.reconciliation.contra_rules import is_same_account
 from absa_bridge.reconciliation.corrections import Corrections
 from absa_bridge.reconciliation.double_acceptance import keep_paid
-from absa_bridge.reconciliation.exceptions import SOURCE, Pile, evidence, exception, review
+from absa_bridge.reconciliation.exceptions import (
+    SOURCE,
+    ExceptionGroupSpec,
+    evidence,
+    exception,
+    sync_exceptions,
+)
 from absa_bridge.reconciliation.stop_rules import stop_after
-from absa_bridge.reconciliation.storing import BATCH
-from absa_bridge.reconciliation.tables import returns
+from absa_bridge.reconciliation.tables import ReturnOutcome, ReturnType, returns
 from absa_bridge.text import mask
 
 
@@ -95,7 +101,7 @@ class _Run:
             and (row.file_pk, row.reason, row.qualifier) == (first.file_pk, first.reason, first.qualifier)
             and (sent.contra_pk, sent.still_there) == (self.sent.contra_pk, self.sent.still_there)
             and outcome == self.outcome
-            and row.type == "unpaid"
+            and row.type == ReturnType.UNPAID
         )
 
 
@@ -122,7 +128,7 @@ def match_returns(tx: Transaction, batch: Batch, wanted: ColumnElement[bool]) ->
             _carry_out(tx, batch, runs)
             judged.extend(run.first.pk + step for run in runs for step in range(run.length))
     stop_after(tx, batch.profile, judged)
-    review(tx, returns, batch.rows, _piles(batch))
+    sync_exceptions(tx, returns, batch.rows, _exception_groups(batch))
 
 
 def _accepted_runs(tx: Transaction, batch: Batch) -> list[tuple[int, int, int, int]]:
@@ -172,11 +178,15 @@ def _changes(rows: list[_Return], sent: dict[int, list[_Sent]]) -> Iterator[tupl
             payment = _best(row, sent[sequence])
             if not is_same_account(payment.account_number, row.account_number):
                 # Equal amounts and references are common, so only the account shows a damaged sequence.
-                outcome = "other_account"
+                outcome = ReturnOutcome.OTHER_ACCOUNT
             elif payment.amount_cents != row.amount_cents:
-                outcome = "differs"
+                outcome = ReturnOutcome.DIFFERS
             else:
-                outcome = "second" if (payment.pk, payment.contra_pk) in taken else "matched"
+                outcome = (
+                    ReturnOutcome.SECOND
+                    if (payment.pk, payment.contra_pk) in taken
+                    else ReturnOutcome.MATCHED
+                )
                 taken.add((payment.pk, payment.contra_pk))
             if (outcome, payment.pk) == (row.outcome, row.payment_pk):
                 continue
@@ -192,7 +202,7 @@ def _best(row: _Return, candidates: list[_Sent]) -> _Sent:
             is_same_account(sent.account_number, row.account_number),
             sent.amount_cents == row.amount_cents,
             # What an unpaid has rejected may have been sent again, so it must not reject another.
-            row.outcome == "matched" and sent.contra_pk == row.contra_pk,
+            row.outcome == ReturnOutcome.MATCHED and sent.contra_pk == row.contra_pk,
             sent.reference == row.reference,
             sent.contra_pk,
         ),
@@ -224,9 +234,9 @@ def _carry_out(tx: Transaction, batch: Batch, runs: list[_Run]) -> None:
     items = {file_pk: _unfunded_item(tx, batch.profile, file_pk) for file_pk in unfunded}
     returned = []
     for run in runs:
-        if run.outcome == "matched" and run.first.type == "redirect":
+        if run.outcome == ReturnOutcome.MATCHED and run.first.type == ReturnType.REDIRECT:
             _note_redirect(tx, batch.profile, run.first, run.sent.pk)
-        elif run.outcome == "matched" and run.sent.still_there:
+        elif run.outcome == ReturnOutcome.MATCHED and run.sent.still_there:
             returned.append(run)
     keep_paid(tx, {run.sent.pk + step: run.sent.contra_pk for run in returned for step in range(run.length)})
     for run in returned:
@@ -259,13 +269,13 @@ def _unfunded_item(tx: Transaction, profile: str, file_pk: int) -> Item:
         id = attention.item_id("own_funds", id)
     text = (
         f"unpaid for lack of funds in our own account ({OWN_FUNDS}), says {file.name}. Fund the account, "
-        f"then `absa-bridge retry --item {id} --reason TEXT`."
+        "then send them again."
     )
     source = {"file": file.name, "sha256": file.sha256, "line": None}
     return Item(id, "own_funds", text, profile, date=file.date, evidence=[source])
 
 
-_TROUBLED = (
+_EXCEPTION_ROWS = (
     select(
         returns,
         *SOURCE,
@@ -280,25 +290,39 @@ _TROUBLED = (
 )
 
 
-def _piles(batch: Batch) -> list[Pile]:
+def _exception_groups(batch: Batch) -> list[ExceptionGroupSpec]:
     many = f"unpaids and redirects for {batch.user_code} of {batch.transmission_date}"
-    unmatched = returns.c.outcome.in_(["unmatched", "second", "other_account"])
-    differs = returns.c.outcome == "differs"
+    unmatched = returns.c.outcome.in_(
+        [ReturnOutcome.UNMATCHED, ReturnOutcome.SECOND, ReturnOutcome.OTHER_ACCOUNT]
+    )
+    differs = returns.c.outcome == ReturnOutcome.DIFFERS
     return [
-        Pile(
-            "unmatched_return", batch, _TROUBLED, unmatched, _exception, f"{many} match no accepted payment"
+        ExceptionGroupSpec(
+            "unmatched_return",
+            batch,
+            _EXCEPTION_ROWS,
+            unmatched,
+            _exception,
+            f"{many} match no accepted payment",
         ),
-        Pile("amount_differs", batch, _TROUBLED, differs, _exception, f"{many} differ from their payments"),
+        ExceptionGroupSpec(
+            "amount_differs",
+            batch,
+            _EXCEPTION_ROWS,
+            differs,
+            _exception,
+            f"{many} differ from their payments",
+        ),
     ]
 
 
 def _exception(row: Record) -> Item:
     what = "A redirect"
-    if row.type == "unpaid":
+    if row.type == ReturnType.UNPAID:
         what = f"An unpaid ({row.reason}, {unpaid_meaning(row.reason, row.qualifier)})"
     trouble = {
         "unmatched": "belongs to no payment of an accepted set. Its REPLY may still come. If another system "
-        "sent it, `absa-bridge adopt` that INPUT.",
+        "sent it, adopt that INPUT.",
         "second": f"is the second for payment {row.id}, and differs from the other. Ask the bank.",
         "other_account": f"has the numbers of payment {row.id}, which went to another account. No payment "
         "was changed. Ask the bank which payment it means.",
@@ -306,7 +330,7 @@ def _exception(row: Record) -> Item:
         "payment is left as it was. Ask the bank.",
     }[row.outcome]
     return exception(
-        "amount_differs" if row.outcome == "differs" else "unmatched_return",
+        "amount_differs" if row.outcome == ReturnOutcome.DIFFERS else "unmatched_return",
         [row.profile, row.user_code, row.transmission_date, row.sequence, row.digest],
         f"{what} of {rand(row.amount_cents)} for account {mask(row.account_number)}, {row.user_code} "
         f"sequence {row.sequence} of {row.transmission_date}, {trouble}",

@@ -64,7 +64,7 @@ def _gap(previous: Record, row: Record) -> Item | None:
     return exception(
         "statement_gap",
         [row.mode, row.account, row.number, row.date],
-        f"{_title(row)} {' and '.join(troubles)}. Fetch what is missing and `absa-bridge apply` it.",
+        f"{_title(row)} {' and '.join(troubles)}. Fetch what is missing and apply it.",
         profile=row.profile,
         cents=row.opening_cents - previous.closing_cents,
         date=row.date,

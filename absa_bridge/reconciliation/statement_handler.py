@@ -15,11 +15,11 @@ from absa_bridge.ledger.files import Record
 from absa_bridge.ledger.tables import contras
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.money import rand
+from absa_bridge.reconciliation.bulk_rows import insert_all, likeness, next_key
 from absa_bridge.reconciliation.contra_matcher import find_missing, match_contras
 from absa_bridge.reconciliation.missing_unpaids import await_lines, find_missing_unpaids
 from absa_bridge.reconciliation.statement_gaps import check_continuity
-from absa_bridge.reconciliation.storing import insert_all, likeness, next_key
-from absa_bridge.reconciliation.tables import lines, returns, statements
+from absa_bridge.reconciliation.tables import LineSort, lines, returns, statements
 from absa_bridge.reconciliation.unpaid_matcher import pair_unpaids
 from absa_bridge.text import plural
 
@@ -41,7 +41,7 @@ def apply_statement(tx: Transaction, bridge: Bridge, profile: str, file: Record,
     for header, found in _by_account(StatementReader(stream)):
         copy = _Copy(tx, profile, file, header, openings)
         copy.store(found)
-        changed += _elect_version(tx, file.mode, header)
+        changed += _choose_version(tx, file.mode, header)
         copies.append(copy)
 
     _match(tx, file.mode, changed)
@@ -109,12 +109,12 @@ class _Copy:
             self.closing_cents += cents
             ours = reference.startswith(self.openings)
             acb = line.description.startswith("ACB")
-            sort, like = "other", None
+            sort, like = LineSort.OTHER, None
             # A customer's own deposit may well say UNPAID.
             if acb and not ours and reference.partition(" ")[0] == UNPAID:
-                sort, like = "unpaid", likeness(mode, account, cents, reference.removeprefix(UNPAID))
+                sort, like = LineSort.UNPAID, likeness(mode, account, cents, reference.removeprefix(UNPAID))
             elif acb or "CONTRA" in reference:
-                sort = "entry"
+                sort = LineSort.ENTRY
             yield (key, self.pk, line.line, *content, sort, int(ours), like)
 
 
@@ -122,7 +122,7 @@ def _identity(mode: str, header: AccountStatement) -> dict[str, object]:
     return {"mode": mode, "account": header.account, "number": header.number, "date": header.date}
 
 
-def _elect_version(tx: Transaction, mode: str, header: AccountStatement) -> list[Record]:
+def _choose_version(tx: Transaction, mode: str, header: AccountStatement) -> list[Record]:
     """The bank's latest word counts, whenever it arrived. Returns the versions that began or ceased to."""
     versions = tx.execute(select(statements).filter_by(**_identity(mode, header))).all()
     latest = max(versions, key=lambda one: (one.issued, one.last_key - one.first_key, one.digest))
@@ -138,7 +138,7 @@ def _match(tx: Transaction, mode: str, changed: list[Record]) -> None:
     named = or_(lines.c.ours == 1, exists().where(contras.c.reference == lines.c.reference))
     for statement in changed:
         within = lines.c.pk.between(statement.first_key, statement.last_key)
-        entries = within & (lines.c.sort == "entry")
+        entries = within & (lines.c.sort == LineSort.ENTRY)
         references.update(tx.execute(select(lines.c.reference).where(entries, named)).scalars())
         for dates in tx.execute(
             select(lines.c.processing_date, lines.c.effective_date).where(entries).distinct()

@@ -13,9 +13,9 @@ from absa_bridge.ledger.columns import among
 from absa_bridge.ledger.tables import payments, sets, stopped_accounts, transmissions
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.payments.stop_list import Stop, debit_orders_sent, put_stops
+from absa_bridge.reconciliation.bulk_rows import BATCH
 from absa_bridge.reconciliation.corrections import Corrections
-from absa_bridge.reconciliation.storing import BATCH
-from absa_bridge.reconciliation.tables import returns
+from absa_bridge.reconciliation.tables import ReturnOutcome, returns
 from absa_bridge.text import mask, plural
 
 NAMED_IN_THE_TRAIL = 10
@@ -63,7 +63,9 @@ def _unpaids(tx: Transaction, condition: ColumnElement[bool]) -> list[_Unpaid]:
     turn = (returns.c.transmission_date, returns.c.contra_pk, returns.c.payment_pk)
     found = select(*turn, returns.c.pk, *_ACCOUNT, returns.c.date, returns.c.reason, payments.c.id)
     found = found.join_from(returns, payments, payments.c.pk == returns.c.payment_pk)
-    rows = tx.execute(found.where(condition, returns.c.outcome.in_(["matched", "second"]))).all()
+    rows = tx.execute(
+        found.where(condition, returns.c.outcome.in_([ReturnOutcome.MATCHED, ReturnOutcome.SECOND]))
+    ).all()
     if not rows:
         return []
     # `retry` may have corrected the account since, and the new one is not at fault.

@@ -5,6 +5,7 @@ file must never settle a live payment. Amounts named `cents` are below 0 where m
 """
 
 import datetime as dt
+from enum import StrEnum
 from typing import Annotated, NamedTuple
 
 from sqlalchemy import Index, text
@@ -17,6 +18,29 @@ IS_AWAITED = text("standing = 'awaited'")
 IS_WAITING = text("outcome <> 'matched'")
 
 
+class ReturnType(StrEnum):
+    UNPAID = "unpaid"
+    REDIRECT = "redirect"
+
+
+class ReturnOutcome(StrEnum):
+    MATCHED = "matched"
+    UNMATCHED = "unmatched"
+    DIFFERS = "differs"
+    """In amount."""
+    OTHER_ACCOUNT = "other_account"
+    """The payment with its numbers went to another account."""
+    SECOND = "second"
+    """Another return matched its payment."""
+
+
+class LineSort(StrEnum):
+    ENTRY = "entry"
+    """It could be a contra."""
+    UNPAID = "unpaid"
+    OTHER = "other"
+
+
 class Return(NamedTuple):
     """An unpaid or a redirect, kept once however many files repeat it."""
 
@@ -27,8 +51,7 @@ class Return(NamedTuple):
     line: int
     # The file's.
     date: Annotated[dt.date, column(index=True)]
-    # `unpaid` or `redirect`.
-    type: str
+    type: ReturnType
     kind: str
     user_code: str
     transmission_date: dt.date
@@ -46,9 +69,7 @@ class Return(NamedTuple):
     digest: Big
     # An unpaid has the same as its UNPAID line.
     likeness: Big | None
-    # `matched`, `unmatched`, `differs` (in amount), `other_account` (than its numbers' payment has),
-    # or `second` (another item matched its payment).
-    outcome: str
+    outcome: ReturnOutcome
     contra_pk: Big | None
     payment_pk: Big | None
     item: str | None
@@ -59,6 +80,7 @@ returns = table(
     Return,
     Index("ix_returns_numbers", "transmission_date", "user_code", "sequence"),
     partial_index("ix_returns_waiting", "transmission_date", "user_code", where=IS_WAITING.text),
+    partial_index("ix_returns_unfunded", "account_number", where="reason = '002'"),
     partial_index("ix_returns_likeness", "likeness", where="likeness IS NOT NULL"),
 )
 
@@ -98,12 +120,11 @@ class Line(NamedTuple):
     cents: Big
     description: str
     reference: str
-    # `entry` (it could be a contra), `unpaid` or `other`.
-    sort: str
+    sort: LineSort
     # 1 if the reference opens with our short name and CONTRA.
     ours: int
     likeness: Big | None
-    # What an entry turned out to be: see `rules.Finding`.
+    # What an entry turned out to be: see `contra_rules.Finding`.
     finding: str | None
     contra_pk: Big | None
     item: str | None
@@ -127,7 +148,7 @@ class Match(NamedTuple):
     mode: str
     account: str
     cents: Big
-    # See `rules.Standing`.
+    # See `contra_rules.Standing`.
     standing: str
     line_pk: Big | None
     item: str | None
@@ -157,4 +178,4 @@ class AwaitedUnpaid(NamedTuple):
 awaited_unpaids = table("awaited_unpaids", AwaitedUnpaid)
 
 
-IS_RETURNED = (returns.c.type == "unpaid") & (returns.c.outcome == "matched")
+IS_RETURNED = (returns.c.type == ReturnType.UNPAID) & (returns.c.outcome == ReturnOutcome.MATCHED)

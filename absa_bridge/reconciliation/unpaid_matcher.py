@@ -13,9 +13,15 @@ from absa_bridge.ledger.files import Record
 from absa_bridge.ledger.tables import files
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.money import rand
-from absa_bridge.reconciliation.exceptions import SOURCE, Pile, evidence, exception, review
-from absa_bridge.reconciliation.storing import BATCH, insert_all
-from absa_bridge.reconciliation.tables import lines, pairs, returns, statements
+from absa_bridge.reconciliation.bulk_rows import BATCH, insert_all
+from absa_bridge.reconciliation.exceptions import (
+    SOURCE,
+    ExceptionGroupSpec,
+    evidence,
+    exception,
+    sync_exceptions,
+)
+from absa_bridge.reconciliation.tables import LineSort, lines, pairs, returns, statements
 from absa_bridge.text import mask
 
 _ON_STATEMENT = lines.join(statements, statements.c.pk == lines.c.statement_pk)
@@ -50,7 +56,7 @@ def pair_unpaids(tx: Transaction, likenesses: Select[*tuple[Any, ...]], since: d
     found = tx.execute(in_time.execution_options(yield_per=BATCH))
     insert_all(tx.conn, pairs, ("line_pk", "return_pk"), _paired(found))
     for statement in tx.execute(select(statements).where(among(tx.conn, statements.c.pk, keys))).all():
-        _review(tx, statement)
+        _sync_statement(tx, statement)
 
 
 def _paired(in_time: Iterable[Record]) -> Iterator[tuple[int, int]]:
@@ -67,7 +73,7 @@ def _paired(in_time: Iterable[Record]) -> Iterator[tuple[int, int]]:
             yield key, waiting.pop()
 
 
-_TROUBLED = select(
+_EXCEPTION_ROWS = select(
     lines,
     *SOURCE,
     *(statements.c[name] for name in ("profile", "mode", "account", "number", "date")),
@@ -77,17 +83,17 @@ _TROUBLED = select(
 ).select_from(_ON_STATEMENT.join(files, files.c.pk == statements.c.file_pk))
 
 
-def _review(tx: Transaction, statement: Record) -> None:
-    pile = Pile(
+def _sync_statement(tx: Transaction, statement: Record) -> None:
+    group = ExceptionGroupSpec(
         "unmatched_return",
         [statement.mode, statement.account, statement.number, statement.date],
-        _TROUBLED,
-        (lines.c.sort == "unpaid") & ~exists().where(pairs.c.line_pk == lines.c.pk),
+        _EXCEPTION_ROWS,
+        (lines.c.sort == LineSort.UNPAID) & ~exists().where(pairs.c.line_pk == lines.c.pk),
         _exception,
         f"UNPAID lines on statement {statement.number} of account {mask(statement.account)} are in no OUTPUT",
     )
-    scope = lines.c.pk.between(statement.first_key, statement.last_key) & (lines.c.sort == "unpaid")
-    review(tx, lines, scope, [pile] if statement.counted else [])
+    scope = lines.c.pk.between(statement.first_key, statement.last_key) & (lines.c.sort == LineSort.UNPAID)
+    sync_exceptions(tx, lines, scope, [group] if statement.counted else [])
 
 
 def _exception(row: Record) -> Item:

@@ -1,1 +1,3 @@
 """Reports for people and programs."""
+
+SUFFIXES = (".html", ".xlsx", ".csv", ".json")

@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, case, select
 
 from absa_bridge.ledger.tables import files
 from absa_bridge.reconciliation.statement_gaps import in_order
-from absa_bridge.reconciliation.tables import lines, matches, statements
+from absa_bridge.reconciliation.tables import LineSort, lines, matches, statements
 from absa_bridge.reports.period import Period, Row, source, source_headings
 from absa_bridge.reports.section import Section
 from absa_bridge.reports.totals import ACCOUNT, IS_EFT, IS_OURS, OF_STATEMENT, summed
@@ -39,7 +39,7 @@ def balances(period: Period) -> tuple[Section, Section]:
     """Of whole accounts, even where another profile shares one, and of each statement."""
     wanted = period.has(statements.c.date) & statements.c.counted & shows_account(period)
     step = case(
-        (lines.c.sort == "unpaid", "unpaids_cents"),
+        (lines.c.sort == LineSort.UNPAID, "unpaids_cents"),
         (~IS_OURS, "other_cents"),
         (IS_EFT, "paid_cents"),
         else_="collected_cents",

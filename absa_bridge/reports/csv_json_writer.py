@@ -40,6 +40,8 @@ def write_csv(report: Report, path: Path) -> None:
     sections = report.sections.values()
     others = (name for section in sections for name in section.columns)
     names = list(dict.fromkeys([*payment_rows.OWN, *payment_rows.SHARED, *others]))
+    # Last, so that the columns of release 0.1.0 keep their places.
+    names.sort(key=lambda name: name == "next_step")
     with path.open("w", encoding="utf-8", newline="") as out:
         writer = csv.writer(out)
         writer.writerow(["section", *(_heading(name) for name in names)])
@@ -82,7 +84,7 @@ def _write_payments(out: IO[str], report: Report, shared_names: Sequence[str]) -
 
 
 def _payment_cells(row: tuple[Any, ...]) -> tuple[object, ...]:
-    """`_cells` for the columns of `detail.OWN`, spelt out for speed."""
+    """`_cells` for the columns of `payment_rows.OWN`, spelt out for speed."""
     id, name, reference, reason, cents, *plain, output, sha256, line = row
     text = spreadsheet_text
     said = (text(id), text(name), text(reference), reason and text(reason))

@@ -24,7 +24,7 @@ _COLUMNS = {
     "redirects": "date id account_name account_number new_branch_code new_account_number amount_cents file",
     "rollbacks": "date generation amount_cents note since reply_file",
     "statements": "date own_account number opening_cents closing_cents file",
-    "attention": "kind text",
+    "attention": "kind text next_step",
     "actions": "at actor text reason",
     "sets": "date kind transmission generation payments amount_cents state match file reply_file "
     "statement_file",

@@ -11,9 +11,12 @@ from absa_bridge.formats.codes import unpaid_meaning
 from absa_bridge.ledger.attention import IS_OPEN, Item
 from absa_bridge.ledger.columns import total
 from absa_bridge.ledger.tables import contras, events, files, items, members, payments, sets, transmissions
-from absa_bridge.reconciliation.exceptions import KINDS, way_out
+from absa_bridge.reconciliation.exceptions import KINDS
 from absa_bridge.reconciliation.tables import (
     IS_RETURNED,
+    LineSort,
+    ReturnOutcome,
+    ReturnType,
     awaited_unpaids,
     lines,
     matches,
@@ -28,6 +31,7 @@ from absa_bridge.reports.totals import IS_OURS, LINE_PROFILE, LINES, OF_STATEMEN
 
 _REPLIES, _SHOWN_IN = files.alias("replies"), files.alias("shown_in")
 _EXCEPTION = {"id": "Id", "kind": "Kind", "amount_cents": "Amount", "date": "Date", "text": "What happened"}
+_NEXT_STEP = {"next_step": "What to do"}
 _SET = {
     "date": "Action date",
     "kind": "Kind",
@@ -76,7 +80,15 @@ def _exceptions(period: Period) -> Select[*tuple[Any, ...]]:
 def _with_evidence(row: Row) -> Row:
     """The first piece has columns. JSON and HTML also show the list."""
     evidence: list[Row] = json.loads(row["evidence"])
-    return row | evidence[0] | {"evidence": evidence}
+    # Release 0.1.0 stored the command as part of the text.
+    text = row["text"].removesuffix(
+        f" Once it is explained: `absa-bridge resolve {row['id']} --reason TEXT`."
+    )
+    return row | evidence[0] | {"evidence": evidence, "text": text}
+
+
+def _next_step(item: Item) -> str:
+    return " ".join(f"{action.label}: `{action.command}`." for action in item.actions)
 
 
 def open_exceptions(period: Period, today: dt.date) -> Section:
@@ -86,8 +98,10 @@ def open_exceptions(period: Period, today: dt.date) -> Section:
         _with_evidence(row) | {"age_days": max((today - dt.date.fromisoformat(row["date"])).days, 0)}
         for row in _listed(period, query)
     ]
+    for row in rows:
+        row["next_step"] = _next_step(Item(row["id"], row["kind"], row["text"]))
     rows.sort(key=lambda row: (row["date"], -row["amount_cents"], row["id"]))
-    columns = _EXCEPTION | {"age_days": "Age in days"} | source_headings("Evidence")
+    columns = _EXCEPTION | {"age_days": "Age in days"} | source_headings("Evidence") | _NEXT_STEP
     return Section("exceptions", "Exceptions", columns, rows)
 
 
@@ -103,7 +117,6 @@ def resolved_exceptions(period: Period) -> Section:
     rows = []
     for row in _listed(period, query.order_by(items.c.date, items.c.id)):
         row["resolved_at"] = row.pop("closed_at").isoformat(timespec="seconds")
-        row["text"] = row["text"].removesuffix(way_out(row["id"]))
         rows.append(_with_evidence(row))
     how = {"resolved_at": "When", "resolved_by": "Who", "resolution": "Why"}
     return Section("resolved", "Resolved exceptions", _EXCEPTION | how | source_headings("Evidence"), rows)
@@ -112,12 +125,12 @@ def resolved_exceptions(period: Period) -> Section:
 def other_items(period: Period, attention: Iterable[Item]) -> Section:
     """As they stand now, whatever the period."""
     rows = [
-        {"id": item.id, "kind": item.kind, "text": item.text}
+        {"id": item.id, "kind": item.kind, "text": item.text, "next_step": _next_step(item)}
         for item in attention
         if item.kind not in KINDS and (period.profile is None or item.profile in (None, period.profile))
     ]
     columns = {name: _EXCEPTION[name] for name in ("id", "kind", "text")}
-    return Section("attention", "Other items for a person", columns, rows)
+    return Section("attention", "Other items for a person", columns | _NEXT_STEP, rows)
 
 
 def actions(period: Period) -> Section:
@@ -157,7 +170,9 @@ def _output_items(period: Period, type: str) -> Select[*tuple[Any, ...]]:
     # The payment's own digits, with their leading zeros, unless they have been corrected since.
     same = func.ltrim(payments.c.account_number, "0") == returns.c.account_number
     account = case((same, payments.c.account_number), else_=returns.c.account_number)
-    exception = case((returns.c.outcome != "matched", returns.c.item), else_=awaited_unpaids.c.item)
+    exception = case(
+        (returns.c.outcome != ReturnOutcome.MATCHED, returns.c.item), else_=awaited_unpaids.c.item
+    )
     said = ("date", "kind", "branch_code", "reference", "amount_cents", "user_code", "sequence", "outcome")
     return (
         select(*(returns.c[name] for name in said), payments.c.id, payments.c.account_name)
@@ -166,7 +181,10 @@ def _output_items(period: Period, type: str) -> Select[*tuple[Any, ...]]:
         .add_columns(*source(files, returns.c.line))
         .join_from(returns, files, files.c.pk == returns.c.file_pk)
         .outerjoin(awaited_unpaids, awaited_unpaids.c.pk == returns.c.pk)
-        .outerjoin(payments, (payments.c.pk == returns.c.payment_pk) & (returns.c.outcome != "other_account"))
+        .outerjoin(
+            payments,
+            (payments.c.pk == returns.c.payment_pk) & (returns.c.outcome != ReturnOutcome.OTHER_ACCOUNT),
+        )
         .where(period.has(returns.c.date), period.of_profile(returns.c.profile), returns.c.type == type)
         .order_by(returns.c.date, returns.c.pk)
     )
@@ -178,7 +196,7 @@ _OF_OUTPUT |= {"exception": "Exception"} | source_headings("OUTPUT")
 
 def unpaids(period: Period) -> Section:
     query = (
-        _output_items(period, "unpaid")
+        _output_items(period, ReturnType.UNPAID)
         .add_columns(returns.c.reason.label("code"), returns.c.qualifier)
         .add_columns(*source(_SHOWN_IN, lines.c.line, "statement_"))
         .outerjoin(pairs, pairs.c.return_pk == returns.c.pk)
@@ -192,7 +210,7 @@ def unpaids(period: Period) -> Section:
 
 
 def redirects(period: Period) -> Section:
-    query = _output_items(period, "redirect").add_columns(
+    query = _output_items(period, ReturnType.REDIRECT).add_columns(
         returns.c.new_branch_code, returns.c.new_account_number
     )
     new = {"new_branch_code": "New branch", "new_account_number": "New account"}
@@ -266,9 +284,11 @@ def _lines(period: Period) -> Select[*tuple[Any, ...]]:
 
 
 def our_lines(period: Period) -> Section:
-    unpaired = (lines.c.sort == "unpaid") & pairs.c.line_pk.is_(None)
-    finding = case((unpaired, "unmatched"), (lines.c.sort == "unpaid", "returned"), else_=lines.c.finding)
-    exception = case((unpaired | (lines.c.sort == "entry"), lines.c.item))
+    unpaired = (lines.c.sort == LineSort.UNPAID) & pairs.c.line_pk.is_(None)
+    finding = case(
+        (unpaired, "unmatched"), (lines.c.sort == LineSort.UNPAID, "returned"), else_=lines.c.finding
+    )
+    exception = case((unpaired | (lines.c.sort == LineSort.ENTRY), lines.c.item))
     query = _lines(period).add_columns(finding.label("match"), exception.label("exception"))
     query = query.select_from(LINES).where(IS_OURS, period.of_profile(LINE_PROFILE))
     columns = _LINE | {"match": "Match", "exception": "Exception"} | source_headings("Statement")

@@ -15,9 +15,9 @@ from absa_bridge.ledger.tables import (
     requests,
     transmissions,
 )
+from absa_bridge.reconciliation.bulk_rows import BATCH
 from absa_bridge.reconciliation.contra_rules import SETTLING
 from absa_bridge.reconciliation.corrections import Corrections
-from absa_bridge.reconciliation.storing import BATCH
 from absa_bridge.reconciliation.tables import IS_RETURNED, returns
 from absa_bridge.reports.lists import SET_SOURCES, sent_contras
 from absa_bridge.reports.period import Period, Row, source, source_headings

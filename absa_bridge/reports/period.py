@@ -8,7 +8,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, FromClause, Label, Select, true
 
 from absa_bridge.clock import ZONE
-from absa_bridge.reconciliation.storing import BATCH
+from absa_bridge.reconciliation.bulk_rows import BATCH
 from absa_bridge.settings.model import Settings
 from absa_bridge.settings.profiles import Profile
 from calendars import Calendar
@@ -27,6 +27,8 @@ class Period:
     first: dt.date
     last: dt.date
     profile: str | None
+    only_profile: bool = False
+    """Leaves out what belongs to no profile, for a reader who is limited to some."""
 
     @property
     def profiles(self) -> dict[str, Profile]:
@@ -42,7 +44,8 @@ class Period:
         )
 
     def of_profile(self, column: ColumnElement[Any]) -> ColumnElement[bool]:
-        """What belongs to no profile is in every report."""
+        if self.only_profile:
+            return column == self.profile
         return true() if self.profile is None else (column == self.profile) | column.is_(None)
 
     def rows(self, query: Select[*tuple[Any, ...]]) -> Iterator[Row]:

@@ -22,7 +22,8 @@ def write_report(report: Report, path: Path) -> None:
                 os.fsync(written.fileno())
             draft.replace(path)
     except OSError as error:
-        raise BridgeError(f"The report cannot be written to {path}: {error.strerror}.") from error
+        text = f"The report cannot be written to {path}: {error.strerror}."
+        raise BridgeError(text, code="report_unwritable") from error
     finally:
         report.close()
 

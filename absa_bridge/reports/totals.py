@@ -16,6 +16,8 @@ from absa_bridge.reconciliation.contra_rules import SETTLING
 from absa_bridge.reconciliation.double_acceptance import OTHER_ATTEMPTS
 from absa_bridge.reconciliation.tables import (
     IS_RETURNED,
+    LineSort,
+    ReturnOutcome,
     awaited_unpaids,
     lines,
     matches,
@@ -57,10 +59,10 @@ Sums = defaultdict[tuple[str, str, str], Counter[str]]
 """By mode, own account and kind. Paid EFTs and collected debit orders both count above 0."""
 
 OF_STATEMENT = lines.c.pk.between(statements.c.first_key, statements.c.last_key)
-IS_OURS = lines.c.finding.is_not(None) | (lines.c.sort == "unpaid")
+IS_OURS = lines.c.finding.is_not(None) | (lines.c.sort == LineSort.UNPAID)
 # An EFT's contra is a debit and its return a credit. A debit order's are the other way round.
 # A line of a known set, such as a reversal, goes with that set whichever its direction.
-IS_EFT = (func.coalesce(matches.c.cents, lines.c.cents) < 0) != (lines.c.sort == "unpaid")
+IS_EFT = (func.coalesce(matches.c.cents, lines.c.cents) < 0) != (lines.c.sort == LineSort.UNPAID)
 SENT = contras.join(sets).join(transmissions)
 LINES = (
     statements.join(lines, OF_STATEMENT)
@@ -165,7 +167,9 @@ def _add_lines(period: Period, sums: Sums) -> None:
         .add_columns(IS_EFT.label("eft"), matched_within.label("matched_within"))
         .add_columns((items.c.date > period.last).label("later"))
         .select_from(LINES)
-        .outerjoin(items, (items.c.id == returns.c.item) & (returns.c.outcome != "matched") & IS_OPEN)
+        .outerjoin(
+            items, (items.c.id == returns.c.item) & (returns.c.outcome != ReturnOutcome.MATCHED) & IS_OPEN
+        )
         .where(period.has(statements.c.date), statements.c.counted, IS_OURS, period.of_profile(LINE_PROFILE))
     )
     for row in period.conn.execute(summed(rows, "cents")):

@@ -9,7 +9,7 @@ from absa_bridge.reports.period import Row
 from absa_bridge.text import plural
 
 # While one of these is open, the ledger may not hold all that the bank has said or done.
-_DOUBTFUL_KINDS = ("halt", "bank_file", "unfinished_file", "reply_differs", "archive_gap")
+DOUBTFUL_KINDS = ("halt", "bank_file", "unfinished_file", "reply_differs", "archive_gap")
 
 _UNPROVEN = {
     "in_flight_cents": "is in flight, and awaits the bank's REPLY.",
@@ -17,7 +17,7 @@ _UNPROVEN = {
     "returns_awaited_cents": "was returned, and no statement shows that yet.",
     "later_exceptions_cents": "on the statements belongs to open exceptions that are dated after the period.",
     "twice_cents": "was accepted in two sets, and has come back from neither: it may have been paid twice.",
-    "unexplained_cents": "of the bridge is unexplained. Run `absa-bridge audit verify`.",
+    "unexplained_cents": "of the totals is unexplained. Verify the audit trail.",
 }
 
 Tables = Mapping[str, Sequence[Row]]
@@ -68,8 +68,8 @@ def _unproven(tables: Tables) -> Iterator[str]:
         yield f"{rand(cents)} of the difference belongs to exceptions of another profile or period."
     if gaps := sum(row["explanation"] is None for row in tables["number_breaks"]):
         yield f"The numbers have {plural(gaps, 'gap')} that nothing explains."
-    if kinds := sorted({row["kind"] for row in tables["attention"]}.intersection(_DOUBTFUL_KINDS)):
-        yield f"The ledger may lack some of the bank's word: `absa-bridge status` lists {', '.join(kinds)}."
+    if kinds := sorted({row["kind"] for row in tables["attention"]}.intersection(DOUBTFUL_KINDS)):
+        yield f"The ledger may lack some of the bank's answers. These items are open: {', '.join(kinds)}."
 
 
 def _cautions(tables: Tables) -> Iterator[str]:

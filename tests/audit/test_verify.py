@@ -1,5 +1,6 @@
 import pytest
 
+from absa_bridge.actors import SYSTEM
 from absa_bridge.errors import Unavailable
 from tests.support.office import payment
 
@@ -12,7 +13,7 @@ def paid(office):
 
 
 def tamper(office, statement):
-    with office.bridge().ledger.write() as tx:
+    with office.bridge().ledger.write(SYSTEM) as tx:
         triggers = ["no_update", "no_delete"] if tx.conn.dialect.name == "sqlite" else ["no_change ON events"]
         for trigger in triggers:
             tx.conn.exec_driver_sql(f"DROP TRIGGER events_{trigger}")
@@ -22,7 +23,7 @@ def tamper(office, statement):
 @pytest.mark.parametrize("statement", ["DELETE FROM events", "UPDATE events SET actor = 'x'"])
 @pytest.mark.both_databases
 def test_database_refuses_to_change_the_trail(office, paid, statement):
-    with pytest.raises(Unavailable, match="append-only"), office.bridge().ledger.write() as tx:
+    with pytest.raises(Unavailable, match="append-only"), office.bridge().ledger.write(SYSTEM) as tx:
         tx.conn.exec_driver_sql(statement)
 
 

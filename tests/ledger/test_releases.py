@@ -10,6 +10,15 @@ from tests.ledger.record_release import DUMP, RELEASES
 from tests.support.office import Office, payment
 
 KEPT = sorted(RELEASES.glob("*.zip"))
+with_unpaids = pytest.mark.parametrize(
+    "restored",
+    [
+        RELEASES / "unpaids/0.1.0-sqlite.zip",
+        pytest.param(RELEASES / "unpaids/0.1.0-postgres.zip", marks=pytest.mark.slow),
+    ],
+    ids=["sqlite", "postgres"],
+    indirect=True,
+)
 
 
 @pytest.fixture(params=KEPT, ids=lambda path: path.name)
@@ -60,3 +69,20 @@ def test_its_unfinished_work_goes_on(restored):
     assert office.statuses() == before | {"SUBMITTED": "accepted", "PENDING": "accepted", "AGAIN": "held"}
     assert office.paid() == ["PENDING"]
     office("audit", "verify", exit=0)
+
+
+@with_unpaids
+def test_upgrade_fills_the_stop_list_from_the_unpaids_in_the_ledger(restored):
+    office, kept = restored
+    stopped = {stop["account_number"]: stop["code"] for stop in office.json("stops", "list")}
+    assert stopped == {"1": "002", "3": "026", "123456789012345678": "030"}
+    office("audit", "verify", "--head", kept["head"], exit=0)
+
+
+@with_unpaids
+def test_old_unpaids_without_a_line_become_exceptions_at_the_next_statement(restored):
+    office, _ = restored
+    assert office.attention() == []
+    office("run")
+    assert office.attention_kinds() == ["missing_on_statement"] * 2
+    assert {item["text"].split()[1] for item in office.attention()} == {"2-2", "2-123456789012345678"}

@@ -7,6 +7,7 @@ from datetime import timedelta
 
 from sqlalchemy import text
 
+from absa_bridge.actors import SYSTEM
 from tests.support.office import OWN_ACCOUNT, payment
 
 WHY = ("--reason", "because")
@@ -63,7 +64,7 @@ def report(office, *period):
 
 
 def tamper(office, sql):
-    with office.bridge().ledger.write() as tx:
+    with office.bridge().ledger.write(SYSTEM) as tx:
         tx.execute(text(sql))
 
 

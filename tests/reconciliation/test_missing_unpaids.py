@@ -4,7 +4,16 @@ from dataclasses import replace
 
 import pytest
 
-from tests.reconciliation.scenarios import apply, close_day, movements, paid, report, report_rows, statement
+from tests.reconciliation.scenarios import (
+    apply,
+    close_day,
+    movements,
+    paid,
+    report,
+    report_rows,
+    statement,
+    tamper,
+)
 from tests.support.office import payment
 
 WEDNESDAY = ("2027-02-03", "2027-02-03")
@@ -59,12 +68,15 @@ def test_the_line_is_due_on_the_next_business_day_and_a_late_one_closes_the_exce
 
 
 def test_no_line_is_due_before_the_payments_date(office):
-    return_without_a_line(office, kind="eft", date="2027-02-05")
+    return_without_a_line(office)
+    tamper(office, "UPDATE contras SET action_date = '2027-02-05'")
     for _ in range(3):
         close_day(office)
-
     assert office.statuses() == {"A": "rejected"}
     assert office.attention() == []
+
+    apply(office, statement(office, 2))
+    assert office.attention_kinds() == ["missing_on_statement"]
 
 
 @pytest.mark.parametrize("last", range(3), ids=["REPLY", "OUTPUT", "STATEMENT"])

@@ -4,8 +4,6 @@ import pytest
 from sqlalchemy import text
 
 from absa_bridge.exchange.input_builder import build
-from absa_bridge.ledger import schema
-from absa_bridge.ledger.backends import open_database
 from tests.reconciliation.scenarios import WHY, apply, paid
 from tests.support.office import payment
 
@@ -160,28 +158,3 @@ def test_doubtful_changes_to_the_list_are_refused(sqlite_office):
     assert "--branch-code" in office("stops", "remove", ACCOUNT, *WHY, exit=1).stderr
     office("stops", "remove", ACCOUNT, "--branch-code", "250655", *WHY, exit=0)
     assert [stop["branch_code"] for stop in office.json("stops", "list")] == ["051001"]
-
-
-@pytest.mark.both_databases
-@pytest.mark.unmigrated
-def test_upgrade_fills_the_list_from_the_unpaids_in_the_ledger(office, database, monkeypatch):
-    old = open_database(database.replace("sqlite:///", f"sqlite:///{office.folder}/"))
-    with old.engine.connect() as conn:
-        old.begin_write(conn)
-        schema.upgrade(conn, "0005")
-        conn.commit()
-    old.engine.dispose()
-    long = "123456789012345678"
-    with monkeypatch.context() as without_the_list:
-        without_the_list.setattr(schema, "is_current", lambda conn: True)
-        without_the_list.setattr("absa_bridge.reconciliation.return_matcher.stop_after", lambda *_: None)
-        office.settings["guards"] = {"stopped_accounts": "false"}
-        for month, reasons in enumerate(
-            [{1: "002", 2: "002"}, {1: "002", 3: "026"}, {2: "002", long: "030"}]
-        ):
-            office.pay(*(debit(f"{month}-{n}", account_number=n) for n in (1, 2, 3, 4, long)))
-            come_back(office, **{f"{month}-{n}": reason for n, reason in reasons.items()})
-            office.wait(days=7)
-        office("retry", "1-3", "--account-number", "33", *WHY)
-    assert stopped(office) == {"1": "002", "3": "026", long: "030"}
-    office("audit", "verify", exit=0)

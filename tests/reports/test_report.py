@@ -155,6 +155,8 @@ def test_exceptions_are_the_open_ones_dated_up_to_the_last_day(office):
     command = ("report", "--from", WEDNESDAY[0], "--to", WEDNESDAY[0], "--out", office.folder / "r.json")
     office(*command, exit=3)
 
+    assert "absa-bridge" not in item["text"]
+    assert f"absa-bridge resolve {item['id']}" in write_report(office, "html").read_text()
     office("resolve", item["id"], "--reason", "the old system's")
     office(*command, exit=0)
     said = report(office, *THURSDAY)
@@ -288,7 +290,7 @@ def test_an_edited_amount_shows_as_unexplained(office):
     tamper(office, "UPDATE contras SET amount_cents = amount_cents + 1")
 
     said = json.loads(write_report(office, "json").read_text())
-    assert "R0.01 of the bridge is unexplained" in unproven(said)
+    assert "R0.01 of the totals is unexplained" in unproven(said)
 
 
 def test_a_profiles_report_leaves_the_others_out(office):

@@ -1,4 +1,4 @@
-"""Unpaids that no statement shows yet."""
+"""Unpaids that no statement shows yet, and an index of those that lacked funds."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -17,6 +17,10 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("pk"),
     )
     op.create_index("ix_awaited_unpaids_item", "awaited_unpaids", ["item"])
+    unfunded = sa.text("reason = '002'")
+    op.create_index(
+        "ix_returns_unfunded", "returns", ["account_number"], sqlite_where=unfunded, postgresql_where=unfunded
+    )
     op.execute(
         "INSERT INTO awaited_unpaids (pk) SELECT pk FROM returns "
         "WHERE type = 'unpaid' AND outcome = 'matched' "
