@@ -1,26 +1,21 @@
-"""`run`, `watch` and `apply`."""
+"""`run` and `watch`."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from absa_bridge.commands import common
 from absa_bridge.commands.common import (
-    complain,
     exit_if_attention,
     open_as,
-    open_bridge,
     print_table,
     progress,
     say,
 )
-from absa_bridge.errors import BridgeError, describe
 from absa_bridge.money import rand
 from absa_bridge.text import plural
 
 if TYPE_CHECKING:
-    from absa_bridge.exchange.bank_files import Applied
     from absa_bridge.operations.status import Preview
 
 app = typer.Typer()
@@ -81,34 +76,3 @@ def watch(ctx: typer.Context, profile: OnlyProfile = None) -> None:
 
     common.log_with_times()
     Watcher(*open_as(ctx), profile).run_until_signalled()
-
-
-@app.command()
-def apply(
-    ctx: typer.Context,
-    files: Annotated[list[Path], typer.Argument(metavar="FILE")],
-    profile: common.Profile = None,
-) -> None:
-    """Apply bank files from a path. They stay in place, and nothing is sent."""
-    from absa_bridge.exchange.bank_files import apply_path
-
-    bridge = open_bridge(ctx)
-    chosen = profile and bridge.settings.pick_profile(profile)
-    results = []
-    for path in files:
-        try:
-            with progress("Applying", measured=False):
-                results.append(report_applied(str(path), apply_path(bridge, path, chosen)))
-        except (BridgeError, OSError) as error:
-            complain(describe(error))
-            results.append(False)
-    if not all(results):
-        raise typer.Exit(1)
-    exit_if_attention(bridge)
-
-
-def report_applied(name: str, applied: "Applied") -> bool:
-    """False if the file was refused or faulty."""
-    good = applied.state not in ("refused", "faulty")
-    (say if good else complain)(f"{name}: {applied.note}")
-    return good

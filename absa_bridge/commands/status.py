@@ -1,12 +1,11 @@
 """`status` and `resolve`."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from absa_bridge.commands import common
-from absa_bridge.commands.common import complain, open_as, print_json, print_table, say, timestamp
+from absa_bridge.commands.common import open_as, print_json, print_table, say, timestamp
 from absa_bridge.text import plural
 
 if TYPE_CHECKING:
@@ -89,30 +88,3 @@ def resolve(
     from absa_bridge.operations.attention import resolve_items
 
     say(f"Resolved {plural(resolve_items(*open_as(ctx), items, reason), 'item')}.")
-
-
-@app.command()
-def inspect(file: Path, as_json: common.AsJson = False) -> None:
-    """Explain and check an INPUT, REPLY, OUTPUT or STATEMENT. It needs no settings."""
-    from absa_bridge.formats.inspection import explain
-
-    with file.open("rb") as stream:
-        found = explain(stream)
-    if as_json:
-        notes = {name: [one._asdict() for one in getattr(found, name)] for name in ("problems", "warnings")}
-        print_json({"type": found.type, "records": found.records, **notes})
-    else:
-        title = f"{file.name}: {(found.type or 'unknown').upper()}, {plural(found.records, 'record')}"
-        print_table(["", ""], found.facts, title=title)
-        for table in found.tables:
-            print_table(table.columns, table.rows, title=table.title)
-            if table.more:
-                say(f"… and {table.more:,} more.\n")
-        for warning in found.warnings:
-            say(f"Warning: {file} {warning}")
-        for problem in found.problems:
-            complain(f"{file} {problem}")
-        if not found.problems:
-            say("No problems.")
-    if found.problems:
-        raise typer.Exit(1)

@@ -34,11 +34,12 @@ GROUPS = {
         Entry("watch", "run", "Do what `run` does, until stopped."),
     ],
     "Bank files": [
-        Entry("files", "recovery", "What was sent and received."),
-        Entry("apply", "run", "Apply bank files from a path."),
-        Entry("inspect", "status", "Explain and check a bank file."),
+        Entry("files", "bank_files", "What was sent and received."),
+        Entry("apply", "bank_files", "Apply bank files from a path."),
+        Entry("inspect", "bank_files", "Explain and check a bank file."),
     ],
     "Recovery": [
+        Entry("resume", "recovery", "Lift a halt."),
         Entry("numbers", "recovery", "Show or set the last numbers that the bank accepted."),
         Entry("in-flight", "recovery", "Deal with a file that the bank has not answered."),
         Entry("adopt", "recovery", "Record a file that another system sent."),

@@ -8,9 +8,12 @@ from typing import NamedTuple
 
 from sqlalchemy import select, update
 
+from absa_bridge.actors import Actor
 from absa_bridge.bridge import Bridge
 from absa_bridge.errors import InvalidInput, Refused
-from absa_bridge.exchange.bank_files import identify_path, owner_of
+from absa_bridge.exchange.arrivals import owner_of
+from absa_bridge.exchange.bank_files import INSPECT, identify_path
+from absa_bridge.exchange.file_kinds import explain
 from absa_bridge.exchange.manifests import (
     Manifest,
     manifest_for,
@@ -25,15 +28,15 @@ from absa_bridge.formats.charset import bank_text
 from absa_bridge.formats.common import FormatError
 from absa_bridge.formats.identification import FileIdentity
 from absa_bridge.formats.input import Contra, Entry, InputHeader, InputReader, SetStart
-from absa_bridge.formats.inspection import explain
 from absa_bridge.ledger.archive import sha256_of
 from absa_bridge.ledger.columns import among
-from absa_bridge.ledger.files import Record, file_by_fingerprint, record_file
+from absa_bridge.ledger.files import file_by_fingerprint, record_file
 from absa_bridge.ledger.key_ranges import Span, joined, request_span, spans_of
 from absa_bridge.ledger.payment_queries import has_any
 from absa_bridge.ledger.profiles import halt, in_flight, lift_halt_for
+from absa_bridge.ledger.rows import all_rows
 from absa_bridge.ledger.statuses import FileState
-from absa_bridge.ledger.tables import payments, requests, transmissions
+from absa_bridge.ledger.tables import Payment, Request, payments, requests, transmissions
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.payments.actions import correct
 from absa_bridge.payments.guards import GuardCheck
@@ -42,6 +45,7 @@ from absa_bridge.payments.row import PaymentRow
 from absa_bridge.text import printable
 
 BATCH = 5000
+# Stored halts have an id that is made from this text, so it stays as it is.
 BEHIND = "The archive holds more sent files that this ledger does not know: run `absa-bridge recover`."
 
 
@@ -55,47 +59,53 @@ class Adopted(NamedTuple):
     """Unsent payments of ours that look like these."""
 
 
-def adopt(bridge: Bridge, path: Path, profile: str | None = None) -> Adopted:
+def adopt(bridge: Bridge, actor: Actor, path: Path, profile: str | None = None) -> Adopted:
     found = identify_path(path)
     if found.type != "input":
-        raise InvalidInput(f"{path} is not an INPUT file. `absa-bridge inspect` says what it is.")
+        raise InvalidInput(f"{path} is not an INPUT file.", code="not_an_input", actions=[INSPECT])
     try:
         if found.client_code is None:
             with path.open("rb") as stream:
                 raise FormatError(explain(stream).problems)
-        return _adopt_for(bridge, path, found, profile)
+        return _adopt_for(bridge, actor, path, found, profile)
     except FormatError as error:
-        raise InvalidInput(f"{path} {error}") from None
+        raise InvalidInput(f"{path} {error}", code=error.code) from None
 
 
-def _adopt_for(bridge: Bridge, path: Path, found: FileIdentity, profile: str | None) -> Adopted:
+def _adopt_for(bridge: Bridge, actor: Actor, path: Path, found: FileIdentity, profile: str | None) -> Adopted:
     name = profile or owner_of(bridge.settings, found.client_code, found.mode)
     chosen = bridge.settings.profiles.get(name or "")
     if name is None or chosen is None or (chosen.client_code, chosen.mode) != (found.client_code, found.mode):
-        raise Refused(f"{path} is a {found.mode} file of client {found.client_code}, and the profile is not.")
+        raise Refused(
+            f"{path} is a {found.mode} file of client {found.client_code}, and the profile is not.",
+            code="other_client",
+        )
+    actor.require_profile(name)
     with profile_lock(bridge, name):
         with bridge.ledger.read() as conn:
             unknown = unknown_manifests(bridge, conn, name)
-        adopted = adopt_copy(bridge, name, path, unknown)
+        adopted = adopt_copy(bridge, actor, name, path, unknown)
         if unknown:
             end_if_level(bridge)
         return adopted
 
 
-def adopt_copy(bridge: Bridge, name: str, path: Path, unknown: list[Manifest]) -> Adopted:
+def adopt_copy(bridge: Bridge, actor: Actor, name: str, path: Path, unknown: list[Manifest]) -> Adopted:
     """Needs the profile's lock, with the manifests that the ledger does not know yet."""
     with bridge.archive.scratch() as scratch:
         shutil.copyfile(path, scratch)
         found, sha256 = identify_path(scratch), sha256_of(scratch)
         # Apart from the fingerprint of the same file as a stray in the inbox.
         found = replace(found, fingerprint=f"adopted {found.fingerprint}")
-        with scratch.open("rb") as stream, bridge.ledger.write() as tx:
+        with scratch.open("rb") as stream, bridge.ledger.write(actor) as tx:
             reader = InputReader(stream)
             header = reader.header
             if file_by_fingerprint(tx.conn, found.fingerprint) or _is_ours(tx, name, header):
                 return Adopted(name, header.transmission, 0)
             if flight := in_flight(tx.conn, name):
-                raise Refused(f"Transmission {flight.number} is in flight. Apply its REPLY first.")
+                raise Refused(
+                    f"Transmission {flight.number} is in flight. Apply its REPLY first.", code="in_flight"
+                )
             manifest = manifest_for(unknown, header, sha256)
             adopter = _Adopter(bridge, tx, name, f"adopted-{header.transmission}-{sha256[:6]}", manifest)
             planned = adopter.read(reader, f"Adopted from {printable(path.name)}")
@@ -138,8 +148,8 @@ def _is_ours(tx: Transaction, name: str, header: InputHeader) -> bool:
     return tx.execute(ours).first() is not None
 
 
-def _impossible(row: int, column: str, value: object, text: str) -> None:
-    raise InvalidInput(f"line {row}: the id {value!r} that this payment would get is taken.")
+def _refuse_taken_id(row: int, column: str, value: object, text: str) -> None:
+    raise InvalidInput(f"line {row}: the id {value!r} that this payment would get is taken.", code="id_taken")
 
 
 class _Adopter:
@@ -151,7 +161,7 @@ class _Adopter:
         self.settings = bridge.settings
         self.tx, self.name, self.tag = tx, name, tag
         self.names: Iterator[tuple[str, str]] | None = manifest and manifest.ids()
-        self.queue = Queue(tx, bridge.settings, "adopted", _impossible)
+        self.queue = Queue(tx, bridge.settings, "adopted", _refuse_taken_id)
 
     def read(self, reader: InputReader, text: str) -> list[PlannedSet]:
         planned: list[PlannedSet] = []
@@ -174,10 +184,11 @@ class _Adopter:
                 )
                 spans = []
         if not planned:
-            raise InvalidInput("The file has no EFTs or debit orders.")
+            raise InvalidInput("The file has no EFTs or debit orders.", code="no_payments")
         if len({(one.user_code, one.generation) for one in planned}) < len(planned):
             raise InvalidInput(
-                "Two sets of the file have one generation, so a REPLY could not tell them apart."
+                "Two sets of the file have one generation, so a REPLY could not tell them apart.",
+                code="generation_repeated",
             )
         self.queue.finish(text)
         return planned
@@ -186,7 +197,7 @@ class _Adopter:
         """Those that are held already meet the same check when they are released."""
         guard_check = GuardCheck(self.tx, self.settings.guards, self.name)
         waiting = select(requests).where(requests.c.profile == self.name, has_any("pending"))
-        for request in self.tx.execute(waiting).all():
+        for request in all_rows(self.tx.conn, Request, waiting):
             guard_check.against_adopted(request.kind, request_span(request.pk, request.size))
         return guard_check.held
 
@@ -219,7 +230,7 @@ class _Adopter:
         own = {"own_branch": entry.own_branch, "own_account": entry.own_account or "0"}
         self.tx.execute(update(requests).where(requests.c.pk == self.queue.request(terms).pk), own)
 
-    def _take_over(self, payment: Record, entry: Entry) -> None:
+    def _take_over(self, payment: Payment, entry: Entry) -> None:
         """It may have been corrected and retried after the backup was made."""
         sent = {"branch_code": entry.branch_code, "account_type": entry.account_type}
         if payment.account_number.lstrip("0") != entry.account_number:
@@ -227,10 +238,12 @@ class _Adopter:
         if any(getattr(payment, name) != value for name, value in sent.items()):
             correct(self.tx, payment.pk, sent, self.name)
 
-    def _by_id(self, ids: list[str]) -> dict[str, Record]:
+    def _by_id(self, ids: list[str]) -> dict[str, Payment]:
         return {
             row.id: row
-            for row in self.tx.execute(select(payments).where(among(self.tx.conn, payments.c.id, ids)))
+            for row in all_rows(
+                self.tx.conn, Payment, select(payments).where(among(self.tx.conn, payments.c.id, ids))
+            )
         }
 
 

@@ -12,8 +12,9 @@ from typing import NamedTuple
 from absa_bridge.actors import SYSTEM
 from absa_bridge.bridge import Bridge
 from absa_bridge.errors import InvalidInput
+from absa_bridge.exchange.file_kinds import identify
 from absa_bridge.exchange.pgp_files import keep_wire_copy, open_file, record_wire_copy, wire_copies
-from absa_bridge.formats.identification import FileIdentity, identify
+from absa_bridge.formats.identification import FileIdentity
 from absa_bridge.formats.packing import advice_for, packing_of
 from absa_bridge.ledger import attention
 from absa_bridge.ledger.archive import sha256_of
@@ -105,7 +106,13 @@ def receive_unverified(bridge: Bridge, arrival: Arrival, name: str, profile: str
 
 def _item(file: File, why: str, profile: str | None) -> attention.Item:
     text = f"The bank file {file.name} (file {file.pk}) was not applied. {why}"
-    return attention.Item(attention.item_id("bank_file", file.fingerprint), "bank_file", text, profile)
+    return attention.Item(
+        attention.item_id("bank_file", file.fingerprint),
+        "bank_file",
+        text,
+        profile,
+        subject={"file": file.pk},
+    )
 
 
 def keep_signed(bridge: Bridge, arrival: Arrival, file: File) -> None:

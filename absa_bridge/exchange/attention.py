@@ -1,6 +1,5 @@
 """Attention that comes with time alone, and so is worked out whenever someone looks."""
 
-import shlex
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import date, datetime, timedelta
@@ -13,11 +12,22 @@ from absa_bridge.exchange.restored import restored_items
 from absa_bridge.ledger.attention import CLOCK_BEHIND, RESTORED, Item, item_id
 from absa_bridge.ledger.columns import total
 from absa_bridge.ledger.payment_queries import has_any
-from absa_bridge.ledger.tables import arriving, requests, transmissions
+from absa_bridge.ledger.rows import all_rows
+from absa_bridge.ledger.statuses import TransmissionState
+from absa_bridge.ledger.tables import Arriving, Transmission, arriving, requests, transmissions
+from absa_bridge.remedies import Action
 from absa_bridge.text import plural
 
 KINDS = ("reply_overdue", "unfinished_file", "unsent", RESTORED, CLOCK_BEHIND)
 STALLED_AFTER = timedelta(minutes=10)
+RUN = Action("Fetch and send now", "run")
+
+
+def in_flight_actions(flight: Transmission, *verbs: str) -> list[Action]:
+    """Some of the ways to settle an unanswered file, for a refusal to offer."""
+    subject = {"profile": flight.profile, "reference": flight.reference}
+    offered = Item("", "reply_overdue", "", subject=subject).actions
+    return [action for action in offered if action.operation.removeprefix("in-flight ") in verbs]
 
 
 def overdue_items(bridge: Bridge, conn: Connection, now: datetime) -> Iterator[Item]:
@@ -31,35 +41,35 @@ def overdue_items(bridge: Bridge, conn: Connection, now: datetime) -> Iterator[I
 
 
 def _replies(bridge: Bridge, conn: Connection, now: datetime) -> Iterator[Item]:
-    for flight in conn.execute(select(transmissions).where(transmissions.c.ended_at.is_(None))):
+    for flight in all_rows(
+        conn, Transmission, select(transmissions).where(transmissions.c.ended_at.is_(None))
+    ):
         name, since = flight.profile, flight.sent_at or flight.built_at
         profile = bridge.settings.profiles.get(name)
+        subject = {}
         if profile is None:
             advice = f"is in flight, but profile {name} is no longer in the settings. Put it back."
         elif now - since < profile.reply_within:
             continue
-        elif flight.state == "sent":
-            options = shlex.join(["--profile", name, "--reference", flight.reference])
-            advice = (
-                "has had no REPLY, and nothing else can go. Ask the bank what it has, then use "
-                f"`absa-bridge in-flight resend`, `accepted` or `lost` with `{options} --reason TEXT`."
-            )
+        elif flight.state == TransmissionState.SENT:
+            subject = {"reference": flight.reference}
+            advice = "has had no REPLY, and nothing else can go. Ask the bank what it has."
         else:
-            advice = "is not delivered yet. `absa-bridge doctor` checks the way, and `run` tries again."
+            advice = "is not delivered yet. Check the link to the bank. Every run tries again."
         text = f"Transmission {flight.number} of {since:%Y-%m-%d %H:%M} {advice}"
         # With the day in its id, resolving it quiets it only until tomorrow: the profile is still blocked.
-        yield Item(item_id("reply_overdue", name, flight.pk, since, now.date()), "reply_overdue", text, name)
+        id = item_id("reply_overdue", name, flight.pk, since, now.date())
+        yield Item(id, "reply_overdue", text, name, subject=subject)
 
 
 def _unfinished_files(conn: Connection, now: datetime) -> Iterator[Item]:
-    for file in conn.execute(select(arriving).where(arriving.c.since <= now - STALLED_AFTER)):
+    for file in all_rows(conn, Arriving, select(arriving).where(arriving.c.since <= now - STALLED_AFTER)):
         text = (
             f"{file.name} in the inbox is not a whole bank file, and has not grown since "
-            f"{file.since:%Y-%m-%d %H:%M}. Look at it with `absa-bridge inspect`, have the bank send it "
-            "again, and remove it from the inbox."
+            f"{file.since:%Y-%m-%d %H:%M}. Have the bank send it again, and remove it from the inbox."
         )
         id = item_id("unfinished_file", file.profile, file.name, file.since)
-        yield Item(id, "unfinished_file", text, file.profile)
+        yield Item(id, "unfinished_file", text, file.profile, subject={"name": file.name})
 
 
 def _unsent(bridge: Bridge, conn: Connection, today: date) -> Iterator[Item]:
@@ -78,6 +88,6 @@ def _unsent(bridge: Bridge, conn: Connection, today: date) -> Iterator[Item]:
     for (name, since), count in sorted(late.items()):
         text = (
             f"{plural(count, 'payment')} of profile {name}, due since {since}, did not go for a whole "
-            "business day. `absa-bridge run --dry-run` says why; `hold` or `cancel` takes them out."
+            "business day. Find out why, or hold or cancel them."
         )
-        yield Item(item_id("unsent", name, since), "unsent", text, name)
+        yield Item(item_id("unsent", name, since), "unsent", text, name, date=since, count=count)

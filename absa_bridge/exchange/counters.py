@@ -9,6 +9,7 @@ from sqlalchemy import Connection, func, insert, select, update
 from absa_bridge.exchange.sequencer import Chain, is_later, next_number
 from absa_bridge.ledger.payment_queries import Json
 from absa_bridge.ledger.profiles import profile_row
+from absa_bridge.ledger.statuses import SetState
 from absa_bridge.ledger.tables import (
     ProfileRow,
     Transmission,
@@ -47,7 +48,7 @@ def todays_chain(conn: Connection, profile: str, user_code: str, today: date) ->
         used = select(func.max(sets.c.last_sequence)).join_from(sets, transmissions)
         used = used.where(transmissions.c.date == today, transmissions.c.profile == profile)
         chain.sequence = (
-            conn.scalar(used.where(sets.c.user_code == user_code, sets.c.state == "accepted")) or 0
+            conn.scalar(used.where(sets.c.user_code == user_code, sets.c.state == SetState.ACCEPTED)) or 0
         )
     return chain
 
@@ -83,14 +84,10 @@ def clock_is_behind(conn: Connection, name: str, profile: Profile, today: date) 
     later = {kind: day for kind, day in days.items() if day and day > today}
     if not later:
         return None
-    commands = " and ".join(
-        f"`absa-bridge numbers set --profile {name} --service {kind} --sequence NUMBER --reason TEXT`"
-        for kind in later
-    )
     return (
         f"The clock says {today}, but the bank has accepted sequence numbers of {max(later.values())}, so "
         f"profile {name} sends nothing. Put the clock right. If it is right, and was wrong before, ask the "
-        f"bank for today's last sequence number and run {commands}."
+        f"bank for today's last sequence number of {' and '.join(later)}, and enter that."
     )
 
 
@@ -104,7 +101,7 @@ def _follows(conn: Connection, transmission: Transmission, last: ProfileRow) -> 
 
 
 def advance(tx: Transaction, transmission: Transmission, accepted_sets: Iterable[UserSet]) -> None:
-    """Moves the numbers for an accepted transmission. An old file moves none back."""
+    """Moves the numbers for an accepted transmission. An older file never lowers them."""
     name, day = transmission.profile, transmission.date
     last = profile_row(tx.conn, name)
     # Our own file in flight was numbered from these very numbers, whatever the clock has done since.

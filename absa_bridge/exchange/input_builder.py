@@ -7,10 +7,11 @@ from array import array
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, cast
 
 from sqlalchemy import Connection, bindparam, or_, select, update
 
+from absa_bridge.actors import SYSTEM
 from absa_bridge.bridge import Bridge
 from absa_bridge.exchange.counters import clock_is_behind, todays_chain
 from absa_bridge.exchange.manifests import missing_last_input
@@ -23,12 +24,13 @@ from absa_bridge.formats.input import InputHeader, InputWriter, SetSpec
 from absa_bridge.ledger.archive import sha256_of
 from absa_bridge.ledger.attention import Item, item_id, open_item
 from absa_bridge.ledger.columns import total
-from absa_bridge.ledger.files import Record, record_file
+from absa_bridge.ledger.files import record_file
 from absa_bridge.ledger.key_ranges import pieces, request_span, spans_of
 from absa_bridge.ledger.payment_queries import has_any
 from absa_bridge.ledger.profiles import in_flight, profile_row
-from absa_bridge.ledger.statuses import FileState
-from absa_bridge.ledger.tables import contras, payments, requests, sets, transmissions
+from absa_bridge.ledger.rows import all_rows
+from absa_bridge.ledger.statuses import FileState, SetState
+from absa_bridge.ledger.tables import Request, contras, payments, requests, sets, transmissions
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.ledger.transitions import Move, Reason, move
 from absa_bridge.payments.guards import GuardCheck
@@ -62,7 +64,7 @@ def is_anything_due(bridge: Bridge, name: str) -> bool:
 
 def build(bridge: Bridge, name: str) -> None:
     """Needs the profile's lock. It builds nothing if nothing may go now."""
-    with bridge.archive.scratch() as scratch, bridge.ledger.write() as tx:
+    with bridge.archive.scratch() as scratch, bridge.ledger.write(SYSTEM) as tx:
         with scratch.open("wb") as stream:
             plan = _Builder(bridge, tx, name, stream).write()
         if not plan.sets:
@@ -87,21 +89,21 @@ def _check_archive(bridge: Bridge, tx: Transaction, name: str) -> None:
         id = item_id("archive_gap", path)
         text = (
             f"The archive lacks {path}, so it was moved, is not mounted, or is not shared with this host. "
-            f"Bring its parts together, check with `absa-bridge audit verify`, and `resolve {id}`."
+            "Bring its parts together, and check it."
         )
-        open_item(tx, Item(id, "archive_gap", text, name))
+        open_item(tx, Item(id, "archive_gap", text, name, subject={"path": str(path)}))
 
 
 def preview(bridge: Bridge, name: str) -> Plan:
     """What `build` would do, guards included. Nothing is stored."""
-    with bridge.ledger.write() as tx, Path(os.devnull).open("wb") as stream:
+    with bridge.ledger.write(SYSTEM) as tx, Path(os.devnull).open("wb") as stream:
         tx.discard()
         return _Builder(bridge, tx, name, stream).write()
 
 
 def _due_requests(
     bridge: Bridge, conn: Connection, name: str, now: dt.datetime, limit: int | None = None
-) -> list[Record]:
+) -> list[Request]:
     waiting = select(requests).where(requests.c.profile == name, has_any("pending"))
     if not conn.execute(waiting.limit(1)).first() or profile_row(conn, name).halted or in_flight(conn, name):
         return []
@@ -115,21 +117,21 @@ def _due_requests(
     profile = bridge.settings.profiles[name]
     if not due or clock_is_behind(conn, name, profile, now.date()) or forgotten(bridge, conn):
         return []
-    return list(
-        conn.execute(waiting.where(or_(*due)).order_by(requests.c.cut.desc(), requests.c.pk).limit(limit))
+    return all_rows(
+        conn, Request, waiting.where(or_(*due)).order_by(requests.c.cut.desc(), requests.c.pk).limit(limit)
     )
 
 
-class _Feed:
+class _PendingPayments:
     """A request's pending payments, handed out a set at a time."""
 
-    def __init__(self, tx: Transaction, request: Record) -> None:
+    def __init__(self, tx: Transaction, request: Request) -> None:
         self._rows = (
             row
             for first, last in pieces(request_span(request.pk, request.size))
             for row in tx.execute(_PENDING, {"first": first, "last": last}).all()
         )
-        self.next: Record | None = next(self._rows, None)
+        self.next = next(self._rows, None)
         self.taken = array("q")
 
     def take(self, room: int) -> Iterator[tuple[Any, ...]]:
@@ -163,7 +165,7 @@ class _Builder:
         self.plan = Plan(header, [], [], 0)
         self.writer = InputWriter(stream, header)
         self.guard_check = GuardCheck(tx, bridge.settings.guards, name)
-        self.chains: dict[Kind, Chain] = {
+        self.chains: dict[str, Chain] = {
             kind: todays_chain(tx.conn, name, service.user_code, self.today)
             for kind, service in profile.services.items()
         }
@@ -178,7 +180,7 @@ class _Builder:
         self.plan.held = self.guard_check.held
         return self.plan
 
-    def _write_request(self, request: Record) -> None:
+    def _write_request(self, request: Request) -> None:
         if request.withdrawn:
             how = Move(["pending"], "cancelled", Reason("operator", None, request.withdrawn))
             move(self.tx, [request_span(request.pk, request.size)], how)
@@ -191,15 +193,17 @@ class _Builder:
         self.guard_check.on_sending(request)
         self.guard_check.within_daily_limit(request, self.sent_cents[request.kind])
         chain = self.chains[request.kind]
-        feed = _Feed(self.tx, request)
+        feed = _PendingPayments(self.tx, request)
         while feed.next is not None and chain.room:
             self._write_set(request, own, chain, feed)
         cut = feed.next is not None and chain.sequence == LAST_SEQUENCE
         if cut != request.cut:
             self.tx.execute(update(requests).where(requests.c.pk == request.pk), {"cut": cut})
 
-    def _write_set(self, request: Record, own: tuple[str, str], chain: Chain, feed: _Feed) -> None:
-        kind: Kind = request.kind
+    def _write_set(
+        self, request: Request, own: tuple[str, str], chain: Chain, feed: _PendingPayments
+    ) -> None:
+        kind = cast(Kind, request.kind)
         generation = next_number(chain.generation)
         spec = SetSpec(
             kind=kind,
@@ -231,18 +235,20 @@ class _Builder:
         )
         self.plan.requests.append(request.name)
 
-    def _own_account(self, request: Record) -> tuple[str, str] | None:
-        name = request.account or self.profile.account_named(request.own_account)
+    def _own_account(self, request: Request) -> tuple[str, str] | None:
+        name = request.account or self.profile.account_named(request.own_account or "")
         if name in self.profile.accounts:
             return self.profile.accounts[name].branch_code, self.profile.accounts[name].account_number
-        return (request.own_branch, request.own_account) if request.own_account else None
+        return (
+            (request.own_branch, request.own_account) if request.own_branch and request.own_account else None
+        )
 
     def _accepted_today(self) -> dict[str, int]:
         accepted = (
             select(sets.c.kind, total(contras.c.amount_cents))
             .select_from(transmissions.join(sets).join(contras))
             .where(transmissions.c.date == self.today, transmissions.c.profile == self.name)
-            .where(sets.c.state == "accepted")
+            .where(sets.c.state == SetState.ACCEPTED)
             .group_by(sets.c.kind)
         )
         return dict.fromkeys(self.profile.services, 0) | {row[0]: row[1] for row in self.tx.execute(accepted)}

@@ -14,7 +14,7 @@ from sqlalchemy import Connection, bindparam, select
 from absa_bridge.actors import SYSTEM
 from absa_bridge.bridge import Bridge
 from absa_bridge.errors import InvalidInput
-from absa_bridge.formats.identification import identify
+from absa_bridge.formats.identification import outline_of
 from absa_bridge.formats.input import InputHeader
 from absa_bridge.ledger.archive import sha256_of
 from absa_bridge.ledger.files import file_by_fingerprint, file_by_key
@@ -139,7 +139,7 @@ def has_unrecorded_reply(bridge: Bridge, conn: Connection, name: str) -> bool:
     for path in set(root.glob(f"{name}/*/REPLY.*")) - known:
         # The ledger may have the same records from another copy.
         with path.open("rb") as stream:
-            if not file_by_fingerprint(conn, identify(stream).fingerprint):
+            if not file_by_fingerprint(conn, outline_of(stream).fingerprint):
                 return True
     return False
 
@@ -165,4 +165,6 @@ def read_manifest(path: Path) -> Manifest:
         try:
             return Manifest(path=path, **json.loads(stream.readline()))
         except (ValueError, TypeError):
-            raise InvalidInput(f"{path} in the archive is damaged. Restore it from a backup.") from None
+            raise InvalidInput(
+                f"{path} in the archive is damaged. Restore it from a backup.", code="archive_damaged"
+            ) from None

@@ -4,6 +4,7 @@ from itertools import takewhile
 
 from sqlalchemy import select
 
+from absa_bridge.ledger.statuses import TransmissionState
 from absa_bridge.ledger.tables import payments, transmissions
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.ledger.transitions import matching
@@ -24,9 +25,11 @@ def hold_possibly_paid(tx: Transaction, guards: Guards, name: str) -> int:
     ours = select(transmissions).filter_by(profile=name, adopted=False).order_by(transmissions.c.pk.desc())
     with tx.execute(ours) as newest_first:
         # A file of ours that was accepted shows that the bank took none of the earlier ones.
-        since_last_accepted = list(takewhile(lambda sent: sent.state != "accepted", newest_first))
+        since_last_accepted = list(
+            takewhile(lambda sent: sent.state != TransmissionState.ACCEPTED, newest_first)
+        )
     for sent in since_last_accepted:
-        if sent.state in ("lost", "void") or sent.resends:
+        if sent.state in (TransmissionState.LOST, TransmissionState.VOID) or sent.resends:
             why = (
                 f"The bank's numbers were not ours, so it may have paid transmission {sent.number} "
                 f"(reference {sent.reference}), which we had rolled back. Ask it."

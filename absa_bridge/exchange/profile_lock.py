@@ -18,5 +18,8 @@ def profile_lock(bridge: Bridge, profile: str) -> Iterator[None]:
     """A person's command waits for the job at work, where cron would leave the profile to it."""
     with try_profile_lock(bridge, profile, wait=OPERATOR_WAIT_SECONDS) as taken:
         if not taken:
-            raise Refused(f"Another job is at work on profile {profile}. Nothing was changed; try again.")
+            raise Refused(
+                f"Another job is at work on profile {profile}. Nothing was changed; try again.",
+                code="profile_busy",
+            )
         yield

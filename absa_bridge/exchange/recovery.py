@@ -6,10 +6,13 @@ from pathlib import Path
 
 from sqlalchemy import select
 
+from absa_bridge.actors import Actor
 from absa_bridge.bridge import Bridge
 from absa_bridge.errors import Refused
 from absa_bridge.exchange.adoption import adopt_copy
+from absa_bridge.exchange.attention import RUN, in_flight_actions
 from absa_bridge.exchange.bank_files import apply_copy, apply_file, identify_path, left_unapplied
+from absa_bridge.exchange.file_kinds import KINDS
 from absa_bridge.exchange.manifests import is_behind_archive, is_flight_in_doubt, unknown_manifests
 from absa_bridge.exchange.outbox import set_state
 from absa_bridge.exchange.profile_lock import profile_lock
@@ -20,7 +23,7 @@ from absa_bridge.formats.reply import Reply, read_reply
 from absa_bridge.ledger.key_ranges import request_span
 from absa_bridge.ledger.payment_queries import has_any
 from absa_bridge.ledger.profiles import halt, in_flight
-from absa_bridge.ledger.statuses import TransmissionState
+from absa_bridge.ledger.statuses import FileState, TransmissionState
 from absa_bridge.ledger.tables import files, requests
 from absa_bridge.payments.guards import GuardCheck
 from absa_bridge.text import plural
@@ -35,21 +38,21 @@ FORGOTTEN = "The ledger was restored from a backup, and has forgotten any later 
 log = logging.getLogger(__name__)
 
 
-def recover(bridge: Bridge, name: str | None, reason: str) -> list[str]:
+def recover(bridge: Bridge, actor: Actor, name: str | None, reason: str) -> list[str]:
     """One profile, or all. Safe to run again. Returns the profiles that still keep anything from going."""
     if not bridge.settings.profiles:
-        with bridge.ledger.write() as tx:
+        with bridge.ledger.write(actor) as tx:
             tx.record_action("recover", reason, LEVEL)
     if name:
-        _halt_other_profiles(bridge, name)
+        _halt_other_profiles(bridge, actor, name)
     for one in [name] if name else bridge.settings.profiles:
-        _recover_profile(bridge, one, reason)
+        _recover_profile(bridge, actor, one, reason)
     return end_recovery(bridge)
 
 
-def _halt_other_profiles(bridge: Bridge, name: str) -> None:
+def _halt_other_profiles(bridge: Bridge, actor: Actor, name: str) -> None:
     """One that lost no file needs no recovery, but would send what was cancelled since the backup."""
-    with bridge.ledger.write() as tx:
+    with bridge.ledger.write(actor) as tx:
         if awaits_recovery(bridge, tx.conn):
             waiting = set(tx.conn.scalars(select(requests.c.profile).where(has_any("pending"))))
             for other in sorted(waiting.intersection(bridge.settings.profiles) - {name}):
@@ -57,15 +60,15 @@ def _halt_other_profiles(bridge: Bridge, name: str) -> None:
                 log.warning("%s: halted too, since it has unsent payments. %s", other, RESTORED)
 
 
-def _recover_profile(bridge: Bridge, name: str, reason: str) -> None:
+def _recover_profile(bridge: Bridge, actor: Actor, name: str, reason: str) -> None:
     """It stays halted until an operator has looked at the result."""
     with profile_lock(bridge, name):
-        with bridge.ledger.write() as tx:
+        with bridge.ledger.write(actor) as tx:
             begin_recovery(bridge, tx)
             halt(tx, name, RESTORED)
             tx.record_action("recover", reason, LEVEL, profile=name)
             unknown = unknown_manifests(bridge, tx.conn, name)
-        recovery = _Recovery(bridge, name)
+        recovery = _Recovery(bridge, actor, name)
         recovery.apply_replies()
         for index, manifest in enumerate(unknown):
             recovery.require_nothing_in_flight(len(unknown) - index)
@@ -76,7 +79,7 @@ def _recover_profile(bridge: Bridge, name: str, reason: str) -> None:
                     "adopt it. Then recover again.",
                     code="input_missing",
                 )
-            adopted = adopt_copy(bridge, name, manifest.input_path, unknown[index:])
+            adopted = adopt_copy(bridge, actor, name, manifest.input_path, unknown[index:])
             log.info(
                 "%s: recovered transmission %d, %s", name, adopted.number, plural(adopted.payments, "payment")
             )
@@ -84,13 +87,13 @@ def _recover_profile(bridge: Bridge, name: str, reason: str) -> None:
         recovery.apply_the_rest()
 
 
-def recover_before_setting_numbers(bridge: Bridge, name: str, reason: str) -> None:
-    """For an operator who sets the numbers of a restored ledger, and so will not look before it sends."""
-    with profile_lock(bridge, name), bridge.ledger.write() as tx:
+def recover_before_setting_numbers(bridge: Bridge, actor: Actor, name: str, reason: str) -> list[str]:
+    """An operator who sets a restored ledger's numbers will not look before it sends. Returns warnings."""
+    with profile_lock(bridge, name), bridge.ledger.write(actor) as tx:
         if in_flight(tx.conn, name) or not (
             is_behind_archive(bridge, tx.conn, name) or is_recovering(bridge, tx.conn)
         ):
-            return
+            return []
         built = [datetime.fromisoformat(one.built_at) for one in unknown_manifests(bridge, tx.conn, name)]
         # What came after the last of the lost files is not from the backup.
         from_backup = select(requests).where(
@@ -100,18 +103,18 @@ def recover_before_setting_numbers(bridge: Bridge, name: str, reason: str) -> No
         )
         spans = [request_span(request.pk, request.size) for request in tx.execute(from_backup)]
         GuardCheck(tx, bridge.settings.guards, name).hold(spans, FORGOTTEN)
-    recover(bridge, name, reason)
-    log.warning("%s: %s Unsent payments from the backup are held.", name, RESTORED)
+    recover(bridge, actor, name, reason)
+    return [f"{name}: {RESTORED} Unsent payments from the backup are held."]
 
 
 class _Recovery:
-    def __init__(self, bridge: Bridge, name: str) -> None:
-        self.bridge, self.name = bridge, name
+    def __init__(self, bridge: Bridge, actor: Actor, name: str) -> None:
+        self.bridge, self.actor, self.name = bridge, actor, name
         self.replies: list[tuple[Path, Reply]] = []
         self.unreadable: list[Path] = []
         for file in left_unapplied(bridge, name):
-            apply_file(bridge, file, name)
-        self._doubt_unsent_file()
+            apply_file(bridge, file, name, actor)
+        self._treat_built_file_as_sent()
         # Returns come first, because a payment that came back may have been sent again in a lost file.
         for path in self._unapplied():
             if identify_path(path).type == "reply":
@@ -140,12 +143,14 @@ class _Recovery:
         if flight:
             raise Refused(
                 f"The archive has no REPLY to transmission {flight.number} (reference {flight.reference}), "
-                f"and {plural(remaining, 'more file')} to recover. Fetch it with `absa-bridge run`, or ask "
-                "the bank and use `absa-bridge in-flight accepted` or `lost`. Then `recover` again."
+                f"and {plural(remaining, 'more file')} to recover. Fetch it, or ask the bank what became "
+                "of that file. Then recover again.",
+                code="reply_missing",
+                actions=[RUN, *in_flight_actions(flight, "accepted", "lost")],
             )
 
-    def _doubt_unsent_file(self) -> None:
-        with self.bridge.ledger.write() as tx:
+    def _treat_built_file_as_sent(self) -> None:
+        with self.bridge.ledger.write(self.actor) as tx:
             flight = in_flight(tx.conn, self.name)
             if flight and is_flight_in_doubt(self.bridge, tx.conn, self.name):
                 set_state(tx, flight, TransmissionState.SENT)
@@ -154,9 +159,11 @@ class _Recovery:
         root = self.bridge.archive.root
         with self.bridge.ledger.read() as conn:
             done = {
-                root / path for path in conn.scalars(select(files.c.path).where(files.c.state == "applied"))
+                root / path
+                for path in conn.scalars(select(files.c.path).where(files.c.state == FileState.APPLIED))
             }
-        patterns = (f"{self.name}/*/{kind}.*" for kind in ("REPLY", "OUTPUT", "STATEMENT"))
+        labels = ["UNKNOWN", *(name.upper() for name, kind in KINDS.items() if kind.apply)]
+        patterns = (f"{self.name}/*/{kind}.*" for kind in labels)
         return sorted(path for pattern in patterns for path in root.glob(pattern) if path not in done)
 
     def _read_reply(self, path: Path) -> None:
@@ -167,4 +174,6 @@ class _Recovery:
                 self.unreadable.append(path)
 
     def _apply(self, path: Path) -> None:
-        log.info("%s: %s: %s", self.name, path.name, apply_copy(self.bridge, path, self.name).note)
+        log.info(
+            "%s: %s: %s", self.name, path.name, apply_copy(self.bridge, self.actor, path, self.name).note
+        )

@@ -66,7 +66,7 @@ def apply_reply(tx: Transaction, bridge: Bridge, transmission: Transmission, fil
     return handler.accepted() if reply.accepted else handler.rejected()
 
 
-def words(message: Message) -> str:
+def _text_of(message: Message) -> str:
     return message.text.strip("* ")
 
 
@@ -91,7 +91,7 @@ class _ReplyHandler:
 
     def rejected(self) -> str:
         messages = self.reply.messages
-        said = "; ".join(f"{message.code} {words(message)}" for message in messages) or "no reason given"
+        said = "; ".join(f"{message.code} {_text_of(message)}" for message in messages) or "no reason given"
         why = f"The bank rejected transmission {self.transmission.number} whole ({said})."
         if self._has_wrong_number():
             why = f"{why} {OUT_OF_STEP}"
@@ -125,27 +125,29 @@ class _ReplyHandler:
         if outcomes[Outcome.UNANSWERED]:
             left_out = plural(outcomes[Outcome.UNANSWERED], "set")
             halt(self.tx, self.profile, f"{self.title}: the REPLY {self.file.name} leaves out {left_out}.")
-        self._check_for_invented_sets()
-        self._check_echoes()
+        self._check_for_unsent_sets()
+        self._check_totals()
         return f"{self.title}: {note}"
 
     def late(self) -> str:
         """The file is no longer in flight: it was answered, voided or given up."""
-        revived = 0
+        accepted_late = 0
         for user_set in self.sets if self.reply.accepted else []:
             verdict = self._verdict(user_set)
             if verdict and verdict.accepted and user_set.state != SetState.ACCEPTED:
                 self._accept(user_set, verdict)
-                revived += 1
-        self._check_operators_word()
+                accepted_late += 1
+        self._check_manual_acceptance()
         if self.reply.accepted:
-            self._check_for_invented_sets()
-            self._check_echoes()
-            if revived or self.transmission.state != TransmissionState.ACCEPTED:
+            self._check_for_unsent_sets()
+            self._check_totals()
+            if accepted_late or self.transmission.state != TransmissionState.ACCEPTED:
                 self.closer.close_accepted(self.bridge, "The REPLY came late.")
-        if not revived:
+        if not accepted_late:
             return f"{self.title} had ended already, so this answer changes no payment."
-        why = f"{self.title}: the bank accepted {plural(revived, 'set')} that we had rolled back or held."
+        why = (
+            f"{self.title}: the bank accepted {plural(accepted_late, 'set')} that we had rolled back or held."
+        )
         halt(self.tx, self.profile, why)
         return why
 
@@ -167,7 +169,7 @@ class _ReplyHandler:
         runs = runs_of_set(self.tx.conn, user_set.pk) if verdict.messages else []
         for message in verdict.messages:
             data = self.closer.evidence(message.line) | {"code": message.code}
-            data["text"] = f"Warning {message.code}: {words(message)}"
+            data["text"] = f"Warning {message.code}: {_text_of(message)}"
             named = find_sequence(runs, message.sequence)
             for first, last in [(named[1], named[1])] if named else [run.span for run in runs]:
                 self.tx.record(
@@ -182,14 +184,14 @@ class _ReplyHandler:
         outcome, message = judgement.outcome, judgement.message
         line = message.line if message else verdict and verdict.line
         code = message and message.code
-        said = f" ({message.code} {words(message)})" if message else ""
+        said = f" ({message.code} {_text_of(message)})" if message else ""
         why = f"{self.title}: {outcome.value}{said}."
         runs = runs_of_set(self.tx.conn, user_set.pk) if judgement.faults else []
         for sequence, fault in judgement.faults.items():
             found = find_sequence(runs, sequence)
             assert found is not None
             contra_pk, key = found
-            reason = Reason("reply", fault.code, words(fault))
+            reason = Reason("reply", fault.code, _text_of(fault))
             how = Move(["submitted"], "rejected", reason, contra_pk, details=self.closer.evidence(fault.line))
             move(self.tx, [(key, key)], how)
         if outcome in (Outcome.BAD_PAYMENTS, Outcome.VICTIM):
@@ -200,19 +202,19 @@ class _ReplyHandler:
             user_set, SetState.REJECTED if verdict else SetState.UNANSWERED, why, verdict and verdict.line
         )
 
-    def _check_for_invented_sets(self) -> None:
-        invented = self.verdicts.keys() - {
-            (user_set.user_code, user_set.generation) for user_set in self.sets
-        }
-        if invented:
-            user_code, generation = min(invented)
+    def _check_for_unsent_sets(self) -> None:
+        unsent = self.verdicts.keys() - {(user_set.user_code, user_set.generation) for user_set in self.sets}
+        if unsent:
+            user_code, generation = min(unsent)
             why = f"{self.file.name} answers {user_code} generation {generation}, which we did not send"
             halt(self.tx, self.profile, f"{self.title}: {why}.")
 
-    def _check_echoes(self) -> None:
+    def _check_totals(self) -> None:
         """The bank repeats what it accepted. Other amounts would mean that the file changed on the way."""
         if self.closer.accepted and _other_sequences(self.sets, self.reply):
-            self._disagrees(f"{self.file.name} gives a set another last sequence. Ask the bank what it paid")
+            self._report_difference(
+                f"{self.file.name} gives a set another last sequence. Ask the bank what it paid"
+            )
         counts: Counter[str] = Counter()
         totals: Counter[str] = Counter()
         for user_set in self.closer.accepted:
@@ -221,12 +223,12 @@ class _ReplyHandler:
                 totals[user_set.user_code] += contra.amount_cents
         for user_code, (count, cents) in self.reply.echoed.items():
             if count == counts[user_code] and cents != totals[user_code]:
-                self._disagrees(
+                self._report_difference(
                     f"we sent {rand(totals[user_code])} for {user_code}, and {self.file.name} echoes "
                     f"{rand(cents)}. Ask the bank what it paid"
                 )
 
-    def _check_operators_word(self) -> None:
+    def _check_manual_acceptance(self) -> None:
         """`in-flight accepted` was a person's word. A REPLY that says otherwise must not pass in silence."""
         denied = [
             user_set
@@ -237,12 +239,12 @@ class _ReplyHandler:
         ]
         # That is also the answer to a second copy of a file that was accepted.
         if denied and not (self.transmission.resends and self._has_wrong_number()):
-            self._disagrees(
+            self._report_difference(
                 f"an operator took it as accepted, but {self.file.name} does not accept "
                 f"{plural(len(denied), 'set')}. Ask the bank. Import what it did not pay under new ids"
             )
 
-    def _disagrees(self, what: str) -> None:
+    def _report_difference(self, what: str) -> None:
         id = item_id("reply_differs", self.file.sha256, what)
-        text = f"{self.title}: {what}, then `absa-bridge resolve {id} --reason TEXT`."
-        open_item(self.tx, Item(id, "reply_differs", text, self.profile))
+        subject = {"file": self.file.pk, "reference": self.transmission.reference}
+        open_item(self.tx, Item(id, "reply_differs", f"{self.title}: {what}.", self.profile, subject=subject))

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from sqlalchemy import Connection
 
+from absa_bridge.actors import SYSTEM
 from absa_bridge.bridge import Bridge
 from absa_bridge.errors import InvalidInput, Refused, Unavailable
 from absa_bridge.exchange.manifests import is_flight_in_doubt, unknown_manifests
@@ -17,18 +18,17 @@ from absa_bridge.ledger import journal
 from absa_bridge.ledger.attention import RESTORED, Item, item_id, open_item
 from absa_bridge.ledger.journal import Entry, LostCall, read_entry, write_entry
 from absa_bridge.ledger.transaction import Transaction
+from absa_bridge.remedies import Action
 
 LOST_ENVELOPE = "envelope_forgotten"
 
 FORGOTTEN = (
     "The archive records payments that this ledger does not know, as after a restore from a backup, so "
-    "nothing is sent. Cancel again any envelope or payout that was stopped since the backup, then run "
-    "`absa-bridge recover --reason TEXT`."
+    "nothing is sent. Cancel again any envelope or payout that was stopped since the backup, then "
+    "recover the ledger."
 )
-UNFINISHED = (
-    "`recover` has not finished, so nothing is sent. Unless it is still at work, run "
-    "`absa-bridge recover --reason TEXT` again."
-)
+UNFINISHED = "The recovery has not finished, so nothing is sent. Unless it is still at work, recover again."
+RECOVER = Action("Recover the ledger", "recover", "--reason TEXT")
 
 
 def forgotten(bridge: Bridge, conn: Connection, *, thorough: bool = False) -> str | None:
@@ -78,7 +78,7 @@ def has_forgotten(bridge: Bridge) -> str | None:
 
 def remember(bridge: Bridge) -> str | None:
     """Puts all that is committed in the journal. A restored ledger writes nothing, and gets the reason."""
-    with bridge.ledger.write() as tx:
+    with bridge.ledger.write(SYSTEM) as tx:
         if not (why := forgotten(bridge, tx.conn)):
             write_entry(bridge.archive, tx, "sent")
     return why
@@ -87,7 +87,7 @@ def remember(bridge: Bridge) -> str | None:
 def before_sending(bridge: Bridge) -> None:
     """Call it after the intent is committed, and before the bank can act."""
     if why := remember(bridge):
-        raise Refused(why)
+        raise Refused(why, code="restored", actions=[RECOVER])
 
 
 def keep_answer(bridge: Bridge, tx: Transaction) -> None:
@@ -125,10 +125,10 @@ def begin_recovery(bridge: Bridge, tx: Transaction) -> None:
 
 def end_recovery(bridge: Bridge) -> list[str]:
     """Returns the profiles that are still to be recovered. With none, sending may go on."""
-    with bridge.ledger.write() as tx:
+    with bridge.ledger.write(SYSTEM) as tx:
         report_lost_envelopes(bridge, tx, journal.unknown_calls(bridge.archive, tx.conn))
     # A second write, so that the journal's event is past those items and no restore can lose them unseen.
-    with bridge.ledger.write() as tx:
+    with bridge.ledger.write(SYSTEM) as tx:
         left = [
             name
             for name in bridge.settings.profiles
@@ -157,7 +157,7 @@ def report_lost_envelopes(bridge: Bridge, tx: Transaction, notes: list[Path]) ->
         text = (
             f"The bank was asked to block or pay {what}, and the restored ledger lacks all or part of it. "
             "Under new ids it would be paid twice, so its programme's envelopes wait. Send it again with "
-            "its old ids. Or ask the bank what it paid, cancel whatever repeats that, and run "
-            f"`absa-bridge resolve {id} --reason TEXT`."
+            "its old ids. Or ask the bank what it paid, cancel whatever repeats that, and close this item."
         )
-        open_item(tx, Item(id, LOST_ENVELOPE, text, evidence=[call._asdict() for call in calls]))
+        evidence = [call._asdict() for call in calls]
+        open_item(tx, Item(id, LOST_ENVELOPE, text, evidence=evidence, subject={"envelope": envelope}))

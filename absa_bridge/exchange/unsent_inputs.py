@@ -4,6 +4,7 @@ import re
 
 from sqlalchemy import select
 
+from absa_bridge.actors import SYSTEM
 from absa_bridge.bridge import Bridge
 from absa_bridge.exchange.manifests import SUFFIX
 from absa_bridge.ledger.tables import files
@@ -14,7 +15,7 @@ NEWEST_FOLDERS = 7
 
 
 def remove_unsent_inputs(bridge: Bridge, name: str) -> None:
-    """Call it in the profile's turn. One with an `.ids` file may have been sent, and `recover` needs it."""
+    """Needs the profile's lock. One with an `.ids` file may have been sent, and `recover` needs it."""
     root = bridge.archive.root
     days = {
         *sorted(root.glob(f"{name}/*"))[-NEWEST_FOLDERS:],
@@ -28,7 +29,7 @@ def remove_unsent_inputs(bridge: Bridge, name: str) -> None:
                 with bridge.ledger.read() as conn:
                     if conn.scalar(known):
                         continue
-                # A job that has lost its turn may still be about to commit it.
-                with bridge.ledger.write() as tx:
+                # A job that has lost its lock may still be about to commit it.
+                with bridge.ledger.write(SYSTEM) as tx:
                     if not tx.conn.scalar(known):
                         (day / file).unlink(missing_ok=True)

@@ -3,7 +3,7 @@
 import hashlib
 from dataclasses import dataclass
 from datetime import date
-from typing import IO, TypeVar
+from typing import IO, NamedTuple
 
 from absa_bridge.formats.base_reader import of_other_service
 from absa_bridge.formats.common import FileType, Mode
@@ -15,9 +15,7 @@ from absa_bridge.formats.records import (
     StatementTrailer,
     Trailer,
 )
-from fixed_width import Lines, LineTooLong, Record, RecordError
-
-R = TypeVar("R", bound=Record)
+from fixed_width import Lines, LineTooLong, RecordError
 
 _CHUNK = 65_536
 
@@ -34,18 +32,34 @@ class FileIdentity:
     """SHA-256 of the records. Line ends, trailing spaces, blank lines and Ctrl-Z do not change it."""
 
 
-def identify(stream: IO[bytes]) -> FileIdentity:
-    """Never raises over the file's content: what cannot be told is None."""
+class Outline(NamedTuple):
+    """What one reading of any file gives, which is all that recognising its kind may use."""
+
+    first: str
+    second: str
+    last: str
+    unended: str
+    """What follows the last line end."""
+    other_services_only: bool
+    records: int
+    fingerprint: str
+
+
+def outline_of(stream: IO[bytes]) -> Outline:
+    """Never raises over the file's content."""
     lines = Lines(stream)
     digest = hashlib.sha256()
     opening: list[str] = []
-    last, count = "", 0
+    last, count, ours = "", 0, False
     try:
         for block in lines.blocks():
             if records := list(filter(None, block)):
                 digest.update("\n".join([*records, ""]).encode("latin-1"))
                 opening = (opening + records[:2])[:2]
                 last, count = records[-1], count + len(records)
+                ours = ours or any(
+                    one[:3] not in ("000", "999") and not of_other_service(one[:3]) for one in records
+                )
     except LineTooLong:
         # No bank file, but it still needs a fingerprint of its own.
         last = ""
@@ -53,43 +67,59 @@ def identify(stream: IO[bytes]) -> FileIdentity:
         while chunk := stream.read(_CHUNK):
             digest.update(chunk)
     first, second = [*opening, "", ""][:2]
-    file_type = _file_type(first, second)
-    header = _header(file_type, first)
+    others_only = of_other_service(second[:3]) and not ours
+    return Outline(first, second, last, lines.unended, others_only, count, digest.hexdigest())
+
+
+def recognise_input(file: Outline) -> FileIdentity | None:
+    # Without a set of ours to go by, only the header tells: the bank addresses its files to a client code.
+    to_bank = OurHeader.destination.cut(file.first) == OurHeader.destination.default
+    found = _opens_with(file, *SERVICE_IDS) or (to_bank and _opens_without_a_set(file))
+    return _identity(file, "input", OurHeader) if found else None
+
+
+def recognise_reply(file: Outline) -> FileIdentity | None:
+    return _identity(file, "reply", BankHeader) if _opens_with(file, "900", "901", "903") else None
+
+
+def recognise_output(file: Outline) -> FileIdentity | None:
+    found = _opens_with(file, "010") or (_opens_without_a_set(file) and not file.other_services_only)
+    return _identity(file, "output", BankHeader) if found else None
+
+
+def recognise_statement(file: Outline) -> FileIdentity | None:
+    return _identity(file, "statement", StatementHeader) if file.first.startswith("0" * 20) else None
+
+
+def unrecognised(file: Outline) -> FileIdentity:
+    """A file of another of the bank's services still says whose it is."""
+    return _identity(file, None, BankHeader)
+
+
+def _opens_with(file: Outline, *record_ids: str) -> bool:
+    return file.first.startswith("000") and file.second[:3] in record_ids
+
+
+def _opens_without_a_set(file: Outline) -> bool:
+    return _opens_with(file, "999") or (file.first.startswith("000") and of_other_service(file.second[:3]))
+
+
+def _identity(
+    file: Outline, file_type: FileType | None, layout: type[OurHeader | BankHeader | StatementHeader]
+) -> FileIdentity:
+    try:
+        header = layout.parse(file.first)
+    except RecordError:
+        header = None
     return FileIdentity(
         type=file_type,
-        complete=count > 1 and _is_whole_trailer(last, lines.unended, file_type),
+        complete=file.records > 1 and _is_whole_trailer(file.last, file.unended, file_type),
         client_code=header.client_code if header else None,
         mode=header.mode if header else None,
         date=header.date if header else None,
-        records=count,
-        fingerprint=digest.hexdigest(),
+        records=file.records,
+        fingerprint=file.fingerprint,
     )
-
-
-def _file_type(first: str, second: str) -> FileType | None:
-    if first.startswith("0" * 20):
-        return "statement"
-    if not first.startswith("000"):
-        return None
-    record_id = second[:3]
-    if record_id in SERVICE_IDS:
-        return "input"
-    if record_id in ("900", "901", "903"):
-        return "reply"
-    if record_id == "010":
-        return "output"
-    if record_id == "999" or of_other_service(record_id):
-        # Only the header tells these apart: the bank addresses its files to a client code.
-        return "input" if OurHeader.destination.cut(first) == OurHeader.destination.default else "output"
-    return None
-
-
-def _header(file_type: FileType | None, first: str) -> OurHeader | BankHeader | StatementHeader | None:
-    if file_type == "statement":
-        return _parse(StatementHeader, first)
-    if file_type == "input":
-        return _parse(OurHeader, first)
-    return _parse(BankHeader, first) if file_type else None
 
 
 def _is_whole_trailer(last: str, unended: str, file_type: FileType | None) -> bool:
@@ -102,10 +132,3 @@ def _is_whole_trailer(last: str, unended: str, file_type: FileType | None) -> bo
     still_open = unended.startswith(last) and not unended.endswith(("\r", "\x1a"))
     between_fields = StatementTrailer.records.end < len(unended) < StatementTrailer.generation.end
     return not (still_open and between_fields)
-
-
-def _parse(record: type[R], text: str) -> R | None:
-    try:
-        return record.parse(text)
-    except RecordError:
-        return None

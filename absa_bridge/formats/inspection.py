@@ -6,11 +6,9 @@ from dataclasses import dataclass, field
 from typing import IO, TypeVarTuple
 
 from absa_bridge.formats.codes import unpaid_meaning
-from absa_bridge.formats.common import FileHeader, FileType, FormatError, Kind, Problem
-from absa_bridge.formats.identification import identify
+from absa_bridge.formats.common import FileHeader, FileType, Kind, Problem
 from absa_bridge.formats.input import Entry, InputHeader, InputReader, SetStart
 from absa_bridge.formats.output import OutputItem, OutputReader, Unpaid
-from absa_bridge.formats.packing import advice_for, packing_of
 from absa_bridge.formats.reply import Message, Reply, SetVerdict, read_reply
 from absa_bridge.formats.statement import AccountStatement, StatementLine, StatementReader
 from absa_bridge.money import rand
@@ -56,26 +54,6 @@ class Explanation:
         return self.tables[-1]
 
 
-def explain(stream: IO[bytes]) -> Explanation:
-    """Never raises over the file's content. A faulty file gets its problems, and no totals."""
-    found = identify(stream)
-    explanation = Explanation(found.type, found.records)
-    if found.type is None:
-        text = "the file does not open like an INPUT, REPLY, OUTPUT or STATEMENT of Absa's"
-        stream.seek(0)
-        if packing := packing_of(stream):
-            text = f"the file is {packing}. {advice_for(packing)}"
-        explanation.problems.append(Problem(1, text))
-        return explanation
-    stream.seek(0)
-    try:
-        _EXPLAINERS[found.type](stream, explanation)
-    except FormatError as error:
-        explanation.problems = error.problems
-    explanation.tables = [table for table in explanation.tables if table.rows]
-    return explanation
-
-
 def _add_header(header: FileHeader | InputHeader | Reply, explanation: Explanation) -> None:
     explanation.fact("Client code", header.client_code)
     explanation.fact("Mode", header.mode)
@@ -109,7 +87,7 @@ class _SetSummary:
         )
 
 
-def _explain_input(stream: IO[bytes], explanation: Explanation) -> None:
+def explain_input(stream: IO[bytes], explanation: Explanation) -> None:
     reader = InputReader(stream)
     _add_header(reader.header, explanation)
     explanation.warnings = reader.warnings
@@ -149,7 +127,7 @@ def _payment_row(entry: Entry) -> tuple[object, ...]:
     )
 
 
-def _explain_reply(stream: IO[bytes], explanation: Explanation) -> None:
+def explain_reply(stream: IO[bytes], explanation: Explanation) -> None:
     reply = read_reply(stream)
     _add_header(reply, explanation)
     explanation.fact("Verdict", "accepted" if reply.accepted else "rejected: nothing in it is live")
@@ -185,7 +163,7 @@ def _message_row(message: Message, verdict: SetVerdict | None) -> tuple[object, 
     return message.line, about, message.code, message.text
 
 
-def _explain_output(stream: IO[bytes], explanation: Explanation) -> None:
+def explain_output(stream: IO[bytes], explanation: Explanation) -> None:
     reader = OutputReader(stream)
     _add_header(reader.header, explanation)
     explanation.warnings = reader.warnings
@@ -218,7 +196,7 @@ def _item_row(item: OutputItem, detail: str) -> tuple[object, ...]:
     )
 
 
-def _explain_statement(stream: IO[bytes], explanation: Explanation) -> None:
+def explain_statement(stream: IO[bytes], explanation: Explanation) -> None:
     reader = StatementReader(stream)
     _add_header(reader.header, explanation)
     accounts = explanation.table("Accounts", "Line", "Account", "Statement", "Date", "Opening", "Closing")
@@ -256,11 +234,3 @@ def _line_row(line: StatementLine, account: AccountStatement) -> tuple[object, .
         rand(line.amount_cents),
         rand(line.balance_cents),
     )
-
-
-_EXPLAINERS: dict[FileType, Callable[[IO[bytes], Explanation], None]] = {
-    "input": _explain_input,
-    "reply": _explain_reply,
-    "output": _explain_output,
-    "statement": _explain_statement,
-}

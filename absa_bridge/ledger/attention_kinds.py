@@ -62,6 +62,7 @@ _PAYMENTS = {
 _BANK = {
     "halt": _critical(
         "A profile is halted",
+        _with_reason("The numbers are right: resume", "resume", "--profile {profile}"),
         _with_reason("Set the numbers", "numbers set", "--profile {profile} --transmission NUMBER"),
     ),
     "restored": _critical("The ledger was restored from a backup", _with_reason("Recover it", "recover")),

@@ -1,5 +1,6 @@
 """The ledger's record of the files in the archive."""
 
+from collections.abc import Collection
 from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import Connection, Row, insert, select, update
@@ -34,6 +35,15 @@ def record_file(
     return file
 
 
+def update_kind(tx: Transaction, file: File, found: "FileIdentity") -> File:
+    """A file that came before its kind was supported is still to be applied as that kind."""
+    if found.type in (None, file.type):
+        return file
+    values = {key: getattr(found, key) for key in ("type", "client_code", "mode", "date")}
+    changing = update(files).where(files.c.pk == file.pk).returning(files)
+    return one_row(tx.conn, File, changing, values | {"state": FileState.RECEIVED})
+
+
 def set_outcome(tx: Transaction, file: File, state: FileState, note: str, profile: str | None) -> None:
     tx.execute(update(files).where(files.c.pk == file.pk), {"state": state, "note": note, "profile": profile})
     tx.record(f"file.{state}", {"file": file.pk, "text": f"{file.name}: {note}"}, profile=profile)
@@ -47,11 +57,15 @@ def file_by_fingerprint(conn: Connection, fingerprint: str) -> File | None:
     return first_row(conn, File, select(files).where(files.c.fingerprint == fingerprint))
 
 
-def list_files(conn: Connection, *, last: int | None) -> list[dict[str, Any]]:
+def list_files(
+    conn: Connection, profiles: Collection[str] | None, *, last: int | None
+) -> list[dict[str, Any]]:
     """Oldest first. An INPUT has the state of its transmission."""
     sent = transmissions.c
     listing = select(files, sent.state.label("sent_state"), sent.note.label("sent_note"), sent.number)
     listing = listing.outerjoin(transmissions, sent.file_pk == files.c.pk).order_by(files.c.pk.desc())
+    if profiles is not None:
+        listing = listing.where(files.c.profile.in_(profiles))
     return [
         {
             "number": row.pk,

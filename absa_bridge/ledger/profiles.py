@@ -62,8 +62,7 @@ def in_flight(conn: Connection, name: str) -> Transmission | None:
 def halt(tx: Transaction, name: str, why: str) -> None:
     """Stops the profile from sending. Each cause is an item, so that a second one is not missed."""
     text = (
-        f"Profile {name} is halted. {why} Once the bank has confirmed what it paid and its last numbers, "
-        f"lift the halt with `absa-bridge numbers set --profile {name} --reason TEXT`."
+        f"Profile {name} is halted. {why} Before you resume, ask the bank what it paid, and its last numbers."
     )
     tx.execute(update(profiles).where(profiles.c.name == name), {"halted": why})
     tx.record("profile.halted", {"text": why}, profile=name)

@@ -82,7 +82,7 @@ def test_one_file_is_in_flight_and_its_numbers_cannot_be_set(office):
     office.queue(payment("P2"))
     office("run")
     assert list(office.outbox.iterdir()) == []
-    assert "in flight" in office("numbers", "set", "--transmission", 5, "--reason", "why", exit=1).stderr
+    assert office.refusal("numbers", "set", "--transmission", 5, "--reason", "why") == "in_flight"
     answer(office, sent, accepted(1))
     assert list(office.outbox.iterdir()) == []
 

@@ -5,6 +5,7 @@ from unittest.mock import patch
 
 import pytest
 
+from absa_bridge.actors import SYSTEM
 from absa_bridge.errors import Unavailable
 from absa_bridge.exchange import input_builder, recovery, restored
 from absa_bridge.exchange.job import exchange
@@ -46,7 +47,7 @@ def test_a_restored_ledger_fetches_but_sends_nothing_until_it_is_recovered(offic
     office("run", exit=3)
     assert (list(office.outbox.iterdir()), list(office.inbox.iterdir())) == ([], [])
     for command in (["run", "--dry-run"], ["doctor"], ["audit", "verify"]):
-        assert "absa-bridge recover" in office(*command, exit=(1, 3)).output
+        assert "recover the ledger" in office(*command, exit=(1, 3)).output
 
     office("recover", *WHY)
     office("numbers", "set", *WHY)
@@ -93,8 +94,8 @@ def test_a_recover_that_died_asks_to_be_run_again(office):
     office.queue(payment("P1"))
     pay_and_forget(office)
     with dying_after(10):
-        recovery.recover(office.bridge(), "main", "restored")
-    assert "`recover` has not finished" in office("status").stdout
+        recovery.recover(office.bridge(), SYSTEM, "main", "restored")
+    assert "recovery has not finished" in office("status").stdout
     office("numbers", "set", *WHY, exit=1)
     office("recover", *WHY)
     office("numbers", "set", *WHY)
@@ -172,7 +173,7 @@ def test_the_banks_sequence_number_is_the_way_out_if_the_earlier_clock_was_wrong
     office.wait(days=-1)
     office.queue(payment("P2"), exit=(0, 3))
     office("numbers", "set", *WHY)
-    assert "--service eft --sequence" in office.attention()[0]["text"]
+    assert "--service KIND --sequence" in office.attention()[0]["actions"][0]["command"]
     office("numbers", "set", "--service", "eft", "--sequence", 0, *WHY)
     office.exchange()
     assert (office.paid(), office.attention()) == (["P1", "P2"], [])

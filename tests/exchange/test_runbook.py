@@ -190,7 +190,7 @@ def test_ledger_restored_from_a_backup(office, restore, cron_ran_first):
     go_back()
     if cron_ran_first:
         office.exchange()
-    assert "recover" in office("numbers", "set", *WHY, exit=1).stderr
+    assert office.refusal("numbers", "set", *WHY) == "restored"
     follow(office, RESTORED, 0)
     follow(office, RESTORED, 0)
     follow(office, RESTORED, 1, PAYMENTS=since)
@@ -241,7 +241,7 @@ def test_recovery_stops_at_a_file_that_has_no_reply(office, restore):
     office.exchange()
 
     go_back()
-    assert "no REPLY to transmission 1" in office("recover", *WHY, exit=1).stderr
+    assert office.refusal("recover", *WHY) == "reply_missing"
     follow(office, NO_REPLY, 2)
     office("run", exit=3)
     follow(office, RESTORED, 0)
@@ -290,7 +290,7 @@ def test_file_that_went_while_the_operator_asked_is_not_the_one_settled(office):
     asked_about = office.json("files")[0]["name"].split(".")[-1]
     office.bank.process()
     send(office, payment("P2"))
-    office("in-flight", "accepted", "--reference", asked_about, *WHY, exit=1)
+    assert office.refusal("in-flight", "accepted", "--reference", asked_about, *WHY) == "other_reference"
     assert office.statuses()["P2"] == "submitted"
 
 

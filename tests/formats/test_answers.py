@@ -4,10 +4,10 @@ from io import BytesIO
 
 import pytest
 
+from absa_bridge.exchange.file_kinds import explain, identify
 from absa_bridge.formats.codes import unpaid_meaning
 from absa_bridge.formats.common import FormatError
-from absa_bridge.formats.identification import identify
-from absa_bridge.formats.inspection import MAX_ROWS, explain
+from absa_bridge.formats.inspection import MAX_ROWS
 from absa_bridge.formats.output import OutputReader
 from absa_bridge.formats.reply import read_reply
 from absa_bridge.formats.statement import StatementReader

@@ -4,10 +4,9 @@ from io import BytesIO
 
 import pytest
 
+from absa_bridge.exchange.file_kinds import explain, identify
 from absa_bridge.formats import records
-from absa_bridge.formats.identification import identify
 from absa_bridge.formats.input import Contra, Entry, InputReader, InputWriter, SetSpec, SetStart
-from absa_bridge.formats.inspection import explain
 from absa_bridge.formats.output import OutputReader
 from absa_bridge.formats.reply import read_reply
 from absa_bridge.formats.statement import StatementLine, StatementReader

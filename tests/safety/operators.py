@@ -1,8 +1,10 @@
 """The people at the client. Some ask the bank before they act, and some do not."""
 
+from absa_bridge.actors import SYSTEM
 from absa_bridge.errors import Refused
 from absa_bridge.exchange import recovery
 from absa_bridge.operations import in_flight, stops
+from absa_bridge.operations.numbers import set_numbers
 from absa_bridge.payments import actions
 from absa_bridge.payments.actions import Selection
 
@@ -45,7 +47,7 @@ class Operators:
     def give_up(self):
         """`in-flight lost`, which is a mistake if the bank has the file."""
         (flight,) = self.world.flights()
-        in_flight.give_up(self.bridge, "main", WHY)
+        in_flight.give_up(self.bridge, SYSTEM, "main", WHY)
         self.judge.unanswered.discard(flight.reference)
         copies = [offer for offer in self.judge.copies_of(flight.reference) if offer.waiting or offer.verdict]
         for offer in copies:
@@ -54,7 +56,7 @@ class Operators:
 
     def resend(self):
         self.world.office.wait(seconds=1)
-        in_flight.resend(self.bridge, "main", WHY)
+        in_flight.resend(self.bridge, SYSTEM, "main", WHY)
         (offer,) = self.judge.look(resent=True)
         mistaken = any(other.waiting or other.verdict for other in self.judge.copies_of(offer.reference)[:-1])
         if mistaken:
@@ -65,7 +67,7 @@ class Operators:
         transmission, services = self.world.banks_numbers()
         for kind, (generation, sequence) in services.items():
             numbers = {"transmission": transmission, "generation": generation, "sequence": sequence}
-            in_flight.set_numbers(self.bridge, "main", WHY, kind=kind, **numbers)
+            set_numbers(self.bridge, SYSTEM, "main", WHY, kind=kind, **numbers)
 
     def settle_the_flight(self):
         """Asks the bank about the file in flight, and acts on the true answer. Returns what they did."""
@@ -77,7 +79,7 @@ class Operators:
             self.give_up()
             return "lost"
         if flight.state == "sent" and any(offer.wholly_accepted for offer in answered):
-            in_flight.take_as_accepted(self.bridge, "main", WHY)
+            in_flight.take_as_accepted(self.bridge, SYSTEM, "main", WHY)
             self.judge.unanswered.discard(flight.reference)
             return "accepted"
         for offer in answered:
@@ -106,7 +108,7 @@ class Operators:
     def recover(self):
         for _ in range(100):
             try:
-                return recovery.recover(self.bridge, "main", WHY)
+                return recovery.recover(self.bridge, SYSTEM, "main", WHY)
             except Refused:
                 self.settle_the_flight()
         raise AssertionError("`recover` never comes to an end")

@@ -7,7 +7,7 @@ from absa_bridge.exchange import outbox as sending
 from absa_bridge.exchange.set_outcomes import TransmissionCloser
 from absa_bridge.ledger.database import Ledger
 from absa_bridge.ledger.transitions import Move
-from absa_bridge.operations import in_flight
+from absa_bridge.operations import numbers
 from absa_bridge.payments.guards import GuardCheck
 from absa_bridge.payments.queue import Queue
 
@@ -66,7 +66,7 @@ def no_check_of_look_alikes():
 
 
 def no_hold_when_the_numbers_jump():
-    return patch.object(in_flight, "hold_possibly_paid", lambda *_: 0)
+    return patch.object(numbers, "hold_possibly_paid", lambda *_: 0)
 
 
 def upload_again_when_in_doubt():

@@ -6,10 +6,12 @@ from itertools import count
 import pytest
 from sqlalchemy import inspect
 
+from absa_bridge.actors import SYSTEM
 from absa_bridge.errors import Refused
 from absa_bridge.exchange import recovery
 from absa_bridge.ledger.backends import open_database
 from absa_bridge.operations import in_flight
+from absa_bridge.operations.numbers import set_numbers
 from tests.safety import scenarios
 from tests.safety.crash_points import dying_after
 from tests.safety.installation import World
@@ -58,7 +60,7 @@ def test_a_run_killed_while_voiding_asks_a_person_only_if_it_cannot_know(world):
             assert world.attention_kinds() == ["reply_overdue"]
             assert world.judge.offers == []
             asked.append(str(point))
-            in_flight.give_up(world.bridge, "main", "The bank never had it")
+            in_flight.give_up(world.bridge, SYSTEM, "main", "The bank never had it")
             world.exchange()
         world.check_ended(scene.ending)
     assert asked == ["after remove INPUT.part in the outbox", "before commit the ledger"]
@@ -85,7 +87,7 @@ def test_a_killed_resend_is_never_finished_without_the_operator(world, stride):
         went = world.judge.look(resent=True)
         assert world.run() == []
         if not went:
-            in_flight.resend(world.bridge, "main", "The bank still has nothing")
+            in_flight.resend(world.bridge, SYSTEM, "main", "The bank still has nothing")
             world.judge.look(resent=True)
         world.exchange()
         assert world.statuses() == scene.ending
@@ -107,13 +109,13 @@ def test_setting_the_numbers_of_a_restored_ledger_may_die_at_any_point(sqlite_of
     for points in count():
         world.rewind(start)
         with dying_after(points) as passed:
-            in_flight.set_numbers(world.bridge, "main", "The bank's", transmission=2)
+            set_numbers(world.bridge, SYSTEM, "main", "The bank's", transmission=2)
         office.exchange()
         try:
-            in_flight.set_numbers(world.bridge, "main", "The bank's", transmission=2)
+            set_numbers(world.bridge, SYSTEM, "main", "The bank's", transmission=2)
         except Refused:
-            recovery.recover(world.bridge, "main", "Again")
-            in_flight.set_numbers(world.bridge, "main", "Level")
+            recovery.recover(world.bridge, SYSTEM, "main", "Again")
+            set_numbers(world.bridge, SYSTEM, "main", "Level")
         office.pay(payment("P2"), payment("P3"), payment("NEW"))
         assert office.paid() == ["P1", "P2", "P3", "NEW"]
         assert world.statuses()["CANCELLED"] == "held"

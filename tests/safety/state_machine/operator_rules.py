@@ -6,9 +6,10 @@ import pytest
 from hypothesis import strategies as st
 from hypothesis.stateful import precondition, rule
 
+from absa_bridge.actors import SYSTEM
 from absa_bridge.errors import Refused
 from absa_bridge.exchange import recovery
-from absa_bridge.operations import in_flight
+from absa_bridge.operations.numbers import set_numbers
 from tests.safety.crash_points import dying_after
 from tests.safety.operators import WHY
 from tests.safety.state_machine.bank import WithBank
@@ -72,7 +73,7 @@ class WithPeople(WithBank):
             return
         held = self.operators.having("held")
         self.seen["paid payments released without asking"] += bool(self.judge.used_up() & set(held))
-        in_flight.set_numbers(self.world.bridge, "main", WHY)
+        set_numbers(self.world.bridge, SYSTEM, "main", WHY)
         self.operators.act("release", held)
         self.operators.unasked = "released" if held else self.operators.unasked
 
@@ -109,7 +110,7 @@ class WithPeople(WithBank):
         self.judge.unanswered.clear()
         if points:
             with dying_after(points) as passed, suppress(Refused):
-                recovery.recover(self.world.bridge, "main", WHY)
+                recovery.recover(self.world.bridge, SYSTEM, "main", WHY)
             self.seen["died while recovering"] += len(passed) > points
         self.operators.recover()
         # As `recover` says: what was imported or cancelled since the backup is done again.

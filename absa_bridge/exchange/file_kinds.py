@@ -1,0 +1,89 @@
+"""Every kind of file that we and the bank exchange: how to recognise, explain and apply it.
+
+To add a kind, give it a reader in `formats`, a name in `FileType` and a row in `KINDS`.
+"""
+
+from collections.abc import Callable
+from typing import IO, NamedTuple
+
+from absa_bridge.bridge import Bridge
+from absa_bridge.exchange.reply_handler import accepts_anything, apply_reply, find_transmission
+from absa_bridge.formats import identification, inspection
+from absa_bridge.formats.common import FormatError, Problem
+from absa_bridge.formats.identification import FileIdentity, Outline, outline_of, unrecognised
+from absa_bridge.formats.inspection import Explanation
+from absa_bridge.formats.reply import read_reply
+from absa_bridge.ledger.profiles import halt
+from absa_bridge.ledger.statuses import FileState
+from absa_bridge.ledger.tables import File
+from absa_bridge.ledger.transaction import Transaction
+from absa_bridge.reconciliation.output_handler import apply_output
+from absa_bridge.reconciliation.statement_handler import apply_statement
+
+
+class Applied(NamedTuple):
+    state: FileState
+    note: str
+
+
+class FileKind(NamedTuple):
+    recognise: Callable[[Outline], FileIdentity | None]
+    explain: Callable[[IO[bytes], Explanation], None]
+    apply: Callable[[Transaction, Bridge, str, File, IO[bytes]], Applied] | None
+    """Reads the file, judges it and writes the result for the named profile. None for a file of our own."""
+
+
+def _apply_reply(tx: Transaction, bridge: Bridge, name: str, file: File, stream: IO[bytes]) -> Applied:
+    reply = read_reply(stream)
+    transmission = find_transmission(tx.conn, name, reply)
+    if transmission:
+        return Applied(FileState.APPLIED, apply_reply(tx, bridge, transmission, file, reply))
+    note = (
+        f"It answers transmission {reply.transmission} with the reference {reply.reference!r}, which this "
+        "ledger did not send. If another system did, adopt its INPUT."
+    )
+    if accepts_anything(reply) and file.state != "stray":
+        halt(
+            tx, name, f"The bank accepted transmission {reply.transmission}, which this ledger did not send."
+        )
+    return Applied(FileState.STRAY, note)
+
+
+def _apply_output(tx: Transaction, bridge: Bridge, name: str, file: File, stream: IO[bytes]) -> Applied:
+    return Applied(FileState.APPLIED, apply_output(tx, bridge, name, file, stream))
+
+
+def _apply_statement(tx: Transaction, bridge: Bridge, name: str, file: File, stream: IO[bytes]) -> Applied:
+    return Applied(FileState.APPLIED, apply_statement(tx, bridge, name, file, stream))
+
+
+# The first kind that recognises a file has it.
+KINDS: dict[str, FileKind] = {
+    "statement": FileKind(identification.recognise_statement, inspection.explain_statement, _apply_statement),
+    "input": FileKind(identification.recognise_input, inspection.explain_input, None),
+    "reply": FileKind(identification.recognise_reply, inspection.explain_reply, _apply_reply),
+    "output": FileKind(identification.recognise_output, inspection.explain_output, _apply_output),
+}
+
+
+def identify(stream: IO[bytes]) -> FileIdentity:
+    """Never raises over the file's content: what cannot be told is None."""
+    outline = outline_of(stream)
+    return next(filter(None, (kind.recognise(outline) for kind in KINDS.values())), unrecognised(outline))
+
+
+def explain(stream: IO[bytes]) -> Explanation:
+    """Never raises over the file's content. A faulty file gets its problems, and no totals."""
+    found = identify(stream)
+    explanation = Explanation(found.type, found.records)
+    if found.type is None:
+        text = "the file does not open like an INPUT, REPLY, OUTPUT or STATEMENT of Absa's"
+        explanation.problems.append(Problem(1, text))
+        return explanation
+    stream.seek(0)
+    try:
+        KINDS[found.type].explain(stream, explanation)
+    except FormatError as error:
+        explanation.problems = error.problems
+    explanation.tables = [table for table in explanation.tables if table.rows]
+    return explanation

@@ -1,0 +1,98 @@
+"""The files that were sent and received: list them, explain one, and apply one of the bank's."""
+
+import shutil
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import select
+
+from absa_bridge.actors import Actor, Right
+from absa_bridge.bridge import Bridge
+from absa_bridge.errors import InvalidInput, NotFound
+from absa_bridge.exchange.arrivals import Arrival, arrival_of, is_unverified, owner_of, require_signed
+from absa_bridge.exchange.bank_files import INSPECT, apply_file, identify_path, receive_arrival, require_size
+from absa_bridge.exchange.file_kinds import KINDS, Applied, explain
+from absa_bridge.exchange.profile_lock import profile_lock
+from absa_bridge.formats.inspection import Explanation
+from absa_bridge.ledger import files as file_records
+from absa_bridge.ledger.archive import Damaged
+from absa_bridge.ledger.rows import first_row
+from absa_bridge.ledger.tables import File, files
+from absa_bridge.operations.profiles import pick_profile
+from absa_bridge.remedies import Action
+
+
+def list_files(bridge: Bridge, actor: Actor, *, last: int | None = None) -> list[dict[str, Any]]:
+    actor.require(Right.READ)
+    with bridge.ledger.read() as conn:
+        return file_records.list_files(conn, actor.profiles, last=last)
+
+
+def inspect(actor: Actor, path: Path) -> Explanation:
+    """It needs no ledger and no settings."""
+    actor.require(Right.READ)
+    with path.open("rb") as stream:
+        return explain(stream)
+
+
+def apply_path(bridge: Bridge, actor: Actor, path: Path, profile: str | None = None) -> Applied:
+    """The file is left in place."""
+    actor.require(Right.OPERATE)
+    profile = profile and pick_profile(bridge, actor, profile)
+    require_size(path)
+    with bridge.archive.scratch() as scratch:
+        shutil.copyfile(path, scratch)
+        with arrival_of(bridge, scratch, [profile] if profile else list(bridge.settings.profiles)) as arrival:
+            _require_applicable(path, arrival)
+            actor.require_profile(arrival.owner)
+            owner = profile or arrival.owner
+            with profile_lock(bridge, owner or ""):
+                return apply_file(
+                    bridge, receive_arrival(bridge, arrival, path.name, owner, actor), owner, actor
+                )
+
+
+def _require_applicable(path: Path, arrival: Arrival) -> None:
+    found = arrival.found
+    _require_answer(str(path), found.type)
+    if arrival.problem:
+        raise InvalidInput(f"{path} was not applied. {arrival.problem}", code=arrival.problem.code)
+    if not (found.complete and (found.type or found.client_code)):
+        raise InvalidInput(
+            f"{path} is not a whole bank file: it lacks a header or its trailer. If it is still arriving, "
+            "wait.",
+            code="incomplete_file",
+            actions=[INSPECT],
+        )
+
+
+def apply_again(bridge: Bridge, actor: Actor, number: int) -> Applied:
+    """For a file in the archive, by its number in the list of files."""
+    actor.require(Right.OPERATE)
+    with bridge.ledger.read() as conn:
+        file = first_row(conn, File, select(files).where(files.c.pk == number))
+    if file is None or not actor.sees(file.profile):
+        raise NotFound(f"There is no file {number}.", code="no_file", actions=[Action("List them", "files")])
+    _require_answer(f"File {number}", file.type)
+    if is_unverified(file):
+        return apply_path(bridge, actor, bridge.archive.checked(file.path, file.sha256))
+    # Applying it reports the damage.
+    with suppress(Damaged):
+        found = identify_path(bridge.archive.checked(file.path, file.sha256))
+        with bridge.ledger.write(actor) as tx:
+            file = file_records.update_kind(tx, file_records.file_by_key(tx.conn, number), found)
+    owner = owner_of(bridge.settings, file.client_code, file.mode)
+    actor.require_profile(owner)
+    require_signed(bridge, file, owner)
+    with profile_lock(bridge, owner or ""):
+        return apply_file(bridge, file, owner, actor)
+
+
+def _require_answer(name: str, kind: str | None) -> None:
+    if kind and KINDS[kind].apply is None:
+        raise InvalidInput(
+            f"{name} is an {kind.upper()}, and only the bank's answers can be applied.",
+            code="not_an_answer",
+            actions=[Action("If another system sent it", "adopt", "INPUT")],
+        )
