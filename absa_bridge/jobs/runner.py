@@ -10,7 +10,7 @@ from absa_bridge.exchange.input_builder import is_anything_due
 from absa_bridge.jobs.job_list import Job, Runner, jobs_for
 from absa_bridge.ledger.attention import Item, last_event, opened_since
 from absa_bridge.ledger.job_health import record_outcome
-from absa_bridge.operations.status import chosen_profiles
+from absa_bridge.operations.profiles import visible_profiles
 
 log = logging.getLogger(__name__)
 
@@ -23,7 +23,7 @@ class PassResult(NamedTuple):
 def run_pass(bridge: Bridge, actor: Actor, profile: str | None = None) -> PassResult:
     """The operation `run`. Whoever asks only chooses the moment, so its steps are the system's."""
     actor.require(Right.OPERATE)
-    profiles = chosen_profiles(bridge, actor, profile)
+    profiles = visible_profiles(bridge, actor, profile)
     with bridge.ledger.read() as conn:
         start = last_event(conn)
     worked = run_once(bridge, profiles)

@@ -16,7 +16,7 @@ from absa_bridge.bridge import Bridge
 from absa_bridge.exchange.input_builder import is_anything_due
 from absa_bridge.jobs.job_list import Job, Runner, jobs_for
 from absa_bridge.jobs.runner import run_job
-from absa_bridge.operations.status import chosen_profiles
+from absa_bridge.operations.profiles import visible_profiles
 from absa_bridge.settings.profiles import FolderTransport
 
 TICK_SECONDS = 0.5
@@ -35,7 +35,7 @@ class Watcher:
             _Exchanger(bridge, job, job.profile, self.observer).worker
             if job.profile
             else _Worker(bridge, job)
-            for job in jobs_for(Runner.WATCH, bridge, chosen_profiles(bridge, actor, profile))
+            for job in jobs_for(Runner.WATCH, bridge, visible_profiles(bridge, actor, profile))
         ]
 
     def run_until_signalled(self) -> None:

@@ -14,6 +14,7 @@ from absa_bridge.ledger.job_runs import LAST_RUN, last_run
 from absa_bridge.ledger.payment_queries import status_counts
 from absa_bridge.ledger.profiles import in_flight, profile_row
 from absa_bridge.ledger.tables import JobHealth, Transmission
+from absa_bridge.operations.profiles import visible_profiles
 from absa_bridge.status import needing_attention
 
 if TYPE_CHECKING:
@@ -46,17 +47,9 @@ class Preview(NamedTuple):
     why_nothing_goes: str | None
 
 
-def chosen_profiles(bridge: Bridge, actor: Actor, name: str | None = None) -> list[str]:
-    """The one named, or all that the actor sees."""
-    if not name:
-        return list(filter(actor.sees, bridge.settings.profiles))
-    actor.require_profile(name)
-    return [bridge.settings.pick_profile(name)]
-
-
 def overview(bridge: Bridge, actor: Actor) -> Overview:
     actor.require(Right.READ)
-    names = chosen_profiles(bridge, actor)
+    names = visible_profiles(bridge, actor)
     exchanges = set(map(exchange_job, names))
     with bridge.ledger.read() as conn:
         return Overview(
@@ -86,7 +79,7 @@ def preview_run(bridge: Bridge, actor: Actor, profile: str | None = None) -> lis
     from absa_bridge.exchange.input_builder import preview
 
     actor.require(Right.READ)
-    plans = {name: preview(bridge, name) for name in chosen_profiles(bridge, actor, profile)}
+    plans = {name: preview(bridge, name) for name in visible_profiles(bridge, actor, profile)}
     return [
         Preview(name, plan, None if plan.sets else why_nothing_goes(bridge, name))
         for name, plan in plans.items()
