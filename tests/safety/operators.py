@@ -97,8 +97,8 @@ class Operators:
             self.judge.answer(offer)
         self.act("cancel", [id for id in self.having("pending", "held") if id in self.judge.used_up()])
         self.take_the_banks_numbers()
-        for stop in stops.list_stops(self.bridge):
-            stops.remove_stop(self.bridge, stop.account_number, stop.branch_code, "A new mandate")
+        for stop in stops.list_stops(self.bridge, SYSTEM):
+            stops.remove_stop(self.bridge, SYSTEM, stop.account_number, stop.branch_code, "A new mandate")
         self.act("release", self.having("held"))
         self.unasked = None
         self.judge.misled = False
