@@ -9,7 +9,7 @@ from sqlalchemy import and_, delete, exists, func, select, update
 from absa_bridge.bridge import Bridge
 from absa_bridge.formats.output import OutputReader, Redirect, Unpaid
 from absa_bridge.formats.records import Payment
-from absa_bridge.ledger.files import Record
+from absa_bridge.ledger.tables import File
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.money import rand
 from absa_bridge.reconciliation.bulk_rows import insert_all, likeness, next_key, short_hash
@@ -27,7 +27,7 @@ _COLUMNS = (
 )
 
 
-def apply_output(tx: Transaction, bridge: Bridge, profile: str, file: Record, stream: IO[bytes]) -> str:
+def apply_output(tx: Transaction, bridge: Bridge, profile: str, file: File, stream: IO[bytes]) -> str:
     """Returns what it did, in a sentence. A faulty file raises FormatError, which undoes the transaction."""
     reader = OutputReader(stream)
     first = next_key(tx.conn, returns)
@@ -61,8 +61,10 @@ def apply_output(tx: Transaction, bridge: Bridge, profile: str, file: Record, st
 
 
 def _rows(
-    found: Iterable[Unpaid | Redirect], first: int, profile: str, file: Record, said: Counter[str]
+    found: Iterable[Unpaid | Redirect], first: int, profile: str, file: File, said: Counter[str]
 ) -> Iterator[tuple[Any, ...]]:
+    assert file.mode
+    assert file.date
     of_file = (profile, file.mode, file.pk, file.date.isoformat(), ReturnOutcome.UNMATCHED)
     mode = file.mode
     for key, item in enumerate(found, first):
@@ -86,7 +88,7 @@ def _rows(
         yield (key, *of_file, item.line, type, *numbers, short_hash(repr(content)), like, *content)
 
 
-def _drop_repeats(tx: Transaction, first: int, file: Record) -> int:
+def _drop_repeats(tx: Transaction, first: int, file: File) -> int:
     """A payment comes back once, so the same words about it again are no news.
 
     It keeps the earliest file's date, whichever file came first: that decides its period in a report.

@@ -11,15 +11,15 @@ from sqlalchemy import delete, exists, insert, or_, select, update
 from absa_bridge.bridge import Bridge
 from absa_bridge.formats.records import Payment
 from absa_bridge.formats.statement import AccountStatement, StatementLine, StatementReader
-from absa_bridge.ledger.files import Record
-from absa_bridge.ledger.tables import contras
+from absa_bridge.ledger.rows import all_rows, first_row
+from absa_bridge.ledger.tables import File, contras
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.money import rand
 from absa_bridge.reconciliation.bulk_rows import insert_all, likeness, next_key
 from absa_bridge.reconciliation.contra_matcher import find_missing, match_contras
 from absa_bridge.reconciliation.missing_unpaids import await_lines, find_missing_unpaids
 from absa_bridge.reconciliation.statement_gaps import check_continuity
-from absa_bridge.reconciliation.tables import LineSort, lines, returns, statements
+from absa_bridge.reconciliation.tables import LineSort, Statement, lines, returns, statements
 from absa_bridge.reconciliation.unpaid_matcher import pair_unpaids
 from absa_bridge.text import plural
 
@@ -30,14 +30,15 @@ _COLUMNS = (
 )
 
 
-def apply_statement(tx: Transaction, bridge: Bridge, profile: str, file: Record, stream: IO[bytes]) -> str:
+def apply_statement(tx: Transaction, bridge: Bridge, profile: str, file: File, stream: IO[bytes]) -> str:
     """Returns what it did, in a sentence. A faulty file raises FormatError, which undoes the transaction."""
+    assert file.mode
     openings = tuple(
         one.short_name.ljust(Payment.short_name.length) + "CONTRA"
         for one in bridge.settings.profiles.values()
     )
     copies = []
-    changed: list[Record] = []
+    changed: list[Statement] = []
     for header, found in _by_account(StatementReader(stream)):
         copy = _Copy(tx, profile, file, header, openings)
         copy.store(found)
@@ -74,7 +75,7 @@ class _Copy:
     """One account's statement, as this file has it."""
 
     def __init__(
-        self, tx: Transaction, profile: str, file: Record, header: AccountStatement, openings: tuple[str, ...]
+        self, tx: Transaction, profile: str, file: File, header: AccountStatement, openings: tuple[str, ...]
     ) -> None:
         self.tx, self.profile, self.file, self.header, self.openings = tx, profile, file, header, openings
         self.pk = next_key(tx.conn, statements)
@@ -86,9 +87,11 @@ class _Copy:
 
     def store(self, found: Iterable[StatementLine]) -> None:
         tx, header, file = self.tx, self.header, self.file
+        assert file.mode
+        assert file.date
         self.count = insert_all(tx.conn, lines, _COLUMNS, self._rows(found))
         version = _identity(file.mode, header) | {"digest": self.digest.hexdigest()}
-        known = tx.execute(select(statements).filter_by(**version)).first()
+        known = first_row(tx.conn, Statement, select(statements).filter_by(**version))
         if known:
             self.repeated = True
             tx.execute(delete(lines).where(lines.c.pk >= self.first_key))
@@ -101,6 +104,7 @@ class _Copy:
 
     def _rows(self, found: Iterable[StatementLine]) -> Iterator[tuple[Any, ...]]:
         mode, account = self.file.mode, self.header.account
+        assert mode
         for key, line in enumerate(found, self.first_key):
             cents, reference = line.amount_cents, line.reference
             days = (line.processing_date.isoformat(), line.effective_date.isoformat())
@@ -122,9 +126,9 @@ def _identity(mode: str, header: AccountStatement) -> dict[str, object]:
     return {"mode": mode, "account": header.account, "number": header.number, "date": header.date}
 
 
-def _choose_version(tx: Transaction, mode: str, header: AccountStatement) -> list[Record]:
+def _choose_version(tx: Transaction, mode: str, header: AccountStatement) -> list[Statement]:
     """The bank's latest word counts, whenever it arrived. Returns the versions that began or ceased to."""
-    versions = tx.execute(select(statements).filter_by(**_identity(mode, header))).all()
+    versions = all_rows(tx.conn, Statement, select(statements).filter_by(**_identity(mode, header)))
     latest = max(versions, key=lambda one: (one.issued, one.last_key - one.first_key, one.digest))
     changed = [one for one in versions if one.counted != (one is latest)]
     for one in changed:
@@ -132,7 +136,7 @@ def _choose_version(tx: Transaction, mode: str, header: AccountStatement) -> lis
     return changed
 
 
-def _match(tx: Transaction, mode: str, changed: list[Record]) -> None:
+def _match(tx: Transaction, mode: str, changed: list[Statement]) -> None:
     references: set[str] = set()
     days: set[dt.date] = set()
     named = or_(lines.c.ours == 1, exists().where(contras.c.reference == lines.c.reference))

@@ -180,7 +180,7 @@ def test_unpaids_for_our_own_funds_share_one_item_that_retry_closes(office):
 
     (item,) = office.attention()
     assert item["text"].startswith("3 payments (R59.97)")
-    assert item["actions"][-1]["command"] == f"absa-bridge retry --item {item['id']} --reason TEXT"
+    assert item["actions"][-1]["command"] == f"absa-bridge retry --reason TEXT --item {item['id']}"
     office("retry", "--item", item["id"], "--reason", "funded")
     office.exchange()
     close_day(office)

@@ -3,7 +3,7 @@ from datetime import date
 
 import pytest
 
-from absa_bridge.actors import Actor, Role
+from absa_bridge.actors import SYSTEM, Actor, Role
 from absa_bridge.errors import BridgeError
 from absa_bridge.operations.audit import verify_audit
 from absa_bridge.operations.reports import write_report
@@ -21,7 +21,8 @@ def viewer(*profiles):
 def office(sqlite_office):
     office = sqlite_office
     office.pay(payment("A"))
-    office("keys", "create", "billing", "--role", "submit")
+    with office.bridge().ledger.write(SYSTEM) as tx:
+        tx.record_action("payouts paid", "by phone", "An action that belongs to no profile")
     office.add_bank("07002", "other-bank")
     other = office.settings["profiles"]["other"] = profile("07002", "other-bank")
     other["accounts"]["operating"]["account_number"] = "4034186662"

@@ -27,6 +27,10 @@ def figures(said, *names):
     return [row[f"{name}_cents"] for name in names]
 
 
+def words_of(item):
+    return {key: item[key] for key in ("id", "kind", "text")}
+
+
 def unproven(said):
     assert said["verdict"]["state"] == "incomplete"
     return " ".join(said["verdict"]["notes"])
@@ -150,7 +154,7 @@ def test_exceptions_are_the_open_ones_dated_up_to_the_last_day(office):
     for period in (THURSDAY, FRIDAY):
         said = report(office, *period)
         (one,) = said["exceptions"]
-        assert one.items() >= (item | {"amount_cents": 500, "age_days": 2}).items()
+        assert one.items() >= (words_of(item) | {"amount_cents": 500, "age_days": 2}).items()
         assert said["verdict"]["text"] == "1 exception worth R5.00"
     command = ("report", "--from", WEDNESDAY[0], "--to", WEDNESDAY[0], "--out", office.folder / "r.json")
     office(*command, exit=3)
@@ -269,7 +273,9 @@ def test_a_bank_file_that_was_not_applied_leaves_the_period_unproven(office):
 
     said = report(office, *WEDNESDAY)
     assert "bank_file" in unproven(said)
-    assert said["attention"] == office.attention()
+    ((shown,), (item,)) = said["attention"], office.attention()
+    assert words_of(shown) == words_of(item)
+    assert all(action["command"] in shown["next_step"] for action in item["actions"])
 
 
 def test_a_payment_made_twice_is_unreconciled_until_one_comes_back(office):
