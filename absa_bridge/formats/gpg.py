@@ -56,6 +56,7 @@ class Report(NamedTuple):
 class Gpg(gnupg.GPG):  # type: ignore[misc]
     buffer_size = 2**18
     _process: Popen[bytes]
+    _cpu_seconds = MAX_SECONDS
 
     def _open_subprocess(self, args: list[str], passphrase: bool = False) -> Popen[bytes]:
         # The library offers no way to stop gpg, and gpg reads on to the end after its own --max-output.
@@ -63,9 +64,16 @@ class Gpg(gnupg.GPG):  # type: ignore[misc]
         if hasattr(resource, "prlimit"):
             with suppress(OSError):
                 resource.prlimit(self._process.pid, resource.RLIMIT_DATA, (MAX_MEMORY, MAX_MEMORY))
+                resource.prlimit(self._process.pid, resource.RLIMIT_CPU, (self._cpu_seconds,) * 2)
         return self._process
 
-    def stream(self, call: Callable[[], Any], target: IO[bytes], limit: int | None = None) -> Report:
+    def stream(
+        self,
+        call: Callable[[], Any],
+        target: IO[bytes],
+        limit: int | None = None,
+        cpu_seconds: int = MAX_SECONDS,
+    ) -> Report:
         """Writes the call's output to `target`, and stops gpg once that is longer than `limit`."""
         failures: list[OSError] = []
 
@@ -78,6 +86,7 @@ class Gpg(gnupg.GPG):  # type: ignore[misc]
                 self._process.kill()
             return False
 
+        self._cpu_seconds = cpu_seconds
         deadline = threading.Timer(MAX_SECONDS, lambda: self._process.kill())
         deadline.start()
         self.on_data: Callable[[bytes], bool] | None = write

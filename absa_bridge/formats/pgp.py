@@ -19,6 +19,8 @@ from absa_bridge.errors import BridgeError, InvalidInput
 from absa_bridge.formats.gpg import Gpg, Report, private_gpg
 
 MAX_KEY_BYTES = 2**20
+CPU_SECONDS = 10
+"""To unpack a message, and one more for each MB of it. A flood of empty packets reaches no limit of size."""
 
 _BAD_PASSPHRASE = 11
 _BAD_SIGNATURES = {
@@ -83,13 +85,16 @@ class Keyring:
     def unpack(self, source: Path, target: IO[bytes], limit: int) -> str:
         """Returns the fingerprint of the key of theirs that signed it."""
         options = self._reading(source)
-        report = self._gpg.stream(lambda: self._gpg.decrypt_file(BytesIO(), **options), target, limit)
+        seconds = CPU_SECONDS + source.stat().st_size // 2**20
+        report = self._gpg.stream(
+            lambda: self._gpg.decrypt_file(BytesIO(), **options), target, limit, seconds
+        )
         if target.tell() > limit:
             raise Untrusted(
                 f"Unpacked, it is larger than {limit // 2**20:,} MB, which no bank file is.", code="too_large"
             )
         if report.exit_status < 0:
-            raise Untrusted("gpg was stopped before it had unpacked it.", code="pgp_stopped")
+            raise Untrusted("Unpacking it took far longer than a bank file takes.", code="pgp_stopped")
         if report.all("BEGIN_DECRYPTION") and not report.all("DECRYPTION_OKAY"):
             raise _why_not_decrypted(report)
         return self._signer(report)

@@ -1,4 +1,6 @@
 import os
+import sys
+import zlib
 from io import BytesIO
 from pathlib import Path
 
@@ -150,3 +152,12 @@ def test_key_files_that_are_mixed_up_are_named(gpg, tmp_path):
     ]:
         with pytest.raises(BridgeError, match=cause), keyring_in(tmp_path, ours, theirs):
             pass
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux limits another process's processor time.")
+def test_a_flood_of_packets_with_no_content_is_stopped(keyring, tmp_path, monkeypatch):
+    monkeypatch.setattr("absa_bridge.formats.pgp.CPU_SECONDS", 1)
+    deflate = zlib.compressobj(wbits=-15)
+    markers = deflate.compress(b"\xa8\x03PGP" * 1_000_000) + deflate.flush(zlib.Z_FULL_FLUSH)
+    assert outcome(keyring, tmp_path, b"\xa3\x01" + markers * 130 + deflate.flush()) == "pgp_stopped"
