@@ -86,11 +86,11 @@ def _report(name: str, applied: "Applied") -> bool:
 
 
 @app.command()
-def inspect(file: Path, as_json: common.AsJson = False) -> None:
-    """Explain and check an INPUT, REPLY, OUTPUT or STATEMENT. It needs no settings."""
+def inspect(ctx: typer.Context, file: Path, as_json: common.AsJson = False) -> None:
+    """Explain and check an INPUT, REPLY, OUTPUT or STATEMENT. Only a PGP file needs settings."""
     from absa_bridge.operations import bank_files
 
-    found = bank_files.inspect(shell_user(), file)
+    found = bank_files.inspect(shell_user(), file, lambda: common.read_settings(ctx))
     if as_json:
         notes = {name: [one._asdict() for one in getattr(found, name)] for name in ("problems", "warnings")}
         print_json({"type": found.type, "records": found.records, **notes})

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from sqlalchemy import select
 
-from absa_bridge.actors import SYSTEM
+from absa_bridge.actors import SYSTEM, Actor
 from absa_bridge.bridge import Bridge
 from absa_bridge.errors import InvalidInput
 from absa_bridge.formats.packing import PGP, advice_for, packing_of
@@ -78,15 +78,18 @@ def record_wire_copy(
     tx.record(WIRE_EVENT, data, profile=profile)
 
 
-def record_forgotten_wire_copies(bridge: Bridge, profile: str) -> None:
+def record_forgotten_wire_copies(bridge: Bridge, actor: Actor, profile: str) -> None:
     """So that `audit verify` covers those that are newer than a restored ledger."""
     root = bridge.archive.root
+    copies = set(root.glob(f"{profile}/*/PGP.*"))
+    if not copies:
+        return
     with bridge.ledger.read() as conn:
         recorded = conn.scalars(select(events.c.data).where(events.c.kind == WIRE_EVENT))
         known = {root / json.loads(data)["path"] for data in recorded}
-    for wire in sorted(set(root.glob(f"{profile}/*/PGP.*")) - known):
+    for wire in sorted(copies - known):
         sha256 = sha256_of(wire)
-        with bridge.ledger.write(SYSTEM) as tx:
+        with bridge.ledger.write(actor) as tx:
             record_wire_copy(bridge, tx, wire, sha256, profile)
 
 

@@ -15,6 +15,7 @@ from absa_bridge.exchange.bank_files import apply_copy, apply_file, identify_pat
 from absa_bridge.exchange.file_kinds import KINDS
 from absa_bridge.exchange.manifests import is_behind_archive, is_flight_in_doubt, unknown_manifests
 from absa_bridge.exchange.outbox import set_state
+from absa_bridge.exchange.pgp_files import record_forgotten_wire_copies
 from absa_bridge.exchange.profile_lock import profile_lock
 from absa_bridge.exchange.reply_handler import find_transmission
 from absa_bridge.exchange.restored import awaits_recovery, begin_recovery, end_recovery, is_recovering
@@ -85,6 +86,7 @@ def _recover_profile(bridge: Bridge, actor: Actor, name: str, reason: str) -> No
             )
             recovery.apply_replies(manifest.reference)
         recovery.apply_the_rest()
+        record_forgotten_wire_copies(bridge, actor, name)
 
 
 def recover_before_setting_numbers(bridge: Bridge, actor: Actor, name: str, reason: str) -> list[str]:

@@ -1,8 +1,10 @@
 """The files that were sent and received: list them, explain one, and apply one of the bank's."""
 
 import shutil
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 from typing import Any
 
 from sqlalchemy import select
@@ -10,17 +12,28 @@ from sqlalchemy import select
 from absa_bridge.actors import Actor, Right
 from absa_bridge.bridge import Bridge
 from absa_bridge.errors import InvalidInput, NotFound
-from absa_bridge.exchange.arrivals import Arrival, arrival_of, is_unverified, owner_of, require_signed
+from absa_bridge.exchange.arrivals import (
+    MAX_BYTES,
+    Arrival,
+    arrival_of,
+    is_unverified,
+    owner_of,
+    require_signed,
+)
 from absa_bridge.exchange.bank_files import INSPECT, apply_file, identify_path, receive_arrival, require_size
 from absa_bridge.exchange.file_kinds import KINDS, Applied, explain
+from absa_bridge.exchange.pgp_files import open_file
 from absa_bridge.exchange.profile_lock import profile_lock
+from absa_bridge.formats.common import Problem
 from absa_bridge.formats.inspection import Explanation
+from absa_bridge.formats.packing import PGP, packing_of
 from absa_bridge.ledger import files as file_records
 from absa_bridge.ledger.archive import Damaged
 from absa_bridge.ledger.rows import first_row
 from absa_bridge.ledger.tables import File, files
 from absa_bridge.operations.profiles import pick_profile
 from absa_bridge.remedies import Action
+from absa_bridge.settings.model import Settings
 
 
 def list_files(bridge: Bridge, actor: Actor, *, last: int | None = None) -> list[dict[str, Any]]:
@@ -29,11 +42,27 @@ def list_files(bridge: Bridge, actor: Actor, *, last: int | None = None) -> list
         return file_records.list_files(conn, actor.profiles, last=last)
 
 
-def inspect(actor: Actor, path: Path) -> Explanation:
-    """It needs no ledger and no settings."""
+def inspect(actor: Actor, path: Path, settings: Callable[[], Settings] | None = None) -> Explanation:
+    """It needs no ledger, and asks for the settings only to open a PGP file."""
     actor.require(Right.READ)
     with path.open("rb") as stream:
-        return explain(stream)
+        if settings is None or packing_of(stream) != PGP:
+            return explain(stream)
+    try:
+        profiles = settings().profiles
+    except InvalidInput as error:
+        return Explanation(
+            None, 0, [Problem(1, f"the file is {PGP}, and its keys are in the settings. {error}")]
+        )
+    keys = [profile.transport.pgp for name, profile in profiles.items() if actor.sees(name)]
+    with NamedTemporaryFile() as scratch:
+        opened = open_file(path, Path(scratch.name), keys, MAX_BYTES)
+        if opened.problem:
+            return Explanation(None, 0, [Problem(1, str(opened.problem))])
+        with opened.plain.open("rb") as stream:
+            explanation = explain(stream)
+    explanation.fact("Signed with the PGP key", opened.signer)
+    return explanation
 
 
 def apply_path(bridge: Bridge, actor: Actor, path: Path, profile: str | None = None) -> Applied:

@@ -1,16 +1,13 @@
-"""`doctor`'s look at a profile's PGP keys, and opening a PGP file to inspect it."""
+"""`doctor`'s look at a profile's PGP keys."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
 from datetime import datetime, timedelta
 from pathlib import Path
 from tempfile import NamedTemporaryFile, TemporaryFile
 from typing import TYPE_CHECKING, Literal
 
-from absa_bridge.errors import BridgeError, InvalidInput
-from absa_bridge.exchange.arrivals import MAX_BYTES
-from absa_bridge.exchange.pgp_files import Opened, keyring_of, open_file
-from absa_bridge.settings.model import Settings
+from absa_bridge.errors import BridgeError
+from absa_bridge.exchange.pgp_files import keyring_of
 from absa_bridge.settings.pgp import Pgp
 
 if TYPE_CHECKING:
@@ -42,14 +39,3 @@ def _check(whose: str, key: "Key", now: datetime) -> Check:
     if key.expires <= now + WARN_BEFORE:
         return "warning", f"{name} expires on {key.expires:%Y-%m-%d}. Agree on the next one with the bank"
     return "ok", f"{name} expires on {key.expires:%Y-%m-%d}"
-
-
-@contextmanager
-def decrypted(settings: Settings, path: Path) -> Iterator[Opened]:
-    """With the keys of any profile. The plain copy is removed at the end."""
-    keys = [profile.transport.pgp for profile in settings.profiles.values()]
-    with NamedTemporaryFile() as scratch:
-        opened = open_file(path, Path(scratch.name), keys, MAX_BYTES)
-        if opened.problem and any(keys):
-            raise InvalidInput(f"{path}: {opened.problem}", code=opened.problem.code)
-        yield opened
