@@ -12,6 +12,7 @@ from absa_bridge.formats import identification, inspection
 from absa_bridge.formats.common import FormatError, Problem
 from absa_bridge.formats.identification import FileIdentity, Outline, outline_of, unrecognised
 from absa_bridge.formats.inspection import Explanation
+from absa_bridge.formats.packing import advice_for, packing_of
 from absa_bridge.formats.reply import read_reply
 from absa_bridge.ledger.profiles import halt
 from absa_bridge.ledger.statuses import FileState
@@ -78,6 +79,9 @@ def explain(stream: IO[bytes]) -> Explanation:
     explanation = Explanation(found.type, found.records)
     if found.type is None:
         text = "the file does not open like an INPUT, REPLY, OUTPUT or STATEMENT of Absa's"
+        stream.seek(0)
+        if packing := packing_of(stream):
+            text = f"the file is {packing}. {advice_for(packing)}"
         explanation.problems.append(Problem(1, text))
         return explanation
     stream.seek(0)

@@ -60,12 +60,13 @@ class Gpg(gnupg.GPG):  # type: ignore[misc]
 
     def _open_subprocess(self, args: list[str], passphrase: bool = False) -> Popen[bytes]:
         # The library offers no way to stop gpg, and gpg reads on to the end after its own --max-output.
-        self._process = super()._open_subprocess(args, passphrase)
+        process: Popen[bytes] = super()._open_subprocess(args, passphrase)
+        self._process = process
         if hasattr(resource, "prlimit"):
             with suppress(OSError):
-                resource.prlimit(self._process.pid, resource.RLIMIT_DATA, (MAX_MEMORY, MAX_MEMORY))
-                resource.prlimit(self._process.pid, resource.RLIMIT_CPU, (self._cpu_seconds,) * 2)
-        return self._process
+                resource.prlimit(process.pid, resource.RLIMIT_DATA, (MAX_MEMORY, MAX_MEMORY))
+                resource.prlimit(process.pid, resource.RLIMIT_CPU, (self._cpu_seconds,) * 2)
+        return process
 
     def stream(
         self,
