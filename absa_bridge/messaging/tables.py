@@ -1,8 +1,9 @@
-"""The table of how far each receiver of events has got."""
+"""How far each receiver of events has got, and what each receiver of alerts has been told."""
 
 import datetime as dt
 from typing import Annotated, NamedTuple
 
+from absa_bridge.ledger.attention_kinds import Severity
 from absa_bridge.ledger.declarations import Big, column, table
 
 
@@ -23,3 +24,16 @@ class Cursor(NamedTuple):
 
 
 cursors = table("cursors", Cursor)
+
+
+class Alert(NamedTuple):
+    """Kept from when the item is first due to the receiver until the receiver has heard that it closed."""
+
+    receiver: Annotated[str, column(primary_key=True)]
+    item: Annotated[str, column(primary_key=True)]
+    # Of the last message about it. Both are null until one has gone.
+    severity: Severity | None = None
+    sent_at: dt.datetime | None = None
+
+
+alerts = table("alerts", Alert)
