@@ -31,6 +31,8 @@ def payment_columns(options: ReadOptions) -> dict[str, Column]:
         "date": Column(partial(fields.day, order=options.date_order), required=False),
         "request": Column(fields.identifier, required=False, shortcut=bulk_fields.identifier),
         "from_account": Column(fields.identifier, required=False),
+        "payee": Column(fields.identifier, required=False, shortcut=bulk_fields.identifier),
+        "ledger_code": Column(fields.identifier, required=False, shortcut=bulk_fields.identifier),
         "profile": Column(fields.identifier, required=False, outer_only=True),
     }
 

@@ -85,6 +85,12 @@ class RequestedPayment(BaseModel):
     reference: Annotated[str, BeforeValidator(values.reference)] = Field(
         description="Up to 20 characters as written to the bank.", examples=["INV 1"]
     )
+    payee: Annotated[str | None, _optional(values.identifier)] = Field(
+        default=None, description="Your own code for the person or firm.", examples=["E1001"]
+    )
+    ledger_code: Annotated[str | None, _optional(values.identifier)] = Field(
+        default=None, description="The account in your books, for the journal.", examples=["4400"]
+    )
 
 
 class PaymentRequest(BaseModel):

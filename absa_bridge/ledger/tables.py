@@ -73,6 +73,9 @@ class Request(NamedTuple):
     cut: Annotated[bool, column(default=False)]
     # Why none of it may ever be sent, or sent again, as when its envelope was cancelled.
     withdrawn: str | None
+    # The layout that read its file, and the key of the first request of that import.
+    layout: str | None
+    import_pk: Big | None
 
 
 requests = table(
@@ -80,6 +83,7 @@ requests = table(
     Request,
     partial_index("ix_requests_pending", "profile", "pk", where="pending > 0"),
     partial_index("ix_requests_held", "profile", "pk", where="held > 0"),
+    partial_index("ix_requests_layout", "layout", "import_pk", where="layout IS NOT NULL"),
 )
 
 
@@ -111,6 +115,9 @@ class Payment(NamedTuple):
     guard: Annotated[int, column(default=0, server_default="0")]
     cleared: Annotated[int, column(default=0, server_default="0")]
     requeued_on: dt.date | None
+    # The caller's own codes: for the person, and for the account in the books.
+    payee: str | None
+    ledger_code: str | None
 
 
 payments = table(
@@ -119,6 +126,7 @@ payments = table(
     Index("ix_payments_id", "id", unique=True),
     Index("ix_payments_fingerprint", "fingerprint", "pk"),
     partial_index("ix_payments_item", "item", "pk", where="item IS NOT NULL"),
+    partial_index("ix_payments_payee", "payee", "pk", where="payee IS NOT NULL"),
 )
 
 

@@ -30,7 +30,9 @@ Complain = Callable[[int, str, object, str], None]
 """Is told a row, a column, the value and what is wrong."""
 
 DETAILS = ("amount_cents", "branch_code", "account_number", "account_type", "account_name", "reference")
+CODES = ("payee", "ledger_code")
 _COLUMNS = ("pk", "id", "request_pk", "status", *DETAILS, "bank_name", "fingerprint", "cleared")
+_PAYEE, _LEDGER_CODE = (itemgetter(PaymentRow._fields.index(name)) for name in CODES)
 _OPEN = insert(requests).returning(requests.c.pk)
 _CLOSE = update(requests).where(requests.c.pk == bindparam("key"))
 
@@ -49,11 +51,15 @@ class _Known(NamedTuple):
     account_type: int
     account_name: str
     reference: str
+    bank_name: str
+    payee: str | None
+    ledger_code: str | None
     profile: str
     kind: str
     account: str | None
     date: dt.date | None
     origin: str
+    layout: str | None
     request: str
 
 
@@ -122,6 +128,7 @@ class NewRequest:
     terms: RequestTerms
     size: int = 0
     cents: int = 0
+    has_payees: bool = False
 
     @property
     def span(self) -> Span:
@@ -157,11 +164,19 @@ class Queue:
     Only `finish` writes to the audit trail, so a savepoint can undo `add`.
     """
 
-    def __init__(self, tx: Transaction, settings: Settings, origin: Origin, complain: Complain) -> None:
+    def __init__(
+        self,
+        tx: Transaction,
+        settings: Settings,
+        origin: Origin,
+        complain: Complain,
+        layout: str | None = None,
+    ) -> None:
         self.tx = tx
         self.settings = settings
         self.origin = origin
         self.complain = complain
+        self.layout = layout
         self.queued = Queued()
         self._requests: dict[RequestTerms, NewRequest] = {}
         self._doubt: str | None = None
@@ -184,6 +199,8 @@ class Queue:
         for request in self.queued.requests:
             profile = request.terms.profile
             sizes = {"key": request.pk, "name": request.name, "size": request.size, "pending": request.size}
+            if self.layout:
+                sizes |= {"layout": self.layout, "import_pk": self.queued.requests[0].pk}
             self.tx.execute(_CLOSE, sizes)
             self.tx.tally[profile, "pending"] += request.size
             data = {"from": {}, "count": request.size, "cents": request.cents, "text": text}
@@ -233,12 +250,19 @@ class Queue:
             values += [
                 (key, id, pk, "pending", cents, branch, account, type, name, reference, bank_name,
                  fingerprint(branch, account, cents, reference), cleared)
-                for key, (_, id, _, name, bank_name, branch, account, type, cents, reference, _, _, _, _)
+                for key, (_, id, _, name, bank_name, branch, account, type, cents, reference,
+                          _, _, _, _, _, _)
                 in enumerate(rows, pk * STRIDE + request.size + 1)
             ]  # fmt: skip
             request.size += len(rows)
             request.cents += sum(row[8] for row in rows)
-        insert_many(self.tx.conn, payments, _COLUMNS, values)
+            request.has_payees = request.has_payees or any(map(_PAYEE, rows))
+        given = [row for _, row in new]
+        if any(map(_PAYEE, given)) or any(map(_LEDGER_CODE, given)):
+            values = [value + row[-2:] for value, row in zip(values, given, strict=True)]
+            insert_many(self.tx.conn, payments, (*_COLUMNS, *CODES), values)
+        else:
+            insert_many(self.tx.conn, payments, _COLUMNS, values)
 
     def _open(self, terms: RequestTerms) -> NewRequest:
         values = terms._asdict() | {
@@ -261,6 +285,9 @@ class Queue:
 
     def _skip_or_refuse(self, given: _Given, known: _Known) -> None:
         terms, row = given[0], PaymentRow(*given[1])
+        if self.layout:
+            # The request is named after the file, and the next export may have another name.
+            terms = terms._replace(name=None)
         differences = _differences(terms, row, known._asdict())
         if differences and not any(
             not _differences(terms, row, old) for old in self._before_corrections(known)
@@ -301,5 +328,10 @@ def _differences(terms: RequestTerms, row: PaymentRow, known: dict[str, Any]) ->
         given |= {"account_name": row.bank_name.rstrip(), "account_number": row.account_number.lstrip("0")}
     else:
         given |= {"account": terms.account, "date": terms.date, "request": terms.name or known["request"]}
+    if known["layout"] and row.bank_name == known["bank_name"]:
+        # An export may spell a name in capitals one day, and the bank gets the same.
+        del given["account_name"]
+    # Neither code changes what is paid, so one that only one side has is no difference.
+    given |= {name: getattr(row, name) for name in CODES if getattr(row, name) and known[name]}
     columns = {"amount_cents": "amount", "account": "from_account"}
     return [columns.get(name, name) for name, value in given.items() if known[name] != value]

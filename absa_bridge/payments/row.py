@@ -23,3 +23,5 @@ class PaymentRow(NamedTuple):
     request: str | None
     from_account: str | None
     profile: str | None
+    payee: str | None = None
+    ledger_code: str | None = None
