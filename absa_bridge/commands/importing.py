@@ -65,7 +65,7 @@ def import_payments(
         ]
         print_table(["Kind", "Date", *figures], [row[: 2 + len(figures)] for row in rows], right=figures)
         say("Nothing was stored. Without --check, the result would be:")
-    say("\n".join(describe(imported.queued)))
+    say("\n".join(describe(imported)))
     if any(status == "rejected" for _, status in imported.queued.ended):
         say("To pay a rejected payment: `absa-bridge retry ID --reason TEXT`.")
     if imported.queued.held:

@@ -10,14 +10,17 @@ from absa_bridge.actors import SYSTEM
 from absa_bridge.bridge import Bridge
 from absa_bridge.errors import InvalidInput
 from absa_bridge.intake.file_import import Advisor, describe, import_file, read_options
+from absa_bridge.intake.settling import dropped_files, seconds_to_settle
 from absa_bridge.ledger.attention import Item, close_item, item_id, open_item
+from absa_bridge.ledger.job_runs import forget_run, last_run
 from absa_bridge.readers.table import JSON_SUFFIXES
 from absa_bridge.text import printable
 
 WORKING = ".working"
-# Names that editors, browsers and upload tools give to files that are not finished.
-PASSING_PREFIXES = (".", "~$")
-PASSING_SUFFIXES = (".part", ".filepart", ".partial", ".tmp", ".crdownload")
+LOOKS = "looks.json"
+# A migration leaves this mark. It stays until the folder has been emptied once.
+UPGRADE = "drop folder upgrade"
+HELD = "-held"
 
 log = logging.getLogger(__name__)
 
@@ -27,28 +30,49 @@ class DropFolder:
         self.advisor = advisor
         self.bridge = bridge
         self.folder = folder
-        self._seen: dict[str, tuple[tuple[int, int], float]] = {}
+        self._upgraded = True
 
-    def look(self) -> None:
-        """Call it often. It takes a file once the file has stopped growing."""
-        settled = self._settled()
-        working = self.folder / WORKING
-        if not settled and not any(working.glob("*/*")):
+    def look(self, patience: float = 0) -> None:
+        """Takes the files that have stopped changing. It waits up to `patience` seconds for one to settle."""
+        if self._is_idle():
             return
         with self.bridge.ledger.lock("import folder") as taken:
             if not taken:
                 return
-            for path in filter(Path.exists, settled):
-                # Moved first, so that a new file under the same name is not mistaken for this one.
-                claim = (
-                    working / f"{self.bridge.clock():%Y%m%d-%H%M%S}-{time.time_ns()}-{secrets.token_hex(2)}"
-                )
-                claim.mkdir(parents=True)
-                path.rename(claim / path.name)
-            # Also those that a killed watcher left. Importing one again adds nothing.
+            self._claim(patience)
+            working = self.folder / WORKING
+            # Also those that a killed process left. Importing one again adds nothing.
             failures = [error for path in sorted(working.glob("*/*")) if (error := self._try(path))]
         if failures:
             raise failures[0]
+
+    def _is_idle(self) -> bool:
+        if dropped_files(self.folder) or any((self.folder / WORKING).glob("*/*")):
+            return False
+        self._upgraded = self._upgraded and self._is_upgraded()
+        return not self._upgraded
+
+    def _is_upgraded(self) -> bool:
+        with self.bridge.ledger.read() as conn:
+            return last_run(conn, UPGRADE) is not None
+
+    def _claim(self, patience: float) -> None:
+        """Moves settled files first, so that a new file under the same name is not mistaken for one."""
+        working = self.folder / WORKING
+        settle = self.bridge.settings.importing.settle.total_seconds()
+        waits = seconds_to_settle(self.folder, working / LOOKS, settle)
+        if wait := max((wait for wait in waits.values() if wait <= patience), default=0):
+            time.sleep(wait)
+            waits = seconds_to_settle(self.folder, working / LOOKS, settle)
+        upgraded = self._is_upgraded()
+        for path in [path for path, wait in waits.items() if not wait and path.exists()]:
+            name = f"{self.bridge.clock():%Y%m%d-%H%M%S}-{time.time_ns()}-{secrets.token_hex(2)}"
+            claim = working / (name + HELD if upgraded else name)
+            claim.mkdir(parents=True)
+            path.rename(claim / path.name)
+        if upgraded and not any(waits.values()):
+            with self.bridge.ledger.write(SYSTEM) as tx:
+                forget_run(tx, UPGRADE)
 
     def _try(self, path: Path) -> OSError | None:
         """A file that cannot be moved aside must not hide, nor hold up those behind it."""
@@ -68,19 +92,6 @@ class DropFolder:
                 close_item(tx, id)
         return failure
 
-    def _settled(self) -> list[Path]:
-        now = time.monotonic()
-        before, self._seen = self._seen, {}
-        for entry in os.scandir(self.folder):
-            passing = entry.name.startswith(PASSING_PREFIXES) or entry.name.lower().endswith(PASSING_SUFFIXES)
-            if entry.is_file() and not passing:
-                state = (entry.stat().st_mtime_ns, entry.stat().st_size)
-                unchanged = entry.name in before and before[entry.name][0] == state
-                self._seen[entry.name] = before[entry.name] if unchanged else (state, now)
-        wait = self.bridge.settings.importing.settle.total_seconds()
-        oldest_first = sorted(self._seen.items(), key=lambda seen: seen[1][0])
-        return [self.folder / name for name, (_, since) in oldest_first if now - since >= wait]
-
     def _import(self, path: Path) -> None:
         settings = self.bridge.settings
         try:
@@ -92,6 +103,7 @@ class DropFolder:
                 profile=settings.importing.profile,
                 last_row_may_be_cut=_may_be_cut(path),
                 unattended=True,
+                hold_all=_why_held(path),
                 advisor=self.advisor,
             )
         except InvalidInput as error:
@@ -106,7 +118,7 @@ class DropFolder:
             log.warning("%s", result)
             self._move_aside(path, "refused", result)
         else:
-            result = "\n".join([*imported.warnings, *describe(imported.queued)])
+            result = "\n".join([*imported.warnings, *describe(imported)])
             log.info("%s: %s", path.name, result)
             self._move_aside(path, "imported", result)
 
@@ -125,6 +137,15 @@ class DropFolder:
 
 def _about(path: Path) -> dict[str, str]:
     return {"file": printable(path.name)}
+
+
+def _why_held(path: Path) -> str | None:
+    if not path.parent.name.endswith(HELD):
+        return None
+    return (
+        f"{printable(path.name)} lay in the drop folder when absa-bridge was upgraded, "
+        "so it may be old or have been paid in another way."
+    )
 
 
 def _may_be_cut(path: Path) -> bool:

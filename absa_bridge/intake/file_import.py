@@ -12,6 +12,7 @@ from absa_bridge.actors import Actor
 from absa_bridge.bridge import Bridge
 from absa_bridge.errors import InvalidInput
 from absa_bridge.intake.payment_file import PaymentFile
+from absa_bridge.intake.schedule import Scheduled, date_warnings, schedule_lines, schedule_of
 from absa_bridge.intake.skipped_rows import report_old_skips
 from absa_bridge.ledger.archive import sha256_of
 from absa_bridge.ledger.transaction import Transaction
@@ -40,6 +41,8 @@ class Imported:
     """All the file's rows, by kind and date."""
     queued: Queued = field(default_factory=Queued)
     warnings: list[str] = field(default_factory=list)
+    schedule: list[Scheduled] = field(default_factory=list)
+    """When each new request will leave."""
 
 
 def read_options(
@@ -65,10 +68,11 @@ def import_file(
     skip_known: bool = False,
     last_row_may_be_cut: bool = False,
     unattended: bool = False,
+    hold_all: str | None = None,
     advisor: Advisor = lambda *_: [],
     on_progress: Callable[[float], None] = lambda share: None,
 ) -> Imported:
-    """`unattended` says that nobody will read the warnings before the payments leave."""
+    """`unattended`: nobody will read the warnings before the payments leave. `hold_all` is a reason."""
     if profile is not None:
         bridge.settings.pick_profile(profile)
     file = PaymentFile(path, options, lambda share: on_progress(share / 2))
@@ -97,9 +101,12 @@ def import_file(
             if numbers := file.doubtful_rows:
                 doubtful += [row[1] for rows in batch.values() for row in rows if row[0] in numbers]
             on_progress(0.5 + done / sorter.batches / 2)
-        doubt = _doubt_about_dates(file, name) if unattended else None
+        doubts = [hold_all, _doubt_about_dates(file, name) if unattended else None]
+        doubt = " ".join(filter(None, doubts)) or None
         queued = result.queued = queue.finish(f"Imported from {name}", doubt)
         result.warnings += _warn_of_old_dates(queued, tx.now.date(), bridge.settings.guards.stale_days)
+        result.schedule = schedule_of(bridge, queued.requests, tx.now)
+        result.warnings += date_warnings(bridge, result.schedule, tx.now.date())
         queue.hold_new(
             doubtful, f"In {name}, the amount and the next value may be one amount that a comma split."
         )
@@ -136,11 +143,13 @@ def check_table(imported: Imported) -> list[tuple[str, str, Moved, Moved, Moved]
     ]
 
 
-def describe(queued: Queued) -> list[str]:
+def describe(imported: Imported) -> list[str]:
     """What an import did, a sentence a line."""
+    queued = imported.queued
     lines = [
         f"Queued {plural(queued.count, 'payment')} ({rand(queued.cents)}) "
-        f"in {plural(len(queued.requests), 'request')}."
+        f"in {plural(len(queued.requests), 'request')}.",
+        *schedule_lines(imported.schedule),
     ]
     if queued.skipped:
         lines.append(

@@ -12,6 +12,9 @@ from absa_bridge.ledger.job_health import exchange_job
 from absa_bridge.ledger.job_runs import LAST_RUN, mark_run
 from absa_bridge.status import store_timed_items
 
+# A cron pass waits this long for a dropped file to settle. With a longer `settle`, a later pass takes it.
+SETTLE_WAIT_SECONDS = 10
+
 
 class Runner(Enum):
     CRON = auto()
@@ -55,13 +58,13 @@ def jobs_for(runner: Runner, bridge: Bridge, profiles: Iterable[str]) -> Iterato
         from absa_bridge.payouts import jobs as payouts
 
         yield Job("payouts", partial(payouts.run_due, bridge))
-    if settings.importing.folder and runner is Runner.WATCH:
+    if settings.importing.folder and runner is not Runner.CELERY:
         from absa_bridge.envelopes.reservations import warn_of_spent_reservations
         from absa_bridge.intake.drop_folder import DropFolder
 
-        yield Job(
-            "import folder", DropFolder(bridge, settings.importing.folder, warn_of_spent_reservations).look
-        )
+        folder = DropFolder(bridge, settings.importing.folder, warn_of_spent_reservations)
+        patience = SETTLE_WAIT_SECONDS if runner is Runner.CRON else 0
+        yield Job("import folder", partial(folder.look, patience), queues_payments=True)
     yield Job("attention", partial(close_pass, bridge), only_at_polls=True)
     if settings.kafka or settings.webhooks:
         from absa_bridge.messaging.publisher import deliver_events

@@ -2,7 +2,7 @@
 
 from datetime import datetime, timedelta
 
-from sqlalchemy import Connection, insert, select, update
+from sqlalchemy import Connection, delete, insert, select, update
 
 from absa_bridge.ledger.tables import job_runs
 from absa_bridge.ledger.transaction import Transaction
@@ -26,3 +26,7 @@ def mark_run(tx: Transaction, job: str, at: datetime | None = None) -> None:
     at = at or tx.now
     if not tx.execute(update(job_runs).where(job_runs.c.name == job).values(at=at)).rowcount:
         tx.execute(insert(job_runs).values(name=job, at=at))
+
+
+def forget_run(tx: Transaction, job: str) -> None:
+    tx.execute(delete(job_runs).where(job_runs.c.name == job))

@@ -106,7 +106,7 @@ def test_growing_file_is_left_alone(sqlite_office, drop, monkeypatch):
         if second < 3:
             (drop / "slow.csv").write_bytes(b"".join(lines[:size]))
         with monkeypatch.context() as patch:
-            patch.setattr(drop_folder.time, "monotonic", lambda second=second: second)
+            patch.setattr(drop_folder.time, "time", lambda second=second: second)
             folder.look()
     assert list(sqlite_office.statuses()) == ["P1", "P2"]
 
