@@ -4,7 +4,7 @@ import datetime as dt
 from enum import StrEnum
 from typing import Annotated, NamedTuple
 
-from sqlalchemy import text
+from sqlalchemy import Index, text
 
 from absa_bridge.ledger.declarations import Big, column, partial_index, table
 
@@ -45,6 +45,21 @@ class Payout(NamedTuple):
     # Why it must not go although it is new: the archive knows more of it than the ledger does.
     withheld: str | None
     recorded: Recorded | None
+    # Null only for one that had ended before requests were numbered.
+    request_number: Annotated[Big | None, column(index=True)]
+    # When it was last approved or released. Its 24 hours start there.
+    released_at: dt.datetime | None
+    # Why it is held, and why it was cancelled. A cancelled one is also recorded as not paid.
+    held: str | None
+    cancelled: str | None
+    # Bits, as a payment has them: the guard that holds it, and those that a person has overruled.
+    guard: Annotated[int, column(default=0, server_default="0")]
+    cleared: Annotated[int, column(default=0, server_default="0")]
 
 
-payouts = table("payouts", Payout, partial_index("ix_payouts_open", "pk", where=_OPEN))
+payouts = table(
+    "payouts",
+    Payout,
+    partial_index("ix_payouts_open", "pk", where=_OPEN),
+    Index("ix_payouts_alike", "iban", "amount_cents", "reference"),
+)
