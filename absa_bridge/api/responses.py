@@ -31,6 +31,8 @@ class Payment(BaseModel):
     sequence: int | None
     profile: str
     date: dt.date | None = Field(description="The day that its request asked for.")
+    payee: str | None
+    ledger_code: str | None
     reason: Reason | None
 
 

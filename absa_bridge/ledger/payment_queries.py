@@ -47,6 +47,8 @@ PAYMENT = (
         payments.c.sequence,
         requests.c.profile,
         requests.c.date,
+        payments.c.payee,
+        payments.c.ledger_code,
         payments.c.reason_source,
         payments.c.reason_code,
         payments.c.reason_text,
@@ -79,6 +81,8 @@ class PaymentView(NamedTuple):
     sequence: int | None
     profile: str
     date: dt.date | None
+    payee: str | None
+    ledger_code: str | None
     reason_source: str | None
     reason_code: str | None
     reason_text: str | None
