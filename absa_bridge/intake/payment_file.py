@@ -20,9 +20,9 @@ _REQUEST_OBJECT = Nesting(
 
 def payment_columns(options: ReadOptions) -> dict[str, Column]:
     return {
-        "id": Column(fields.identifier, shortcut=bulk_fields.identifier),
+        "id": Column(fields.identifier, shortcut=bulk_fields.identifier, in_capitals=True),
         "kind": Column(fields.kind),
-        "account_name": Column(fields.account_name, shortcut=bulk_fields.account_name),
+        "account_name": Column(fields.account_name, shortcut=bulk_fields.account_name, free_text=True),
         "branch_code": Column(fields.branch_code, shortcut=bulk_fields.branch_code),
         "account_number": Column(fields.account_number, shortcut=bulk_fields.account_number),
         "account_type": Column(fields.account_type, required=False, default=fields.DEFAULT_ACCOUNT_TYPE),
@@ -31,7 +31,7 @@ def payment_columns(options: ReadOptions) -> dict[str, Column]:
         "date": Column(partial(fields.day, order=options.date_order), required=False),
         "request": Column(fields.identifier, required=False, shortcut=bulk_fields.identifier),
         "from_account": Column(fields.identifier, required=False),
-        "payee": Column(fields.identifier, required=False, shortcut=bulk_fields.identifier),
+        "payee": Column(fields.identifier, required=False, shortcut=bulk_fields.identifier, in_capitals=True),
         "ledger_code": Column(fields.identifier, required=False, shortcut=bulk_fields.identifier),
         "profile": Column(fields.identifier, required=False, outer_only=True),
     }
@@ -61,6 +61,10 @@ class PaymentFile:
     @property
     def warnings(self) -> list[str]:
         return self._table.warnings
+
+    @property
+    def control_total(self) -> int | None:
+        return self._table.control_total
 
     @property
     def ignored_date_column(self) -> str | None:

@@ -7,7 +7,7 @@
 import re
 
 from absa_bridge.money import rand
-from absa_bridge.readers.cells import BadValue, text
+from absa_bridge.readers.cells import BadValue, Unusable, text
 
 MOST_CENTS = 99_999_999_999
 MOST_TOTAL_CENTS = 10**18 - 1  # fits the database's integers
@@ -34,6 +34,19 @@ def cents(value: object) -> int:
 def total_cents(value: object) -> int:
     """The sum of many payments."""
     return _cents_up_to(value, MOST_TOTAL_CENTS, "Check the figure.")
+
+
+def as_rand(cell: object) -> object:
+    """A cell that holds cents, as one that holds rand."""
+    try:
+        digits = text(cell, _WANTED)
+    except BadValue:
+        return cell
+    if not (digits.isascii() and digits.isdigit()):
+        return Unusable(
+            digits, "is not a whole number of cents above 0, as the layout says that amounts are."
+        )
+    return f"{digits[:-2] or 0}.{digits[-2:]:0>2}"
 
 
 def _cents_up_to(value: object, most: int, remedy: str) -> int:

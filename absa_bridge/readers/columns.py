@@ -13,6 +13,8 @@ from absa_bridge.readers import limits
 from absa_bridge.readers.cells import Unusable
 from absa_bridge.readers.dates import DateOrder
 from absa_bridge.readers.problems import Problems, Unreadable, Warnings, shown
+from absa_bridge.readers.total_rows import TotalRows
+from absa_bridge.settings.layouts import Layout
 
 TOO_MANY_ROWS = f"it has more than the limit of {limits.ROWS:,} rows. Split it into several files."
 
@@ -20,9 +22,18 @@ _DECORATION = re.compile(r"[\s_\-.:*\u200b\ufeff]+")
 # It would hide the first column's name, and a hidden `date` pays early.
 _MISREAD_MARK = "\ufeff".encode().decode("cp1252")
 _NAME_ENCODING = (
-    "Save it as UTF-8, or name its encoding with --encoding or the setting import.encoding: "
+    "Save it as UTF-8, or name its encoding "
+    "(--encoding on the command line, or the setting import.encoding): "
     'cp1252 for Excel\'s plain "CSV", utf-16 for its "Unicode Text".'
 )
+
+
+class LayoutUse(NamedTuple):
+    """A layout, saved or not, with the values that are set for one file."""
+
+    name: str
+    layout: Layout
+    values: Mapping[str, str]
 
 
 @dataclass(frozen=True)
@@ -30,6 +41,7 @@ class ReadOptions:
     encoding: str | None = None
     date_order: DateOrder | None = None
     sheet: str | None = None
+    layout: LayoutUse | None = None
 
 
 @dataclass(frozen=True)
@@ -49,6 +61,10 @@ class Column:
     """The amount's ISO code. A workbook may show this currency's sign."""
     currency_column: str | None = None
     """The same, where each row names its own."""
+    in_capitals: bool = False
+    """A layout puts the cells behind it in capitals, so that an export in another case gives the same."""
+    free_text: bool = False
+    """A layout may make it of cells of which some are empty, as initials can be."""
 
 
 class Nesting(NamedTuple):
@@ -106,6 +122,8 @@ class FileReading:
     can_hold: bool = False
     """Whether the caller holds `doubtful_rows` for a person. If not, such rows are refused."""
     on_unknown_column: Callable[[str], None] = lambda name: None
+    behind: Mapping[str, Sequence[str]] | None = None
+    """With a layout, `columns` are the file's own, and this has those behind each of the importer's."""
     doubtful_rows: set[int] = field(default_factory=set)
     problems: Problems = field(init=False)
     warnings: Warnings = field(init=False)
@@ -114,6 +132,13 @@ class FileReading:
         self.problems = Problems(self.path.name)
         self.warnings = Warnings(self.path.name)
         self.required = [name for name, column in self.columns.items() if column.required]
+        self.layout = self.options.layout.layout if self.options.layout else None
+        self.in_header = list(self.columns) if self.layout else self.required
+        self.totals: TotalRows | None = None
+        if self.layout and any(column.money for column in self.columns.values()):
+            self.totals = TotalRows(
+                self.problems, self.warnings, in_cents=self.layout.cents, required=self.layout.total_row
+            )
         self._names = {
             plain_name(name): name for name, column in self.columns.items() if not column.outer_only
         }
@@ -123,10 +148,20 @@ class FileReading:
             name = name.given
         return self._names.get(plain_name(name)) if isinstance(name, str) else None
 
+    def sources_of(self, name: str) -> Sequence[str]:
+        return [name] if self.behind is None else self.behind.get(name, ())
+
     def warn_of_column(self, name: object) -> None:
         from difflib import get_close_matches
 
         self.on_unknown_column(str(name))
+        if use := self.options.layout:
+            if plain_name(str(name)) in map(plain_name, use.values):
+                raise Unreadable(
+                    f"it has a column {shown(name)}, and a value of that name is set too. "
+                    "To use the column, set no value. Otherwise rename the value in the layout."
+                )
+            return
         alike = get_close_matches(plain_name(str(name)[:100]), self._names, n=1)
         hint = f" If it is {self._names[alike[0]]}, rename it." if alike else ""
         self.warnings.add("unknown columns", f"column {shown(name)} is not known and was ignored.{hint}")
@@ -160,7 +195,10 @@ class FileReading:
                 if "\0" in start:
                     raise Unreadable(f"{wrong}: it has NUL bytes, as UTF-16 does. {_NAME_ENCODING}")
                 if start.startswith(_MISREAD_MARK):
-                    raise Unreadable(f"{wrong}: it has UTF-8's byte-order mark. Give --encoding utf-8.")
+                    raise Unreadable(
+                        f"{wrong}: it has UTF-8's byte-order mark. "
+                        "Name that encoding (--encoding utf-8 on the command line)."
+                    )
                 file.seek(0)
                 file.read(start.startswith("\ufeff"))
                 yield file

@@ -101,7 +101,8 @@ def _only_order(first: int, second: int, year: str) -> DateOrder:
     if len(year) == 2 or (first != second and max(first, second) <= 12):
         raise BadValue(
             "is ambiguous: the order of day and month is not known. "
-            "Write it like 2027-02-03 or, for a file, give --date-order dmy or mdy."
+            "Write it like 2027-02-03 or, for a file, give its date order, dmy or mdy "
+            "(--date-order on the command line)."
         )
     return "dmy" if first > 12 else "mdy"
 

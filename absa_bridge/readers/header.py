@@ -9,6 +9,7 @@ from absa_bridge.readers import limits
 from absa_bridge.readers.cells import BadValue, Unusable, is_blank, trim
 from absa_bridge.readers.columns import Chunk, EmptyCells, FileReading
 from absa_bridge.readers.problems import Unreadable, listed, shown
+from absa_bridge.readers.total_rows import mentions_total
 
 NumberedRow = tuple[int, list[Any]]
 
@@ -37,14 +38,22 @@ def find_header(reading: FileReading, rows: Iterable[NumberedRow]) -> Header | N
     for number, cells in rows:
         if is_empty(cells):
             continue
+        if reading.layout and not reading.layout.header:
+            return _numbered(reading, number, len(cells))
         names = set(map(reading.column_named, cells))
-        missing = [name for name in reading.required if name not in names]
+        missing = [name for name in reading.in_header if name not in names]
         if best is None or len(missing) < len(best.missing):
             best = Header(number, cells, above.copy(), missing)
         above.append((number, cells))
         if not missing or len(above) == limits.HEADER_WITHIN:
             break
     return best
+
+
+def _numbered(reading: FileReading, first_row: int, width: int) -> Header:
+    """The header of a file that has none."""
+    names = [str(at + 1) for at in range(max(width, *map(int, reading.columns)))]
+    return Header(first_row - 1, names, [], [name for name in reading.required if int(name) > width])
 
 
 class Grid:
@@ -59,6 +68,7 @@ class Grid:
         self.width = len(header.cells)
         self.places = _places(reading, header)
         self.money = next((at for name, at in self.places.items() if reading.columns[name].money), None)
+        self._details = [name for name in reading.required if self.places[name] != self.money]
         self._end = 1 + max(at for at, name in enumerate(header.cells) if not is_blank(name))
         self._unnamed = [at for at, name in enumerate(header.cells) if is_blank(name)]
         self._warned: set[int] = set()
@@ -76,7 +86,7 @@ class Grid:
 
     def shows_no_shift(self, cells: Sequence[str], at: int) -> bool:
         """Whether the cell to the right of a strict column after `at` is plainly no value of that column."""
-        for name in _STRICT:
+        for name in (source for ours in _STRICT for source in self.reading.sources_of(ours)):
             place = self.places.get(name, at)
             if not at < place < len(cells) - 1 or is_blank(pushed := cells[place + 1]):
                 continue
@@ -112,7 +122,8 @@ class Grid:
         chunk = Chunk(
             numbers, cells, lambda index: self._excused(numbers[index], [each[index] for each in columns])
         )
-        self._refuse_filled_totals(chunk)
+        for name in self.reading.sources_of("id"):
+            self._refuse_filled_totals(chunk, name)
         return chunk
 
     def _stray(self, number: int, at: int, value: object) -> None:
@@ -134,6 +145,12 @@ class Grid:
                 "repeated headers", "the header is repeated here and was skipped.", number
             )
             return True
+        if self.reading.totals and self.money is not None:
+            # Any wording will do, since the file must then add up to it.
+            lacks_details = any(is_blank(cells[self.places[name]]) for name in self._details)
+            if is_total := lacks_details and any(map(mentions_total, cells)):
+                self.reading.totals.note(number, cells[self.money])
+            return is_total
         if self._is_totals(cells):
             self.reading.warnings.add("totals rows", "this is a totals row and was skipped.", number)
             return True
@@ -144,17 +161,17 @@ class Grid:
         details = (cells[at] for at in self.places.values() if at != self.money)
         return all(is_blank(cell) or _says_total(cell) for cell in details) and any(map(_says_total, cells))
 
-    def _refuse_filled_totals(self, chunk: Chunk) -> None:
+    def _refuse_filled_totals(self, chunk: Chunk, name: str) -> None:
         """A totals row into which the payment above it was copied has no bad value to give it away."""
-        ids: Sequence[Any] = chunk.cells.get("id", ())
+        ids: Sequence[Any] = chunk.cells.get(name, ())
         together = "".join(map(str, ids)).lower()
         if "tota" not in together:
             return
-        others = [chunk.cells[name] for name in self.reading.required]
+        others = [chunk.cells[other] for other in self.reading.required]
         for index, given in enumerate(ids):
             if _says_total(given) and not any(is_blank(cells[index]) for cells in others):
                 text = "marks a totals row. Delete the row or, if it is a payment, give it another id."
-                self.reading.problems.add(chunk.rows[index], "id", given, text)
+                self.reading.problems.add(chunk.rows[index], name, given, text)
 
     def _refuse_rows_above(self) -> None:
         """Sorting a sheet can move its header down."""
@@ -175,6 +192,16 @@ def _says_total(cell: object) -> bool:
 
 def _refuse_incomplete(reading: FileReading, header: Header) -> None:
     found = listed(cell for cell in header.cells if not is_blank(cell))
+    if reading.layout and header.missing:
+        if not reading.layout.header:
+            raise Unreadable(
+                f"row {header.row + 1} has no column {', '.join(header.missing)}, which the layout needs. "
+                "Check that it is the right file, with nothing above its rows."
+            )
+        raise Unreadable(
+            f"the layout needs {listed(header.missing)}, and no such value is set (--set on the command "
+            f"line) and no such column is in the header. Row {header.row} has {found}."
+        )
     if len(header.missing) == len(reading.required):
         raise Unreadable(
             f"it has no header in its first {limits.HEADER_WITHIN} rows; row {header.row} has {found}. "

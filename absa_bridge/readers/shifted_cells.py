@@ -31,7 +31,8 @@ class ShiftCheck:
         self._grid = grid
         self._width = grid.width
         self._problems = grid.reading.problems
-        self._amount = grid.money if separator == "," else None
+        in_cents = grid.reading.layout is not None and grid.reading.layout.cents
+        self._amount = grid.money if separator == "," and not in_cents else None
         self._ends_in_free_text = grid.ends_in_free_text
         self._lengths: set[int] = set()
         self._padded: list[tuple[int, int]] = []

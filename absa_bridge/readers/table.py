@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 from absa_bridge.readers import csv_file, json_file, limits
 from absa_bridge.readers.cells import BadValue, ForeignAmount, is_blank
 from absa_bridge.readers.columns import TOO_MANY_ROWS, Chunk, Column, FileReading, Nesting, ReadOptions
+from absa_bridge.readers.layouts import ColumnMap
 from absa_bridge.readers.problems import Unreadable
 
 __all__ = ["JSON_SUFFIXES", "Batch", "Column", "Nesting", "ReadOptions", "Table"]
@@ -64,8 +65,11 @@ class Table:
         declared = {
             name: each if isinstance(each, Column) else Column(each) for name, each in columns.items()
         }
+        self._columns = declared
+        self._map = ColumnMap(options.layout, declared) if options.layout else None
+        in_file, behind = (self._map.sources(), self._map.behind) if self._map else (declared, None)
         self._reading = FileReading(
-            path, declared, options, nesting, on_progress, can_hold, on_unknown_column
+            path, in_file, options, nesting, on_progress, can_hold, on_unknown_column, behind
         )
         self.doubtful_rows = self._reading.doubtful_rows
         self._callers_faults = 0
@@ -75,6 +79,11 @@ class Table:
     @property
     def warnings(self) -> list[str]:
         return self._reading.warnings.lines()
+
+    @property
+    def control_total(self) -> int | None:
+        """Once it is read with a layout: the cents that its total row confirmed, if it has one."""
+        return self._reading.totals.checked if self._reading.totals else None
 
     def rows(self) -> Iterator[tuple[int, dict[str, Any]]]:
         """Each row's number and values, on the terms of `batches`."""
@@ -94,12 +103,17 @@ class Table:
         except OSError as error:
             raise self.problems.refusal(f"it cannot be read: {error.strerror}. Check the path.") from None
         self.problems.check()
+        if self._reading.totals:
+            self._reading.totals.finish()
         self._reading.progress(1.0)
 
     def _batches(self) -> Iterator[Batch]:
         count = 0
         for chunk in _chunks(self._reading):
-            batch = self._clean(chunk)
+            batch = self._clean(self._map.apply(chunk) if self._map else chunk)
+            if self._reading.totals:
+                amounts = next(batch.values[name] for name, each in self._columns.items() if each.money)
+                self._reading.totals.add(batch.rows, amounts)
             count += len(batch.rows)
             if max(count, self.problems.count) > limits.ROWS:
                 raise Unreadable(TOO_MANY_ROWS)
@@ -112,7 +126,7 @@ class Table:
     def _clean(self, chunk: Chunk) -> Batch:
         values: dict[str, Sequence[Any]] = {}
         faults: defaultdict[int, list[tuple[str, str]]] = defaultdict(list)
-        for name, column in self._reading.columns.items():
+        for name, column in self._columns.items():
             if name not in chunk.cells:
                 values[name] = [column.default] * len(chunk.rows)
                 continue
@@ -125,7 +139,8 @@ class Table:
             if not chunk.excused(index):
                 for name, text in faults[index]:
                     label = "" if name == "id" else chunk.label(index)
-                    self.problems.add(chunk.rows[index], name, chunk.cells[name][index], text + label)
+                    where = self._map.label(name) if self._map else name
+                    self.problems.add(chunk.rows[index], where, chunk.cells[name][index], text + label)
         good = [index for index in range(len(chunk.rows)) if index not in faults]
         return Batch([chunk.rows[index] for index in good], _only(good, values), _only(good, chunk.cells))
 
@@ -196,7 +211,11 @@ def _chunks(reading: FileReading) -> Iterator[Chunk]:
 
         return xlsx_file.chunks(reading)
     if reading.options.sheet is not None:
-        raise Unreadable("it is not a workbook, so it has no sheets. Leave out --sheet.")
+        raise Unreadable(
+            "it is not a workbook, so it has no sheets. Name none (--sheet on the command line)."
+        )
     if suffix in JSON_SUFFIXES:
+        if reading.layout:
+            raise Unreadable("it is JSON, and a layout reads only CSV and xlsx.")
         return json_file.chunks(reading, lines=suffix != ".json")
     return csv_file.chunks(reading)

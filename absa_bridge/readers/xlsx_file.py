@@ -14,6 +14,7 @@ from absa_bridge.readers.xlsx_cells import Sheet, Workbook
 from absa_bridge.readers.xlsx_sheet import NO_RESULT, ZERO_RESULT, Area, SheetReader, SheetRow
 from absa_bridge.readers.xlsx_xml import DAMAGED, FAULTS, Package, PackageFile
 
+_SHEET_OPTION = "as the sheet to read (--sheet on the command line)"
 _HIDDEN_ROW = "is hidden or filtered out, so it may not be meant. Show the row, or delete it."
 _MERGED = "is merged with the cells below it. Unmerge them, and give each row its own value."
 _COVERED = "is covered by a merged cell, so its value cannot be seen. Unmerge the cells."
@@ -54,7 +55,10 @@ def _look(reading: FileReading, workbook: Workbook, sheet: Sheet) -> _SheetSumma
 
 
 def _choose(reading: FileReading, looks: list[_SheetSummary]) -> _SheetSummary:
-    chosen = _by_content(looks) if reading.options.sheet is None else _by_name(looks, reading.options.sheet)
+    name = reading.options.sheet
+    if name is None and reading.layout:
+        name = reading.layout.sheet
+    chosen = _by_content(looks) if name is None else _by_name(looks, name)
     for look in looks:
         if look is not chosen and look.header:
             reading.warnings.add("sheets that were not read", f"sheet {shown(look.sheet.name)} was not read.")
@@ -66,7 +70,7 @@ def _by_name(looks: list[_SheetSummary], name: str) -> _SheetSummary:
         if look.sheet.name.strip().casefold() == name.strip().casefold():
             return look
     names = listed(look.sheet.name for look in looks)
-    raise Unreadable(f"it has no sheet {shown(name)}. Give --sheet one of {names}.")
+    raise Unreadable(f"it has no sheet {shown(name)}. Name one of {names} {_SHEET_OPTION}.")
 
 
 def _by_content(looks: list[_SheetSummary]) -> _SheetSummary:
@@ -75,9 +79,9 @@ def _by_content(looks: list[_SheetSummary]) -> _SheetSummary:
     tables = [look for look in looks if look.has_data]
     names = listed(look.sheet.name for look in tables)
     if len(tables) > 1:
-        raise Unreadable(f"sheets {names} each have rows to import. Name one at a time with --sheet.")
+        raise Unreadable(f"sheets {names} each have rows to import. Name one at a time {_SHEET_OPTION}.")
     if tables and tables[0].sheet.hidden:
-        raise Unreadable(f"its rows are on the hidden sheet {names}. Show it, or name it with --sheet.")
+        raise Unreadable(f"its rows are on the hidden sheet {names}. Show it, or name it {_SHEET_OPTION}.")
     return tables[0] if tables else min(looks, key=_faults_of_header)
 
 

@@ -1,5 +1,6 @@
 """What every section of the settings is made of. All values arrive as the text that was typed."""
 
+import codecs
 import os
 import re
 from datetime import timedelta
@@ -56,6 +57,14 @@ def _url(value: str) -> str:
     return value
 
 
+def _encoding(value: str) -> str:
+    try:
+        codecs.lookup(value)
+    except LookupError:
+        raise ValueError(f"{value!r} is not an encoding. Excel on Windows saves cp1252") from None
+    return value
+
+
 def folder_of(info: ValidationInfo) -> Path:
     """The settings file's folder, where relative paths start."""
     assert info.context is not None
@@ -80,6 +89,7 @@ def secret(variable: str) -> str:
 Duration = Annotated[timedelta, BeforeValidator(_duration)]
 Cents = Annotated[int, BeforeValidator(_cents)]
 LocalPath = Annotated[Path, AfterValidator(_beside_settings)]
+Encoding = Annotated[str, AfterValidator(_encoding)]
 Url = Annotated[str, AfterValidator(_url)]
 AnyCase = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
 Name = Annotated[str, matching(r"\w[\w.-]{0,39}", "a name of up to 40 letters, digits, '_', '-' and '.'")]
