@@ -1,4 +1,4 @@
-"""HTTP POSTs under one total deadline, which tell "never arrived" from "may have been acted on".
+"""HTTP calls under one total deadline, which tell "never arrived" from "may have been acted on".
 
     answer = post(url, body, {"Content-Type": "application/json"}, seconds=5)
 
@@ -84,7 +84,15 @@ def post(
     tls: Tls | None = None,
 ) -> Answer:
     """Gives the answer, whatever its status, or raises `NotSent` or `Unanswered`. Any thread may call it."""
-    call = _Call(_checked_url(url), body, _checked_headers(headers), seconds, max_bytes)
+    return _make(_Call("POST", _checked_url(url), body, _checked_headers(headers), seconds, max_bytes), tls)
+
+
+def get(url: str, *, seconds: float) -> Answer:
+    """As `post`."""
+    return _make(_Call("GET", _checked_url(url), b"", _checked_headers({}), seconds, MAX_ANSWER_BYTES), None)
+
+
+def _make(call: "_Call", tls: Tls | None) -> Answer:
     loop, client = _machinery(os.getpid(), tls)
     future = asyncio.run_coroutine_threadsafe(call.make(client), loop)
     try:
@@ -157,6 +165,7 @@ class _TooLarge(Exception):
 
 @dataclass
 class _Call:
+    method: str
     url: httpx.URL
     body: bytes
     headers: dict[str, str]
@@ -180,7 +189,7 @@ class _Call:
 
     async def _exchange(self, client: httpx.AsyncClient, received: bytearray) -> Answer:
         async with client.stream(
-            "POST", self.url, content=self.body, headers=self.headers, extensions={"trace": self._trace}
+            self.method, self.url, content=self.body, headers=self.headers, extensions={"trace": self._trace}
         ) as response:
             self.status = response.status_code
             async for chunk in response.aiter_raw():
@@ -191,7 +200,7 @@ class _Call:
 
     async def _trace(self, event: str, details: dict[str, Any]) -> None:
         # A proxy's CONNECT passes through here too.
-        if event.endswith("send_request_headers.started") and details["request"].method == b"POST":
+        if event.endswith("send_request_headers.started") and details["request"].method != b"CONNECT":
             self.started_sending = True
 
     def _failure(self, error: Exception) -> BridgeError:

@@ -63,6 +63,7 @@ def _keeps_guarantees(options: dict[str, str]) -> dict[str, str]:
     return options
 
 
+Variable = Annotated[str, AfterValidator(_variable)]
 Since = Annotated[datetime, BeforeValidator(_moment)]
 Topic = Annotated[str, matching(r"[\w.-]{1,249}", "a topic's name of letters, digits, '_', '-' and '.'")]
 Options = Annotated[dict[str, str], AfterValidator(_keeps_guarantees)]
@@ -102,7 +103,7 @@ class Kafka(Section):
 class Webhook(Section):
     url: Url
     """Each event is posted here."""
-    secret_env: Annotated[str, AfterValidator(_variable)]
+    secret_env: Variable
     """The variable that holds the signing secret."""
     since: Since | None = None
     """Leaves out the events from before this date or time."""
