@@ -4,13 +4,13 @@ import datetime as dt
 import hashlib
 import json
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from sqlalchemy import Connection, func, insert, select, update
 
 from absa_bridge.errors import NotFound, Refused
-from absa_bridge.ledger.attention_kinds import KINDS, Severity
+from absa_bridge.ledger.attention_kinds import EXCEPTIONS, KINDS, Severity
 from absa_bridge.ledger.rows import all_rows, first_row
 from absa_bridge.ledger.tables import Attention, events, items, meta
 from absa_bridge.ledger.transaction import Transaction
@@ -22,6 +22,8 @@ HALT = "halt"
 RESTORED = "restored"
 CLOCK_BEHIND = "clock_behind"
 IS_OPEN = items.c.closed_at.is_(None)
+MAX_SINGLE_ITEMS = 50
+"""More exceptions of one kind and origin become a single item, so that `status` stays usable."""
 
 
 @dataclass(frozen=True)
@@ -129,7 +131,7 @@ def sync(tx: Transaction, kinds: Collection[str], found: Iterable[Item]) -> None
 
 
 def resolve(tx: Transaction, ids: Iterable[str], reason: str) -> None:
-    for id in dict.fromkeys(ids):
+    for id in dict.fromkeys(_members(tx.conn, ids)):
         row = first_row(tx.conn, Attention, select(items).where(items.c.id == id))
         if row is None or not tx.actor.sees(row.profile):
             actions = [Action("See the open ones", "status")]
@@ -159,6 +161,35 @@ def open_items(conn: Connection) -> list[Item]:
     return [as_item(row) for row in rows]
 
 
+def folded(found: Iterable[Item]) -> list[Item]:
+    """Very many exceptions of one kind, profile and day are one item for a person. The report has each."""
+    shown = []
+    for id, group in _groups(found).items():
+        if len(group) <= MAX_SINGLE_ITEMS:
+            shown += group
+            continue
+        first, cents = group[0], sum(item.amount_cents or 0 for item in group)
+        text = (
+            f"{len(group):,} exceptions of {first.date}, worth {rand(cents)}. The report lists them. "
+            f"The first: {first.text}"
+        )
+        shown.append(replace(first, id=id, text=text, amount_cents=cents, count=len(group)))
+    return shown
+
+
+def _groups(found: Iterable[Item]) -> dict[str, list[Item]]:
+    groups: dict[str, list[Item]] = {}
+    for item in found:
+        id = item_id(item.kind, "all", item.profile, item.date) if item.kind in EXCEPTIONS else item.id
+        groups.setdefault(id, []).append(item)
+    return groups
+
+
+def _members(conn: Connection, ids: Iterable[str]) -> list[str]:
+    groups = _groups(open_items(conn))
+    return [one for id in ids for one in [item.id for item in groups.get(id, [])] or [id]]
+
+
 def last_event(conn: Connection) -> int:
     return int(conn.execute(select(meta.c.last_event)).scalar_one())
 
@@ -167,11 +198,18 @@ def opened_since(conn: Connection, event: int) -> list[Item]:
     """The items that were opened after this event, and are open still."""
     later = conn.execute(select(events.c.kind, events.c.data).where(events.c.pk > event))
     ids = {json.loads(data)["id"] for kind, data in later if kind == "attention.opened"}
-    return [item for item in open_items(conn) if item.id in ids] if ids else []
+    return folded(item for item in open_items(conn) if item.id in ids) if ids else []
 
 
 def is_resolved(conn: Connection, id: str) -> bool:
     return conn.scalar(select(items.c.resolved_by).where(items.c.id == id)) is not None
+
+
+def unresolved_id(conn: Connection, kind: str, id: str) -> str:
+    """Whoever resolved an item did not know of what came later, so that gets an id of its own."""
+    while is_resolved(conn, id):
+        id = item_id(kind, id)
+    return id
 
 
 def as_item(row: Attention) -> Item:

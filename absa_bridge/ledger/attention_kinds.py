@@ -38,6 +38,7 @@ def _with_reason(label: str, operation: str, options: str = "") -> Action:
 RESOLVE = Action("Close it once it is dealt with", "resolve", "{id} --reason TEXT")
 _SEE_PAYMENTS = Action("See the payments", "list", "--item {id}")
 _CHECK_LINK = Action("Check the link to the bank", "doctor")
+_SEE_WHY = Action("See why", "run", "--dry-run")
 _FLIGHT = "--profile {profile} --reference {reference}"
 _CANCEL_ONE = _with_reason("Cancel one disbursement", "envelopes cancel", "--disbursement ID -- {envelope}")
 
@@ -53,13 +54,24 @@ _PAYMENTS = {
         _SEE_PAYMENTS,
         _with_reason("Send them again", "retry", "--item {id}"),
     ),
-    "unsent": _critical("Payments did not go for a whole day", Action("See why", "run", "--dry-run")),
+    "cut_off_near": _critical("Payments may miss today's cut-off", _SEE_WHY),
+    "unsent": _critical("Payments missed their day", _SEE_WHY),
+    "not_running": _critical("Payments are due, and nothing is running", Action("Send them now", "run")),
+    "owed": _warning(
+        "Payees are still owed",
+        _SEE_PAYMENTS,
+        _with_reason("Send them again", "retry", "--item {id}"),
+        Action("Write them off", "resolve", "{id} --reason TEXT"),
+    ),
+    "redirected": _warning("The bank sent payments on to new accounts", RESOLVE),
     "skipped_import": _warning("An import skipped rows that were paid long ago", RESOLVE),
     "refused_import": _warning("A dropped file was refused", RESOLVE),
     "stuck_import": _warning("A dropped file is stuck"),
 }
 
 _BANK = {
+    "bank_unreachable": _warning("The bank cannot be reached", _CHECK_LINK),
+    "job_failing": _warning("A job keeps failing", Action("Check the installation", "doctor")),
     "halt": _critical(
         "A profile is halted",
         _with_reason("The numbers are right: resume", "resume", "--profile {profile}"),
@@ -87,7 +99,7 @@ _BANK = {
     "archive_gap": _warning("The archive lacks a file", Action("Check the archive", "audit verify"), RESOLVE),
 }
 
-_EXCEPTIONS = {
+EXCEPTIONS = {
     "missing_on_statement": _warning("A batch is not on the statement", RESOLVE),
     "amount_differs": _warning("The bank shows another amount", RESOLVE),
     "duplicate_on_statement": _warning("A batch is on the statement twice", RESOLVE),
@@ -146,4 +158,4 @@ _MESSAGING = {
     "receiver_failing": _warning("A receiver is not taking our events", RESOLVE),
 }
 
-KINDS = _PAYMENTS | _BANK | _EXCEPTIONS | _ENVELOPES | _PAYOUTS | _MESSAGING
+KINDS = _PAYMENTS | _BANK | EXCEPTIONS | _ENVELOPES | _PAYOUTS | _MESSAGING

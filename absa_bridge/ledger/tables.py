@@ -12,6 +12,8 @@ from absa_bridge.ledger.statuses import FileState, SetState, TransmissionState
 # A payment's key is its request's key times this, plus its place in the request. So a request is one
 # range of keys, key order is sending order, and a million payments change in a few statements.
 STRIDE = 10_000_000
+GRACE = dt.timedelta(minutes=15)
+"""Payments that came so lately are not late."""
 
 
 class Meta(NamedTuple):
@@ -76,6 +78,14 @@ class Request(NamedTuple):
     # The layout that read its file, and the key of the first request of that import.
     layout: str | None
     import_pk: Big | None
+    # Kept as payments move, so that `status` need not read a million of them.
+    pending_cents: Annotated[Big, column(default=0, server_default="0")]
+    # Those that are held, but neither by an operator nor by the stop list.
+    guarded: Annotated[Big, column(default=0, server_default="0")]
+    guarded_cents: Annotated[Big, column(default=0, server_default="0")]
+    # GRACE after it came or a person queued it again, or when it was first sent if that is sooner.
+    # Null if release 0.1.0 received it.
+    expected_at: dt.datetime | None
 
 
 requests = table(
@@ -136,6 +146,7 @@ class Tally(NamedTuple):
     profile: Annotated[str, column(primary_key=True, foreign_key="profiles.name")]
     status: Annotated[str, column(primary_key=True)]
     payments: Big
+    cents: Annotated[Big, column(default=0, server_default="0")]
 
 
 tallies = table("tallies", Tally)

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import groupby
 from typing import Literal, NamedTuple
@@ -13,8 +13,9 @@ from absa_bridge.ledger import attention
 from absa_bridge.ledger.attention import Item
 from absa_bridge.ledger.columns import total
 from absa_bridge.ledger.key_ranges import Span, joined, pieces, request_of, spans_of
+from absa_bridge.ledger.owed import owed_item
 from absa_bridge.ledger.statuses import Status
-from absa_bridge.ledger.tables import payments, requests
+from absa_bridge.ledger.tables import GRACE, payments, requests
 from absa_bridge.ledger.transaction import Transaction
 
 
@@ -57,6 +58,9 @@ class Move:
         return status in self.source and self.under in (None, contra_pk)
 
 
+STOPPED_ACCOUNT = 4
+"""The bit of the stop list's guard. Such a debit order is not meant to go, and so is never late."""
+
 IN_SPAN = payments.c.pk.between(bindparam("first"), bindparam("last"))
 _STATE = (payments.c.status, payments.c.contra_pk, payments.c.item)
 _GROUPS = (
@@ -66,23 +70,33 @@ _GROUPS = (
         total(payments.c.amount_cents),
         func.min(payments.c.pk),
         func.max(payments.c.pk),
+        payments.c.guard,
     )
     .where(IN_SPAN)
-    .group_by(*_STATE)
+    .group_by(*_STATE, payments.c.guard)
 )
 _KEYS = select(payments.c.status, payments.c.contra_pk, payments.c.pk).where(IN_SPAN).order_by(payments.c.pk)
+EXPECTED_AT = func.coalesce(requests.c.expected_at, requests.c.received_at)
+_NOW = bindparam("now", type_=requests.c.expected_at.type)
 _RECOUNT = (
     update(requests)
     .where(requests.c.pk == bindparam("request"))
     .values(
         pending=requests.c.pending + bindparam("more_pending"),
         held=requests.c.held + bindparam("more_held"),
+        pending_cents=requests.c.pending_cents + bindparam("more_pending_cents"),
+        guarded=requests.c.guarded + bindparam("more_guarded"),
+        guarded_cents=requests.c.guarded_cents + bindparam("more_guarded_cents"),
         waiting_since=case(
             ((requests.c.pending == 0) & (requests.c.waiting_since < bindparam("today")), bindparam("today")),
             else_=requests.c.waiting_since,
         ),
     )
     .returning(requests.c.profile)
+)
+_RECOUNT_SENT = _RECOUNT.values(expected_at=case((EXPECTED_AT > _NOW, _NOW), else_=EXPECTED_AT))
+_RECOUNT_QUEUED = _RECOUNT.values(
+    expected_at=case((requests.c.pending == 0, bindparam("after_grace", type_=_NOW.type)), else_=EXPECTED_AT)
 )
 
 
@@ -111,7 +125,9 @@ def matching(tx: Transaction, spans: Iterable[Span], condition: ColumnElement[bo
 class _Found:
     spans: list[Span] = field(default_factory=list)
     statuses: Counter[str] = field(default_factory=Counter)
-    cents: int = 0
+    cents: Counter[str] = field(default_factory=Counter)
+    guarded: int = 0
+    guarded_cents: int = 0
     contras: set[int | None] = field(default_factory=set)
     items: dict[str, Moved] = field(default_factory=dict)
 
@@ -123,9 +139,12 @@ def _find(tx: Transaction, spans: list[Span], how: Move) -> _Found:
         groups = [row for row in tx.execute(_GROUPS, bounds) if how.takes(row[0], row[1])]
         if not groups:
             continue
-        for status, contra_pk, item, count, cents, _, _ in groups:
+        for status, contra_pk, item, count, cents, _, _, guard in groups:
             found.statuses[status] += count
-            found.cents += cents
+            found.cents[status] += cents
+            if _is_guarded(status, bool(item), guard):
+                found.guarded += count
+                found.guarded_cents += cents
             found.contras.add(contra_pk)
             if item:
                 before = found.items.get(item, Moved())
@@ -145,17 +164,14 @@ def _move_in_request(
     found = _find(tx, spans, how)
     if not found.spans:
         return Moved()
-    count = found.statuses.total()
+    count, cents = found.statuses.total(), found.cents.total()
+    if how.to == "rejected" and how.item is None:
+        how = replace(how, item=owed_item(tx, request_pk))
     _write(tx, found.spans, how, place and (place.contra_pk, place.sequence - spans[0][0]))
 
-    change: Counter[str] = Counter({how.to: count})
-    change.subtract(found.statuses)
-    recount = {"more_pending": change["pending"], "more_held": change["held"], "today": tx.now.date()}
-    profile = tx.execute(_RECOUNT, recount | {"request": request_pk}).scalar_one()
-    for status, difference in change.items():
-        tx.tally[profile, status] += difference
+    profile = _recount(tx, request_pk, found, how)
 
-    data: dict[str, object] = {"from": found.statuses, "count": count, "cents": found.cents}
+    data: dict[str, object] = {"from": found.statuses, "count": count, "cents": cents}
     if how.reason:
         data["reason"] = how.reason._asdict()
     contra_pks = {place.contra_pk} if place else found.contras
@@ -165,10 +181,42 @@ def _move_in_request(
 
     if how.item:
         attention.open_item(tx, how.item)
-        attention.count_payments(tx, how.item.id, count, found.cents)
+        attention.count_payments(tx, how.item.id, count, cents)
     for id, left in found.items.items():
         attention.count_payments(tx, id, -left.payments, -left.cents)
-    return Moved(count, found.cents)
+    return Moved(count, cents)
+
+
+def _is_guarded(status: str, under_item: bool, guard: int) -> bool:
+    return status == "held" and under_item and guard != STOPPED_ACCOUNT
+
+
+def _recount(tx: Transaction, request_pk: int, found: _Found, how: Move) -> str:
+    """Returns the request's profile."""
+    count, cents = found.statuses.total(), found.cents.total()
+    change: Counter[str] = Counter({how.to: count})
+    change.subtract(found.statuses)
+    change_cents: Counter[str] = Counter({how.to: cents})
+    change_cents.subtract(found.cents)
+    guarded = _is_guarded(how.to, bool(how.item), how.guard)
+    values = {
+        "request": request_pk,
+        "today": tx.now.date(),
+        "more_pending": change["pending"],
+        "more_pending_cents": change_cents["pending"],
+        "more_held": change["held"],
+        "more_guarded": guarded * count - found.guarded,
+        "more_guarded_cents": guarded * cents - found.guarded_cents,
+    }
+    statement = _RECOUNT
+    if how.to == "submitted":
+        statement, values["now"] = _RECOUNT_SENT, tx.now
+    elif how.to == "pending" and "submitted" not in found.statuses:
+        statement, values["after_grace"] = _RECOUNT_QUEUED, tx.now + GRACE
+    profile: str = tx.execute(statement, values).scalar_one()
+    for status, difference in change.items():
+        tx.tally[profile, status] += difference
+    return profile
 
 
 def record_status(

@@ -16,7 +16,7 @@ from absa_bridge.formats.common import Kind
 from absa_bridge.ledger.columns import among, insert_many
 from absa_bridge.ledger.key_ranges import Span, request_span, spans_of
 from absa_bridge.ledger.rows import all_rows
-from absa_bridge.ledger.tables import STRIDE, Payment, events, payments, requests
+from absa_bridge.ledger.tables import GRACE, STRIDE, Payment, events, payments, requests
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.ledger.transitions import record_status
 from absa_bridge.payments.all_or_none import store_new
@@ -201,7 +201,7 @@ class Queue:
             sizes = {"key": request.pk, "name": request.name, "size": request.size, "pending": request.size}
             if self.layout:
                 sizes |= {"layout": self.layout, "import_pk": self.queued.requests[0].pk}
-            self.tx.execute(_CLOSE, sizes)
+            self.tx.execute(_CLOSE, sizes | {"pending_cents": request.cents})
             self.tx.tally[profile, "pending"] += request.size
             data = {"from": {}, "count": request.size, "cents": request.cents, "text": text}
             record_status(self.tx, "pending", [request.span], data, profile)
@@ -269,6 +269,7 @@ class Queue:
             "name": terms.name or "",
             "origin": self.origin,
             "received_at": self.tx.now,
+            "expected_at": self.tx.now + GRACE,
             "waiting_since": max(self.tx.now.date(), terms.date or dt.date.min),
         }
         pk = self.tx.execute(_OPEN, values).scalar_one()
