@@ -6,10 +6,17 @@ The statement selects the tuple's fields in their order, as `select(table)` does
 from collections.abc import Mapping
 from typing import Any, TypeVar
 
-from sqlalchemy import Connection, Executable
+from sqlalchemy import ColumnElement, Connection, Executable, Select, Table, select
 
 Row = TypeVar("Row", bound=tuple[Any, ...])
 Values = Mapping[str, Any] | None
+
+
+def select_fields(row: type[Row], *tables: Table, **named: ColumnElement[Any]) -> Select[*tuple[Any, ...]]:
+    """Each field is the expression of its name, or else the column of the first table that has it."""
+    columns: dict[str, ColumnElement[Any]] = {one.name: one for table in reversed(tables) for one in table.c}
+    columns |= named
+    return select(*(columns[field].label(field) for field in row.__annotations__))
 
 
 def all_rows(conn: Connection, row: type[Row], statement: Executable, values: Values = None) -> list[Row]:

@@ -6,8 +6,9 @@ from typing import NamedTuple
 from sqlalchemy import Connection, exists, select
 
 from absa_bridge.ledger.columns import total
-from absa_bridge.ledger.files import Record
+from absa_bridge.ledger.rows import all_rows, first_row
 from absa_bridge.ledger.tables import contras, items, profiles, sets, transmissions
+from absa_bridge.reconciliation.evidence_rows import FILED_STATEMENTS, FiledStatement
 from absa_bridge.reconciliation.statement_gaps import in_order
 from absa_bridge.reconciliation.tables import IS_AWAITED, IS_ENTRY, lines, matches, statements
 
@@ -52,10 +53,12 @@ def efts_awaiting_statement(conn: Connection, account_number: str) -> int:
     return conn.execute(accepted).scalar_one() + conn.execute(submitted).scalar_one()
 
 
-def _latest_statement(conn: Connection, account: str) -> Record | None:
+def _latest_statement(conn: Connection, account: str) -> FiledStatement | None:
     """A test statement counts only for an account that has no live one."""
     for mode in ("live", "test"):
-        counted = select(statements).filter_by(account=account, mode=mode, counted=True)
-        if last := conn.execute(counted.order_by(statements.c.date.desc()).limit(1)).first():
-            return in_order(conn.execute(counted.filter_by(date=last.date)).all())[-1]
+        counted = FILED_STATEMENTS.where(
+            statements.c.account == account, statements.c.mode == mode, statements.c.counted
+        )
+        if last := first_row(conn, FiledStatement, counted.order_by(statements.c.date.desc()).limit(1)):
+            return in_order(all_rows(conn, FiledStatement, counted.where(statements.c.date == last.date)))[-1]
     return None

@@ -4,14 +4,14 @@ import datetime as dt
 from collections.abc import Sequence
 
 from absa_bridge.ledger.attention import Item
-from absa_bridge.ledger.files import Record
 from absa_bridge.money import rand
 from absa_bridge.reconciliation.contra_rules import SETTLING, Line
+from absa_bridge.reconciliation.evidence_rows import FiledContra, FiledLine
 from absa_bridge.reconciliation.exceptions import ExceptionKind, evidence, exception
 from absa_bridge.text import mask, plural
 
 
-def missing_exception(contra: Record, due: dt.date) -> Item:
+def missing_exception(contra: FiledContra, due: dt.date) -> Item:
     return exception(
         "missing_on_statement",
         [contra.sha256, contra.line],
@@ -26,7 +26,7 @@ def missing_exception(contra: Record, due: dt.date) -> Item:
 
 
 def line_exception(
-    row: Record, line: Line, about: Sequence[Record], repeated: Sequence[Record], ordinal: int
+    row: FiledLine, line: Line, about: Sequence[FiledContra], repeated: Sequence[FiledLine], ordinal: int
 ) -> Item | None:
     """`about` are the first of the line's contras. It is the `ordinal`th with this finding for them.
 
@@ -49,11 +49,11 @@ def line_exception(
         profile=about[0].profile if about else row.profile,
         cents=row.cents - about[0].cents if instead else row.cents,
         date=min([row.date, *(contra.action_date for contra in blocked)]),
-        sources=map(evidence, [row, *repeated, *about]),
+        sources=[*map(evidence, [row, *repeated]), *map(evidence, about)],
     )
 
 
-def _describe(line: Line, about: Sequence[Record]) -> tuple[ExceptionKind, str]:
+def _describe(line: Line, about: Sequence[FiledContra]) -> tuple[ExceptionKind, str]:
     match line.finding:
         case "differs" if line.cents == -about[0].cents and line.contras[0].standing == "matched":
             return "amount_differs", (
@@ -87,7 +87,7 @@ def _describe(line: Line, about: Sequence[Record]) -> tuple[ExceptionKind, str]:
     )
 
 
-def _set(contra: Record) -> str:
+def _set(contra: FiledContra) -> str:
     return (
         f"{contra.user_code} generation {contra.generation} "
         f"({plural(contra.payments, 'payment')} dated {contra.action_date})"

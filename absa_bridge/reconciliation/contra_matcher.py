@@ -10,45 +10,22 @@ from collections.abc import Collection
 
 from sqlalchemy import ColumnElement, bindparam, func, or_, select, update
 
+from absa_bridge.ledger.attention import Item
 from absa_bridge.ledger.columns import among
-from absa_bridge.ledger.files import Record
-from absa_bridge.ledger.tables import contras, files, sets, transmissions
+from absa_bridge.ledger.rows import all_rows, one_row
+from absa_bridge.ledger.tables import contras
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.ledger.transitions import Move, move
 from absa_bridge.ledger.user_sets import runs_of_contra
 from absa_bridge.reconciliation import contra_rules
 from absa_bridge.reconciliation.contra_exceptions import line_exception, missing_exception
 from absa_bridge.reconciliation.contra_rules import BY_REFERENCE, SETTLING
-from absa_bridge.reconciliation.exceptions import SOURCE, replace_item
+from absa_bridge.reconciliation.evidence_rows import FILED_CONTRAS, FILED_LINES, FiledContra, FiledLine
+from absa_bridge.reconciliation.exceptions import replace_item
 from absa_bridge.reconciliation.tables import IS_AWAITED, IS_ENTRY, lines, matches, statements
 from calendars import Calendar
 
-_LINES = (
-    select(
-        lines,
-        *SOURCE,
-        *(
-            statements.c[name]
-            for name in ("profile", "mode", "account", "number", "date", "counted", "file_pk")
-        ),
-        (lines.c.pk - statements.c.first_key).label("place"),
-    )
-    .join_from(lines, statements, statements.c.pk == lines.c.statement_pk)
-    .join(files, files.c.pk == statements.c.file_pk)
-    .where(IS_ENTRY)
-)
-_CONTRAS = (
-    select(
-        matches,
-        *SOURCE,
-        *(contras.c[name] for name in ("reference", "action_date", "line", "payments")),
-        sets.c.user_code,
-        sets.c.generation,
-        transmissions.c.date.label("sent"),
-    )
-    .select_from(contras.join(matches).join(sets).join(transmissions))
-    .join(files, files.c.pk == transmissions.c.file_pk)
-)
+_LINES = FILED_LINES.where(IS_ENTRY)
 _LOOSE_LINE = or_(lines.c.finding.is_(None), lines.c.finding.not_in(BY_REFERENCE))
 _LOOSE_CONTRA = matches.c.standing.not_in(BY_REFERENCE)
 _MARK_LINE = update(lines).where(lines.c.pk == bindparam("key"))
@@ -71,8 +48,10 @@ def find_missing(tx: Transaction, calendar: Calendar, mode: str, account: str) -
     latest = tx.execute(select(func.max(statements.c.date)).where(*of_account)).scalar()
     if latest is None:
         return
-    awaited = _CONTRAS.where(IS_AWAITED, matches.c.account == account, matches.c.mode == mode)
-    for row in tx.execute(awaited.where(matches.c.item.is_(None), contras.c.action_date < latest)).all():
+    awaited = FILED_CONTRAS.where(IS_AWAITED, matches.c.account == account, matches.c.mode == mode)
+    for row in all_rows(
+        tx.conn, FiledContra, awaited.where(matches.c.item.is_(None), contras.c.action_date < latest)
+    ):
         due = calendar.next_business_day(row.action_date)
         if due <= latest:
             id = replace_item(tx, None, missing_exception(row, due))
@@ -84,8 +63,8 @@ class _Scope:
 
     def __init__(self, tx: Transaction, mode: str) -> None:
         self.tx, self.mode = tx, mode
-        self.lines: dict[int, tuple[Record, contra_rules.Line]] = {}
-        self.contras: dict[int, tuple[Record, contra_rules.Contra]] = {}
+        self.lines: dict[int, tuple[FiledLine, contra_rules.Line]] = {}
+        self.contras: dict[int, tuple[FiledContra, contra_rules.Contra]] = {}
 
     def load_references(self, references: list[str]) -> None:
         self._load_lines(among(self.tx.conn, lines.c.reference, references))
@@ -96,7 +75,8 @@ class _Scope:
         days = days | self._days()
         while True:
             self._load_contras(_LOOSE_CONTRA & contras.c.action_date.in_(days))
-            amounts = {row.cents for row, _ in (*self.lines.values(), *self.contras.values())}
+            amounts = {row.cents for row, _ in self.lines.values()}
+            amounts |= {row.cents for row, _ in self.contras.values()}
             alike = _LOOSE_LINE & among(self.tx.conn, lines.c.cents, list(amounts))
             self._load_lines(alike & lines.c.processing_date.in_(days))
             self._load_lines(alike & lines.c.effective_date.in_(days))
@@ -111,7 +91,7 @@ class _Scope:
         )
 
     def store_lines(self) -> None:
-        marks = []
+        marks: list[tuple[FiledLine, Item | None, dict[str, object]]] = []
         seen: Counter[tuple[str | None, int | None]] = Counter()
         for row, line in self._lines_in_order():
             about = [self.contras[contra.pk][0] for contra in line.contras[:3]]
@@ -145,7 +125,7 @@ class _Scope:
         if marks:
             self.tx.execute(_MARK_CONTRA, marks)
 
-    def _change(self, before: Record, contra: contra_rules.Contra) -> Move:
+    def _change(self, before: FiledContra, contra: contra_rules.Contra) -> Move:
         if contra.line and contra.standing in SETTLING:
             line = self.lines[contra.line.pk][0]
             text = f"On statement {line.number} of {line.date}"
@@ -155,12 +135,12 @@ class _Scope:
             details["provisional"] = contra.standing == "provisional"
             return Move(["accepted"], "settled", under=contra.pk, details=details)
         # Safe, because nothing is ever sent again from either status.
-        line = self.tx.execute(_LINES.where(lines.c.pk == before.line_pk)).one()
+        line = one_row(self.tx.conn, FiledLine, _LINES.where(lines.c.pk == before.line_pk))
         text = f"Later evidence puts its match on statement {line.number} in doubt."
         details = {"text": text, "file": line.file_pk, "line": line.line}
         return Move(["settled"], "accepted", under=contra.pk, details=details)
 
-    def _lines_in_order(self) -> list[tuple[Record, contra_rules.Line]]:
+    def _lines_in_order(self) -> list[tuple[FiledLine, contra_rules.Line]]:
         return sorted(self.lines.values(), key=lambda one: (one[0].date, one[0].number, one[0].place))
 
     def _days(self) -> set[dt.date]:
@@ -168,7 +148,7 @@ class _Scope:
         return days.union(*(line.days for _, line in self.lines.values()))
 
     def _load_lines(self, wanted: ColumnElement[bool]) -> None:
-        for row in self.tx.execute(_LINES.where(statements.c.mode == self.mode, wanted)):
+        for row in all_rows(self.tx.conn, FiledLine, _LINES.where(statements.c.mode == self.mode, wanted)):
             if row.pk not in self.lines:
                 days = frozenset((row.processing_date, row.effective_date))
                 figures = (row.pk, row.account, row.cents, row.reference, days, max(row.date, *days))
@@ -176,7 +156,9 @@ class _Scope:
                 self.lines[row.pk] = row, line
 
     def _load_contras(self, wanted: ColumnElement[bool]) -> None:
-        for row in self.tx.execute(_CONTRAS.where(matches.c.mode == self.mode, wanted)):
+        for row in all_rows(
+            self.tx.conn, FiledContra, FILED_CONTRAS.where(matches.c.mode == self.mode, wanted)
+        ):
             if row.contra_pk not in self.contras:
                 figures = (row.contra_pk, row.account, row.cents, row.reference, row.sent, row.action_date)
                 self.contras[row.contra_pk] = row, contra_rules.Contra(*figures)

@@ -3,17 +3,18 @@
 import datetime as dt
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, get_args
+from typing import Any, Generic, Literal, TypeVar, get_args
 
 from sqlalchemy import ColumnElement, Select, Table, func, or_, select, update
 
 from absa_bridge.ledger import attention
 from absa_bridge.ledger.attention import Item
 from absa_bridge.ledger.columns import among, total
-from absa_bridge.ledger.files import Record
-from absa_bridge.ledger.tables import files, items
+from absa_bridge.ledger.rows import all_rows
+from absa_bridge.ledger.tables import items
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.money import rand
+from absa_bridge.reconciliation.evidence_rows import Filed, FiledLine, FiledReturn
 
 ExceptionKind = Literal[
     "missing_on_statement",
@@ -29,11 +30,10 @@ KINDS: tuple[ExceptionKind, ...] = get_args(ExceptionKind)
 MAX_SINGLE_ITEMS = 50
 """More exceptions of one kind and origin become a single item, so that `status` stays usable."""
 
-SOURCE = (files.c.name.label("file"), files.c.sha256)
-"""The columns that `evidence` needs, beside `line`."""
+Grouped = TypeVar("Grouped", FiledReturn, FiledLine)
 
 
-def evidence(row: Record) -> dict[str, Any]:
+def evidence(row: Filed) -> dict[str, Any]:
     return {"file": row.file, "sha256": row.sha256, "line": row.line}
 
 
@@ -63,22 +63,25 @@ def replace_item(tx: Transaction, old: str | None, new: Item | None) -> str | No
 
 
 @dataclass(frozen=True)
-class ExceptionGroupSpec:
+class ExceptionGroupSpec(Generic[Grouped]):
     """Rows of one origin with one kind of trouble. There may be a million."""
 
     kind: ExceptionKind
     origin: Sequence[object]
+    row: type[Grouped]
     rows: Select[*tuple[Any, ...]]
-    """With `pk`, `profile`, `date`, `worth` (cents), `mark` (below 2**31) and the evidence."""
+    cents: ColumnElement[int]
+    mark: ColumnElement[int]
+    """Below 2**31. Its sum tells one group of rows from another."""
     condition: ColumnElement[bool]
     """On the table alone."""
-    one: Callable[[Record], Item]
+    one: Callable[[Grouped], Item]
     many: str
     """Follows their number in the text."""
 
 
 def sync_exceptions(
-    tx: Transaction, table: Table, scope: ColumnElement[bool], groups: Sequence[ExceptionGroupSpec]
+    tx: Transaction, table: Table, scope: ColumnElement[bool], groups: Sequence[ExceptionGroupSpec[Grouped]]
 ) -> None:
     """Makes the groups' exceptions the open ones of the rows in `scope`."""
     before = (
@@ -96,9 +99,10 @@ def sync_exceptions(
 
 
 def _open_group(
-    tx: Transaction, table: Table, group: ExceptionGroupSpec, wanted: ColumnElement[bool]
+    tx: Transaction, table: Table, group: ExceptionGroupSpec[Grouped], wanted: ColumnElement[bool]
 ) -> set[str]:
-    first = tx.execute(group.rows.where(wanted).limit(MAX_SINGLE_ITEMS + 1)).all()
+    first = all_rows(tx.conn, group.row, group.rows.where(wanted).limit(MAX_SINGLE_ITEMS + 1))
+    found: list[tuple[Item, ColumnElement[bool]]]
     if len(first) > MAX_SINGLE_ITEMS:
         marked = table.c.item.is_distinct_from
         item = _summary_item(tx, group, wanted, first)
@@ -112,9 +116,11 @@ def _open_group(
 
 
 def _summary_item(
-    tx: Transaction, group: ExceptionGroupSpec, wanted: ColumnElement[bool], first: Sequence[Record]
+    tx: Transaction, group: ExceptionGroupSpec[Grouped], wanted: ColumnElement[bool], first: Sequence[Grouped]
 ) -> Item:
-    rows = group.rows.where(wanted).subquery()
+    rows = (
+        group.rows.add_columns(group.cents.label("worth"), group.mark.label("mark")).where(wanted).subquery()
+    )
     sums = select(func.count(), total(func.abs(rows.c.worth)), total(rows.c.mark), func.min(rows.c.date))
     count, cents, mark, date = tx.execute(sums).one()
     return exception(

@@ -1,17 +1,18 @@
 """Unpaids that rejected a payment, and that no statement shows. In time they are exceptions."""
 
 import datetime as dt
+from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, delete, exists, func, insert, select
 
 from absa_bridge.ledger.attention import IS_OPEN, Item
 from absa_bridge.ledger.columns import among
-from absa_bridge.ledger.files import Record
-from absa_bridge.ledger.tables import contras, files, items, payments
+from absa_bridge.ledger.rows import all_rows
+from absa_bridge.ledger.tables import contras, items
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.money import rand
+from absa_bridge.reconciliation.evidence_rows import FILED_RETURNS, RETURN_MARK, FiledReturn
 from absa_bridge.reconciliation.exceptions import (
-    SOURCE,
     ExceptionGroupSpec,
     ExceptionKind,
     evidence,
@@ -25,13 +26,14 @@ from calendars import Calendar
 _KIND: ExceptionKind = "missing_on_statement"
 _HAS_NO_LINE = IS_RETURNED & ~exists().where(pairs.c.return_pk == returns.c.pk).correlate(returns)
 _GROUP = (returns.c.profile, returns.c.mode, returns.c.own_account, returns.c.date)
-_EXCEPTION_ROWS = (
-    select(returns, *SOURCE, payments.c.id, returns.c.amount_cents.label("worth"))
-    .add_columns((returns.c.digest % 2**31 + returns.c.sequence).label("mark"))
-    .join_from(awaited_unpaids, returns, returns.c.pk == awaited_unpaids.c.pk)
-    .join(files, files.c.pk == returns.c.file_pk)
-    .join(payments, payments.c.pk == returns.c.payment_pk)
-)
+_AWAITED = FILED_RETURNS.join(awaited_unpaids, awaited_unpaids.c.pk == returns.c.pk)
+
+
+class _Group(NamedTuple):
+    profile: str
+    mode: str
+    own_account: str
+    date: dt.date
 
 
 def await_lines(tx: Transaction, touched: ColumnElement[bool]) -> None:
@@ -46,7 +48,7 @@ def find_missing_unpaids(tx: Transaction, calendar: Calendar) -> None:
     opened = tx.execute(select(items.c.id).where(IS_OPEN, items.c.kind == _KIND)).scalars().all()
     unresolved = awaited_unpaids.c.item.is_(None) | among(tx.conn, awaited_unpaids.c.item, opened)
     waiting = returns.c.pk.in_(select(awaited_unpaids.c.pk).where(unresolved))
-    groups = tx.execute(select(*_GROUP).where(waiting).distinct().order_by(*_GROUP)).all()
+    groups = all_rows(tx.conn, _Group, select(*_GROUP).where(waiting).distinct().order_by(*_GROUP))
     if not groups:
         return
     sync_exceptions(
@@ -59,7 +61,7 @@ def _of_return(*conditions: ColumnElement[bool]) -> ColumnElement[bool]:
     return exists().where(returns.c.pk == awaited_unpaids.c.pk, *conditions).correlate(awaited_unpaids)
 
 
-def _exception_group(tx: Transaction, calendar: Calendar, group: Record) -> ExceptionGroupSpec:
+def _exception_group(tx: Transaction, calendar: Calendar, group: _Group) -> ExceptionGroupSpec[FiledReturn]:
     """A line is due by the business day after its OUTPUT, or after its action date if that is later."""
     of_account = (statements.c.account == group.own_account, statements.c.mode == group.mode)
     day = tx.execute(select(func.max(statements.c.date)).where(*of_account)).scalar() or group.date
@@ -73,14 +75,17 @@ def _exception_group(tx: Transaction, calendar: Calendar, group: Record) -> Exce
     return ExceptionGroupSpec(
         _KIND,
         list(group),
-        _EXCEPTION_ROWS,
+        FiledReturn,
+        _AWAITED,
+        returns.c.amount_cents,
+        RETURN_MARK,
         _of_return(*in_group, _HAS_NO_LINE, overdue),
         _exception,
         f"unpaids of {group.date} are on no statement of account {mask(group.own_account)}",
     )
 
 
-def _exception(row: Record) -> Item:
+def _exception(row: FiledReturn) -> Item:
     return exception(
         _KIND,
         [row.profile, row.user_code, row.transmission_date, row.sequence, row.digest],
@@ -88,7 +93,7 @@ def _exception(row: Record) -> Item:
         f"account {mask(row.own_account)} has an UNPAID line for it. Look for the amount in the report's "
         "other activity, or ask the bank how it was booked.",
         profile=row.profile,
-        cents=row.worth,
+        cents=row.amount_cents,
         date=row.date,
         sources=[evidence(row)],
     )

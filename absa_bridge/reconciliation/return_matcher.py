@@ -15,26 +15,21 @@ from absa_bridge.formats.codes import OWN_FUNDS, unpaid_meaning
 from absa_bridge.ledger import attention
 from absa_bridge.ledger.attention import Item
 from absa_bridge.ledger.columns import among
-from absa_bridge.ledger.files import Record, file_by_key
+from absa_bridge.ledger.files import file_by_key
 from absa_bridge.ledger.key_ranges import request_of
-from absa_bridge.ledger.tables import contras, files, members, payments, sets, transmissions
+from absa_bridge.ledger.tables import contras, members, payments, sets, transmissions
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.ledger.transitions import Move, Reason, move
-from absa_bridge.money import rand
 from absa_bridge.reconciliation.bulk_rows import BATCH
 from absa_bridge.reconciliation.contra_rules import is_same_account
 from absa_bridge.reconciliation.corrections import Corrections
 from absa_bridge.reconciliation.double_acceptance import keep_paid
 from absa_bridge.reconciliation.exceptions import (
-    SOURCE,
-    ExceptionGroupSpec,
-    evidence,
-    exception,
     sync_exceptions,
 )
+from absa_bridge.reconciliation.return_exceptions import exception_groups
 from absa_bridge.reconciliation.stop_rules import stop_after
 from absa_bridge.reconciliation.tables import ReturnOutcome, ReturnType, returns
-from absa_bridge.text import mask
 
 
 class Batch(NamedTuple):
@@ -128,7 +123,7 @@ def match_returns(tx: Transaction, batch: Batch, wanted: ColumnElement[bool]) ->
             _carry_out(tx, batch, runs)
             judged.extend(run.first.pk + step for run in runs for step in range(run.length))
     stop_after(tx, batch.profile, judged)
-    sync_exceptions(tx, returns, batch.rows, _exception_groups(batch))
+    sync_exceptions(tx, returns, batch.rows, exception_groups(*batch))
 
 
 def _accepted_runs(tx: Transaction, batch: Batch) -> list[tuple[int, int, int, int]]:
@@ -273,69 +268,3 @@ def _unfunded_item(tx: Transaction, profile: str, file_pk: int) -> Item:
     )
     source = {"file": file.name, "sha256": file.sha256, "line": None}
     return Item(id, "own_funds", text, profile, date=file.date, evidence=[source])
-
-
-_EXCEPTION_ROWS = (
-    select(
-        returns,
-        *SOURCE,
-        payments.c.id,
-        payments.c.amount_cents.label("sent_cents"),
-        # All of it even where it differs by a cent: that much came back, and no payment was rejected.
-        returns.c.amount_cents.label("worth"),
-        (returns.c.digest % 2**31 + returns.c.sequence).label("mark"),
-    )
-    .join(files, files.c.pk == returns.c.file_pk)
-    .outerjoin(payments, payments.c.pk == returns.c.payment_pk)
-)
-
-
-def _exception_groups(batch: Batch) -> list[ExceptionGroupSpec]:
-    many = f"unpaids and redirects for {batch.user_code} of {batch.transmission_date}"
-    unmatched = returns.c.outcome.in_(
-        [ReturnOutcome.UNMATCHED, ReturnOutcome.SECOND, ReturnOutcome.OTHER_ACCOUNT]
-    )
-    differs = returns.c.outcome == ReturnOutcome.DIFFERS
-    return [
-        ExceptionGroupSpec(
-            "unmatched_return",
-            batch,
-            _EXCEPTION_ROWS,
-            unmatched,
-            _exception,
-            f"{many} match no accepted payment",
-        ),
-        ExceptionGroupSpec(
-            "amount_differs",
-            batch,
-            _EXCEPTION_ROWS,
-            differs,
-            _exception,
-            f"{many} differ from their payments",
-        ),
-    ]
-
-
-def _exception(row: Record) -> Item:
-    what = "A redirect"
-    if row.type == ReturnType.UNPAID:
-        what = f"An unpaid ({row.reason}, {unpaid_meaning(row.reason, row.qualifier)})"
-    trouble = {
-        "unmatched": "belongs to no payment of an accepted set. Its REPLY may still come. If another system "
-        "sent it, adopt that INPUT.",
-        "second": f"is the second for payment {row.id}, and differs from the other. Ask the bank.",
-        "other_account": f"has the numbers of payment {row.id}, which went to another account. No payment "
-        "was changed. Ask the bank which payment it means.",
-        "differs": f"has the numbers of payment {row.id}, which was for {rand(row.sent_cents or 0)}. The "
-        "payment is left as it was. Ask the bank.",
-    }[row.outcome]
-    return exception(
-        "amount_differs" if row.outcome == ReturnOutcome.DIFFERS else "unmatched_return",
-        [row.profile, row.user_code, row.transmission_date, row.sequence, row.digest],
-        f"{what} of {rand(row.amount_cents)} for account {mask(row.account_number)}, {row.user_code} "
-        f"sequence {row.sequence} of {row.transmission_date}, {trouble}",
-        profile=row.profile,
-        cents=row.worth,
-        date=row.date,
-        sources=[evidence(row)],
-    )

@@ -7,11 +7,11 @@ from itertools import groupby, pairwise
 from sqlalchemy import func, select, update
 
 from absa_bridge.ledger.attention import Item
-from absa_bridge.ledger.files import Record
-from absa_bridge.ledger.tables import files
+from absa_bridge.ledger.rows import all_rows
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.money import rand
-from absa_bridge.reconciliation.exceptions import SOURCE, evidence, exception, replace_item
+from absa_bridge.reconciliation.evidence_rows import FILED_STATEMENTS, FiledStatement
+from absa_bridge.reconciliation.exceptions import evidence, exception, replace_item
 from absa_bridge.reconciliation.tables import statements
 from absa_bridge.text import mask
 
@@ -24,8 +24,8 @@ def check_continuity(tx: Transaction, mode: str, account: str, day: dt.date) -> 
     of_account = (statements.c.account == account) & (statements.c.mode == mode)
     before = tx.execute(select(func.max(date)).where(of_account, date < day)).scalar() or day
     after = tx.execute(select(func.min(date)).where(of_account, date > day)).scalar() or day
-    around = select(statements, *SOURCE).join(files).where(of_account, date.between(before, after))
-    rows = tx.execute(around).all()
+    around = FILED_STATEMENTS.where(of_account, date.between(before, after))
+    rows = all_rows(tx.conn, FiledStatement, around)
 
     counted = in_order([row for row in rows if row.counted])
     found = {row.pk: _gap(previous, row) for previous, row in pairwise(counted)}
@@ -38,9 +38,9 @@ def check_continuity(tx: Transaction, mode: str, account: str, day: dt.date) -> 
             tx.execute(update(statements).filter_by(pk=row.pk), {"item": id})
 
 
-def in_order(of_account: Sequence[Record]) -> list[Record]:
+def in_order(of_account: Sequence[FiledStatement]) -> list[FiledStatement]:
     """By date, and within a day by number, which may roll over."""
-    ordered: list[Record] = []
+    ordered: list[FiledStatement] = []
     for _, group in groupby(sorted(of_account, key=lambda row: (row.date, row.number)), lambda row: row.date):
         of_day = list(group)
         highest = of_day[-1].number
@@ -48,7 +48,7 @@ def in_order(of_account: Sequence[Record]) -> list[Record]:
     return ordered
 
 
-def _gap(previous: Record, row: Record) -> Item | None:
+def _gap(previous: FiledStatement, row: FiledStatement) -> Item | None:
     # Whether the bank starts again at 0 or at 1 is not known.
     numbers = (0, 1) if previous.number == LAST_STATEMENT else (previous.number + 1,)
     troubles = []
@@ -72,7 +72,7 @@ def _gap(previous: Record, row: Record) -> Item | None:
     )
 
 
-def _other_version(row: Record, counted: Record) -> Item:
+def _other_version(row: FiledStatement, counted: FiledStatement) -> Item:
     return exception(
         "statement_gap",
         [row.mode, row.account, row.number, row.date, row.digest],
@@ -86,5 +86,5 @@ def _other_version(row: Record, counted: Record) -> Item:
     )
 
 
-def _title(row: Record) -> str:
+def _title(row: FiledStatement) -> str:
     return f"Statement {row.number} of account {mask(row.account)}, dated {row.date},"

@@ -2,30 +2,28 @@
 
 import datetime as dt
 from array import array
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from sqlalchemy import BigInteger, Select, cast, delete, exists, literal, select, union_all
 
 from absa_bridge.ledger.attention import Item
 from absa_bridge.ledger.columns import among
-from absa_bridge.ledger.files import Record
-from absa_bridge.ledger.tables import files
+from absa_bridge.ledger.rows import all_rows
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.money import rand
 from absa_bridge.reconciliation.bulk_rows import BATCH, insert_all
+from absa_bridge.reconciliation.evidence_rows import FILED_LINES, LINE_PLACE, FiledLine
 from absa_bridge.reconciliation.exceptions import (
-    SOURCE,
     ExceptionGroupSpec,
     evidence,
     exception,
     sync_exceptions,
 )
-from absa_bridge.reconciliation.tables import LineSort, lines, pairs, returns, statements
+from absa_bridge.reconciliation.tables import LineSort, Statement, lines, pairs, returns, statements
 from absa_bridge.text import mask
 
 _ON_STATEMENT = lines.join(statements, statements.c.pk == lines.c.statement_pk)
-_PLACE = lines.c.pk - statements.c.first_key
 _UNPAID, _LINE = 0, 1
 
 
@@ -41,7 +39,7 @@ def pair_unpaids(tx: Transaction, likenesses: Select[*tuple[Any, ...]], since: d
         return
     tx.execute(delete(pairs).where(pairs.c.line_pk.in_(touched)))
     shown = touched.where(statements.c.counted).with_only_columns(
-        lines.c.likeness, statements.c.date, literal(_LINE), statements.c.number, _PLACE, lines.c.pk
+        lines.c.likeness, statements.c.date, literal(_LINE), statements.c.number, LINE_PLACE, lines.c.pk
     )
     unshown = select(
         returns.c.likeness.label("likeness"),
@@ -55,11 +53,13 @@ def pair_unpaids(tx: Transaction, likenesses: Select[*tuple[Any, ...]], since: d
     in_time = select(both.c.likeness, both.c.side, both.c.pk).order_by(*list(both.c)[:-1])
     found = tx.execute(in_time.execution_options(yield_per=BATCH))
     insert_all(tx.conn, pairs, ("line_pk", "return_pk"), _paired(found))
-    for statement in tx.execute(select(statements).where(among(tx.conn, statements.c.pk, keys))).all():
+    for statement in all_rows(
+        tx.conn, Statement, select(statements).where(among(tx.conn, statements.c.pk, keys))
+    ):
         _sync_statement(tx, statement)
 
 
-def _paired(in_time: Iterable[Record]) -> Iterator[tuple[int, int]]:
+def _paired(in_time: Iterable[Sequence[int]]) -> Iterator[tuple[int, int]]:
     """A line takes the latest unpaid that was sent by then: last month's may look just the same."""
     current = None
     waiting = array("q")
@@ -73,21 +73,14 @@ def _paired(in_time: Iterable[Record]) -> Iterator[tuple[int, int]]:
             yield key, waiting.pop()
 
 
-_EXCEPTION_ROWS = select(
-    lines,
-    *SOURCE,
-    *(statements.c[name] for name in ("profile", "mode", "account", "number", "date")),
-    lines.c.cents.label("worth"),
-    _PLACE.label("place"),
-    (cast(_PLACE, BigInteger) * _PLACE % (2**31 - 1)).label("mark"),
-).select_from(_ON_STATEMENT.join(files, files.c.pk == statements.c.file_pk))
-
-
-def _sync_statement(tx: Transaction, statement: Record) -> None:
+def _sync_statement(tx: Transaction, statement: Statement) -> None:
     group = ExceptionGroupSpec(
         "unmatched_return",
         [statement.mode, statement.account, statement.number, statement.date],
-        _EXCEPTION_ROWS,
+        FiledLine,
+        FILED_LINES,
+        lines.c.cents,
+        cast(LINE_PLACE, BigInteger) * LINE_PLACE % (2**31 - 1),
         (lines.c.sort == LineSort.UNPAID) & ~exists().where(pairs.c.line_pk == lines.c.pk),
         _exception,
         f"UNPAID lines on statement {statement.number} of account {mask(statement.account)} are in no OUTPUT",
@@ -96,7 +89,7 @@ def _sync_statement(tx: Transaction, statement: Record) -> None:
     sync_exceptions(tx, lines, scope, [group] if statement.counted else [])
 
 
-def _exception(row: Record) -> Item:
+def _exception(row: FiledLine) -> Item:
     words = " ".join(row.reference.split())
     return exception(
         "unmatched_return",

@@ -6,10 +6,11 @@ from itertools import groupby, pairwise
 
 from sqlalchemy import ColumnElement, case, select
 
-from absa_bridge.ledger.tables import files
+from absa_bridge.ledger.rows import all_rows
+from absa_bridge.reconciliation.evidence_rows import FILED_STATEMENTS, FiledStatement
 from absa_bridge.reconciliation.statement_gaps import in_order
 from absa_bridge.reconciliation.tables import LineSort, lines, matches, statements
-from absa_bridge.reports.period import Period, Row, source, source_headings
+from absa_bridge.reports.period import Period, Row, source_headings
 from absa_bridge.reports.section import Section
 from absa_bridge.reports.totals import ACCOUNT, IS_EFT, IS_OURS, OF_STATEMENT, summed
 from absa_bridge.text import mask
@@ -51,11 +52,8 @@ def balances(period: Period) -> tuple[Section, Section]:
     )
     sums = {(row.mode, row.account, row.step): row.cents for row in period.conn.execute(by_step)}
 
-    said = (
-        statements.c[name] for name in ("mode", "account", "number", "date", "opening_cents", "closing_cents")
-    )
-    held = select(*said, *source(files, statements.c.line)).join_from(statements, files).where(wanted)
-    found = period.conn.execute(held.order_by(statements.c.mode, statements.c.account))
+    held = FILED_STATEMENTS.where(wanted).order_by(statements.c.mode, statements.c.account)
+    found = all_rows(period.conn, FiledStatement, held)
     accounts: list[Row] = []
     each: list[Row] = []
     for (mode, account), group in groupby(found, lambda row: (row.mode, row.account)):

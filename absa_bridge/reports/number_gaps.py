@@ -5,28 +5,53 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
+from typing import Any, NamedTuple
 
-from sqlalchemy import select
+from sqlalchemy import ColumnElement, literal, select
 
 from absa_bridge.clock import ZONE
 from absa_bridge.formats.common import LAST_NUMBER
-from absa_bridge.ledger.files import Record
+from absa_bridge.ledger.rows import all_rows, first_row, select_fields
 from absa_bridge.ledger.tables import events, files, profiles, sets, transmissions
-from absa_bridge.reconciliation.exceptions import SOURCE
 from absa_bridge.reports.period import Period, Row, source_headings
 from absa_bridge.reports.section import Section
 from absa_bridge.text import plural
 
+
+class _Accepted(NamedTuple):
+    """An accepted set with its file. For the file alone, the set's fields are empty."""
+
+    pk: int
+    number: int
+    date: dt.date
+    adopted: bool
+    built_at: dt.datetime
+    file: str
+    sha256: str
+    line: int
+    kind: str
+    user_code: str
+    generation: int
+    first_sequence: int
+    last_sequence: int
+
+
+_SOURCE = {"file": files.c.name, "sha256": files.c.sha256}
+_NO_SET: dict[str, ColumnElement[Any]] = {
+    "line": literal(1),
+    **dict.fromkeys(("kind", "user_code"), literal("")),
+    **dict.fromkeys(("generation", "first_sequence", "last_sequence"), literal(0)),
+}
+_SENT = transmissions.join(files, files.c.pk == transmissions.c.file_pk)
 _FILES = (
-    select(transmissions, *SOURCE)
-    .join(files, files.c.pk == transmissions.c.file_pk)
+    select_fields(_Accepted, transmissions, **_SOURCE, **_NO_SET)
+    .select_from(_SENT)
     .where(transmissions.c.state == "accepted")
 )
-_OF_SET = ("kind", "user_code", "generation", "first_sequence", "last_sequence", "line")
 _SETS = (
-    _FILES.add_columns(*(sets.c[name] for name in _OF_SET))
-    .join(sets, sets.c.transmission_pk == transmissions.c.pk)
-    .where(sets.c.state == "accepted")
+    select_fields(_Accepted, transmissions, sets, **_SOURCE)
+    .select_from(_SENT.join(sets, sets.c.transmission_pk == transmissions.c.pk))
+    .where(transmissions.c.state == "accepted", sets.c.state == "accepted")
     .order_by(sets.c.pk)
 )
 
@@ -82,30 +107,32 @@ class _Proof:
     def check(self) -> None:
         within = _FILES.where(transmissions.c.profile == self.profile, self.period.has(transmissions.c.date))
         before = self._last_before_period(None)
-        last_sets: dict[str, Record | None] = {}
-        for file in _in_order(self.conn.execute(within).all()):
+        last_sets: dict[str, _Accepted | None] = {}
+        for file in _in_order(all_rows(self.conn, _Accepted, within)):
             self._link("transmission", before, file, _after(before.number if before else 0), file.number)
             before = file
-            for row in self.conn.execute(_SETS.where(transmissions.c.pk == file.pk)).all():
+            for row in all_rows(self.conn, _Accepted, _SETS.where(transmissions.c.pk == file.pk)):
                 if row.user_code not in last_sets:
                     last_sets[row.user_code] = self._last_before_period(row.user_code)
                 self._link_set(last_sets[row.user_code], row)
                 last_sets[row.user_code] = row
 
-    def _last_before_period(self, user_code: str | None) -> Record | None:
+    def _last_before_period(self, user_code: str | None) -> _Accepted | None:
         rows = _SETS.where(sets.c.user_code == user_code) if user_code else _FILES
         rows = rows.where(transmissions.c.profile == self.profile, transmissions.c.date < self.period.first)
-        latest = self.conn.execute(rows.order_by(None).order_by(transmissions.c.date.desc()).limit(1)).first()
+        latest = first_row(
+            self.conn, _Accepted, rows.order_by(None).order_by(transmissions.c.date.desc()).limit(1)
+        )
         if latest is None:
             return None
-        return _in_order(self.conn.execute(rows.where(transmissions.c.date == latest.date)).all())[-1]
+        return _in_order(all_rows(self.conn, _Accepted, rows.where(transmissions.c.date == latest.date)))[-1]
 
-    def _link_set(self, before: Record | None, row: Record) -> None:
+    def _link_set(self, before: _Accepted | None, row: _Accepted) -> None:
         self._link("generation", before, row, _after(before.generation if before else 0), row.generation)
         expected = before.last_sequence + 1 if before and before.date == row.date else 1
         self._link("sequence", before, row, expected, row.first_sequence)
 
-    def _link(self, what: str, before: Record | None, row: Record, expected: int, found: int) -> None:
+    def _link(self, what: str, before: _Accepted | None, row: _Accepted, expected: int, found: int) -> None:
         name = "Transmissions" if what == "transmission" else f"{row.user_code} {what}s"
         chain = self.chains.setdefault(name, _Chain(name, found))
         chain.last = row.last_sequence if what == "sequence" else found
@@ -118,10 +145,10 @@ class _Proof:
         self.breaks.append(
             {"profile": self.profile, "chain": name, "date": str(row.date)}
             | {"expected": expected, "found": found, "explanation": explanation}
-            | {"file": row.file, "sha256": row.sha256, "line": 1 if what == "transmission" else row.line}
+            | {"file": row.file, "sha256": row.sha256, "line": row.line}
         )
 
-    def _explain(self, what: str, before: Record | None, row: Record, found: int) -> str | None:
+    def _explain(self, what: str, before: _Accepted | None, row: _Accepted, found: int) -> str | None:
         for change in self.changes:
             if change.at > row.built_at or (before and change.at < _sent_no_earlier_than(before)):
                 continue
@@ -135,12 +162,12 @@ class _Proof:
         return None
 
 
-def _sent_no_earlier_than(file: Record) -> dt.datetime:
+def _sent_no_earlier_than(file: _Accepted) -> dt.datetime:
     """An adopted file may have come to this ledger long after it went."""
     return dt.datetime.combine(file.date, dt.time.min, ZONE) if file.adopted else file.built_at
 
 
-def _number(numbers: Row, what: str, row: Record) -> int | None:
+def _number(numbers: Row, what: str, row: _Accepted) -> int | None:
     """From one side of a `numbers.set` event."""
     if what != "transmission":
         numbers = numbers["services"].get(row.kind, {})
@@ -153,9 +180,9 @@ def _after(number: int) -> int:
     return number % LAST_NUMBER + 1
 
 
-def _in_order(rows: Sequence[Record]) -> list[Record]:
+def _in_order(rows: Sequence[_Accepted]) -> list[_Accepted]:
     """As the bank took them. Ours were built in that order, but a day's files can be adopted in any."""
-    ordered: list[Record] = []
+    ordered: list[_Accepted] = []
     for _, group in groupby(sorted(rows, key=lambda row: (row.date, row.pk)), lambda row: row.date):
         of_day = list(group)
         if any(row.adopted for row in of_day):

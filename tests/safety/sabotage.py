@@ -49,16 +49,12 @@ def no_lock():
 
 def no_check_of_ids():
     """A row whose id is known is queued again beside the first."""
-    unknown = Queue._unknown
 
-    def all_new(queue, batch, ids):
-        new = unknown(queue, batch, ids)
-        for terms, rows in batch.items():
-            again = [(row[0], f"{row[1]}-again", *row[2:]) for row in rows if row not in new[terms]]
-            new[terms] = [*new[terms], *again]
-        return new
+    def queue_again(queue, given, known):
+        terms, row = given
+        queue.add({terms: [(row[0], f"{row[1]}-again", *row[2:])]})
 
-    return patch.object(Queue, "_unknown", all_new)
+    return patch.object(Queue, "_skip_or_refuse", queue_again)
 
 
 def no_check_of_look_alikes():
