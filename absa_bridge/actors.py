@@ -2,10 +2,16 @@
 
 import os
 import pwd
-from dataclasses import dataclass
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from enum import StrEnum
 
 from absa_bridge.errors import Forbidden
+
+# No user of the operating system has a colon in the name, so the trail cannot mistake one sort for another.
+USER_PREFIX = "user:"
+KEY_PREFIX = "key:"
 
 
 class Role(StrEnum):
@@ -46,6 +52,15 @@ class Actor:
     """None is all of them."""
     has_shell: bool = False
     """Whoever has the service account's shell is above all roles, but is nobody's second person."""
+    password_stamp: str = field(default="", repr=False)
+    """Of a user. It changes with the password."""
+    sudo_user: str | None = field(default=None, compare=False)
+    """Of a user who signed in on the command line. The shell's own name has it already."""
+
+    @property
+    def user_name(self) -> str | None:
+        """None for a key, the shell and the system."""
+        return self.name.removeprefix(USER_PREFIX) if self.name.startswith(USER_PREFIX) else None
 
     def may(self, right: Right) -> bool:
         if self.has_shell:
@@ -55,6 +70,10 @@ class Actor:
     def sees(self, profile: str | None) -> bool:
         """What belongs to no profile, such as a payout, is for those who are limited to none."""
         return self.profiles is None or profile in self.profiles
+
+    def sees_all(self, profiles: Iterable[str] | None) -> bool:
+        """None is every profile."""
+        return self.sees(None) if profiles is None else all(map(self.sees, profiles))
 
     def require(self, right: Right) -> None:
         if not self.may(right):
@@ -77,4 +96,11 @@ def shell_user() -> Actor:
         name = pwd.getpwuid(os.getuid()).pw_name
     except KeyError:
         name = f"uid {os.getuid()}"
-    return Actor(name, has_shell=True)
+    if name == SYSTEM.name:
+        name += f" (uid {os.getuid()})"
+    return Actor(f"{name} (sudo by {by})" if (by := sudo_user()) else name, has_shell=True)
+
+
+def sudo_user() -> str | None:
+    """Whom sudo says it ran this for. The shell's owner can set it, so it is cut down to a plain name."""
+    return re.sub(r"[^\w.@\\$-]", "?", os.environ.get("SUDO_USER", ""), flags=re.ASCII)[:64] or None

@@ -13,8 +13,8 @@ import typer
 from typer.core import TyperGroup
 
 from absa_bridge.commands.common import complain, say
-from absa_bridge.commands.table import GROUPS
-from absa_bridge.errors import DEBUG_VARIABLE, describe
+from absa_bridge.commands.table import GROUPS, SHELL_ONLY
+from absa_bridge.errors import DEBUG_VARIABLE, Forbidden, describe
 
 
 @cache
@@ -91,12 +91,23 @@ def start(
         Path | None,
         typer.Option(metavar="FILE", help="The settings. Else $ABSA_BRIDGE_CONFIG, else ./absa-bridge.yaml."),
     ] = None,
+    user: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME", help="Act as this user. The password is asked, or $ABSA_BRIDGE_PASSWORD."
+        ),
+    ] = None,
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
     ] = False,
 ) -> None:
     """Pay and collect through Absa's host-to-host files: never twice, and reconciled to the cent."""
     ctx.obj = config
+    if user is not None and ctx.invoked_subcommand in SHELL_ONLY:
+        text = (
+            f"`{ctx.invoked_subcommand}` is for the service account, and acts as no user. Leave out --user."
+        )
+        raise Forbidden(text, code="shell_only")
     log = logging.getLogger("absa_bridge")
     log.handlers = [_Printer()]
     log.setLevel(logging.DEBUG if os.environ.get(DEBUG_VARIABLE) else logging.INFO)

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -10,8 +11,9 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from absa_bridge.actors import Actor, shell_user
+from absa_bridge.actors import Actor, shell_user, sudo_user
 from absa_bridge.clock import parse_date
+from absa_bridge.errors import InvalidInput
 from absa_bridge.text import plural, printable
 
 if TYPE_CHECKING:
@@ -20,6 +22,7 @@ if TYPE_CHECKING:
 
 NEEDS_ATTENTION = 3
 MAX_REASON = 500
+PASSWORD_VARIABLE = "ABSA_BRIDGE_PASSWORD"
 
 
 def _reason(text: str | None) -> str | None:
@@ -42,6 +45,10 @@ OptionalReason = Annotated[
     str | None, typer.Option(callback=_reason, help="Why, for the audit trail. Only --dry-run needs none.")
 ]
 Profile = Annotated[str | None, typer.Option(metavar="NAME", help="Needed only if several could be meant.")]
+Profiles = Annotated[
+    list[str] | None,
+    typer.Option("--profile", metavar="NAME", help="Only this profile. Repeat it for several."),
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON value, for scripts.")]
 Encoding = Annotated[str | None, typer.Option(help="Of a file that is not UTF-8, such as cp1252.")]
 Order = Annotated[
@@ -71,7 +78,27 @@ def open_bridge(ctx: typer.Context) -> "Bridge":
 
 def open_as(ctx: typer.Context) -> tuple["Bridge", Actor]:
     """The first two arguments of every operation."""
-    return open_bridge(ctx), shell_user()
+    bridge = open_bridge(ctx)
+    if (name := named_user(ctx)) is None:
+        return bridge, shell_user()
+    from absa_bridge.operations.sign_in import sign_in
+
+    password = os.environ.get(PASSWORD_VARIABLE) or ask_password(
+        f"Password of {name}", f"Set {PASSWORD_VARIABLE}."
+    )
+    return bridge, sign_in(bridge, name, password, sudo_user=sudo_user())
+
+
+def named_user(ctx: typer.Context) -> str | None:
+    """What was given with --user."""
+    name: str | None = ctx.find_root().params.get("user")
+    return name
+
+
+def ask_password(prompt: str, otherwise: str) -> str:
+    if not sys.stdin.isatty():
+        raise InvalidInput(f"There is no terminal to ask for a password on. {otherwise}", code="no_terminal")
+    return str(typer.prompt(printable(prompt), hide_input=True, err=True))
 
 
 def exit_if_attention(bridge: "Bridge", *, quietly: bool = False) -> None:

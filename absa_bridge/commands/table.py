@@ -64,3 +64,6 @@ GROUPS = {
         Entry("payouts", "payouts", "Pay IBANs through a bank's REST API."),
     ],
 }
+
+SHELL_ONLY = {"demo", "init", "simulate", *(entry.name for entry in GROUPS["Servers"])}
+"""They check no role, so they refuse --user and do not ignore it."""

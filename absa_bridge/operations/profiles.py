@@ -1,5 +1,7 @@
 """Which profiles an operation is about, given who asks."""
 
+from collections.abc import Collection
+
 from absa_bridge.actors import Actor
 from absa_bridge.bridge import Bridge
 
@@ -17,3 +19,11 @@ def pick_profile(bridge: Bridge, actor: Actor, name: str | None) -> str:
         return visible[0]
     actor.require_profile(name)
     return bridge.settings.pick_profile(name)
+
+
+def profiles_to_give(bridge: Bridge, actor: Actor, names: Collection[str] | None) -> list[str] | None:
+    """For a user or a key. No names is all profiles, which gives None. Nobody gives more than they have."""
+    if not names:
+        actor.require_profile(None)
+        return None
+    return sorted({pick_profile(bridge, actor, name) for name in names})

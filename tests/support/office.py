@@ -25,6 +25,7 @@ from tests.support.templates import copy_sqlite_template
 ROOT = Path(__file__).parents[2]
 WEDNESDAY_MORNING = datetime(2027, 2, 3, 9, 0, tzinfo=ZONE)
 SQLITE = "sqlite:///ledger.db"
+PASSWORD = "correct horse"
 OWN_BRANCH, OWN_ACCOUNT = "632005", "4034186661"
 
 
@@ -125,19 +126,29 @@ class Office:
             self.config.write_text(text)
         return {"ABSA_BRIDGE_CONFIG": str(self.config), "ABSA_BRIDGE_NOW": self.now.isoformat()}
 
-    def __call__(self, *arguments, exit=(0, 3)):
-        result = CliRunner().invoke(app, list(map(str, arguments)), env=self.environment())
+    def __call__(self, *arguments, exit=(0, 3), input=None, env=None):
+        env = self.environment() | (env or {})
+        result = CliRunner().invoke(app, list(map(str, arguments)), env=env, input=input)
         assert "Unexpected" not in result.stderr, result.stderr
         assert result.exception is None or isinstance(result.exception, SystemExit), result.exception
         assert result.exit_code in (exit if isinstance(exit, tuple) else (exit,)), result.output
         return result
 
-    def refusal(self, *arguments):
+    def refusal(self, *arguments, **options):
         """The code with which the command is refused."""
-        error = self(*arguments, exit=1).exception
+        error = self(*arguments, exit=1, **options).exception
         while not isinstance(error, BridgeError):
             error = error.__context__
         return error.code
+
+    def add_user(self, name, *roles, profiles=()):
+        """From the shell. Gives the office as that user: `thandi("hold", ...)`, `thandi.queue(...)`."""
+        options = [f"--role={role}" for role in roles] + [f"--profile={one}" for one in profiles]
+        self("users", "add", name, *options, "--password-stdin", input=PASSWORD, exit=0)
+        return self.as_user(name)
+
+    def as_user(self, name, password=PASSWORD):
+        return SignedIn(self, name, password)
 
     def start(self, *arguments, env=None, script=ROOT / "cli.py", **options):
         """A real process, killed at the end of the test if it still runs."""
@@ -212,3 +223,28 @@ class Office:
     def paid(self):
         """The references of what the bank paid, by its own record."""
         return [one.reference for one in self.bank.paid]
+
+
+class SignedIn:
+    """Runs an office's commands with `--user`."""
+
+    def __init__(self, office, name, password):
+        self.office, self.name, self.password = office, name, password
+        self.csv = office.csv
+
+    def __call__(self, *arguments, env=None, **options):
+        env = {"ABSA_BRIDGE_PASSWORD": self.password} | (env or {})
+        return self.office("--user", self.name, *arguments, env=env, **options)
+
+    def actor(self, bridge):
+        """For calling operations directly."""
+        from absa_bridge.operations.sign_in import sign_in
+
+        return sign_in(bridge, self.name, self.password)
+
+    json = Office.json
+    refusal = Office.refusal
+    queue = Office.queue
+    payment = Office.payment
+    statuses = Office.statuses
+    attention = Office.attention

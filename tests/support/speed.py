@@ -5,9 +5,10 @@ import os
 import shutil
 import sys
 import tempfile
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from pathlib import Path
 
+import argon2
 import typer.testing
 import yaml
 from sqlalchemy import Engine, event
@@ -30,6 +31,7 @@ def speed_up():
     _compile_sql_once()
     _parse_yaml_once()
     typer.testing._get_command = cache(typer.testing._get_command)
+    argon2.PasswordHasher = partial(argon2.PasswordHasher, time_cost=1, memory_cost=8, parallelism=1)
     gc.set_threshold(50_000, 20, 20)
     # Else every process that a test starts compiles the source again.
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
