@@ -128,6 +128,8 @@ class Payment(NamedTuple):
     # The caller's own codes: for the person, and for the account in the books.
     payee: str | None
     ledger_code: str | None
+    # Its row in the file of its request, if that came in one.
+    source_row: int | None
 
 
 payments = table(
