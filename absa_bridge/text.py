@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 NAMED = 5
+KIND_NOUNS = {"eft": "EFT", "debit_order": "debit order"}
 
 
 def mask(account_number: str) -> str:

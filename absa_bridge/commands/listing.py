@@ -14,7 +14,7 @@ from absa_bridge.commands.common import open_as, parse_day, print_json, print_ta
 from absa_bridge.formats.common import Kind
 from absa_bridge.ledger.statuses import Status
 from absa_bridge.money import decimal, rand
-from absa_bridge.text import mask, spreadsheet_text
+from absa_bridge.text import KIND_NOUNS, mask, plural, spreadsheet_text
 
 app = typer.Typer()
 
@@ -60,8 +60,12 @@ def list_payments(
         first_day=day or first_day,
         last_day=day or last_day,
     )
-    with operations.list_payments(*open_as(ctx), wanted) as payments:
+    bridge, actor = open_as(ctx)
+    with operations.list_payments(bridge, actor, wanted) as payments:
         (common.print_json_list if as_json else _print_csv if as_csv else _print_payments)(payments)
+    if not (as_json or as_csv):
+        for name, (count, cents) in operations.total_of_payments(bridge, actor, wanted).items():
+            say(f"Total: {plural(count, KIND_NOUNS[name])}, {rand(cents)}.")
 
 
 def _reason(payment: dict[str, Any]) -> str:
@@ -69,10 +73,16 @@ def _reason(payment: dict[str, Any]) -> str:
     return f"{reason['code'] or ''} {reason['text']}".strip() if reason else ""
 
 
+def _day(payment: dict[str, Any]) -> str | None:
+    return (
+        f"due {payment['due_date']}" if payment["status"] in ("pending", "held") else payment["action_date"]
+    )
+
+
 def _print_payments(payments: Iterable[dict[str, Any]]) -> None:
     rows = [
         (one["id"], one["kind"], one["status"], one["account_name"], mask(one["account_number"]),
-         rand(one["amount_cents"]), one["action_date"], _reason(one))
+         rand(one["amount_cents"]), _day(one), _reason(one))
         for one in islice(payments, SHOWN_ROWS + 1)
     ]  # fmt: skip
     if not rows:
@@ -98,7 +108,7 @@ def _print_csv(payments: Iterable[dict[str, Any]]) -> None:
     )
     numbers = ("amount_cents", "action_date", "transmission", "generation", "sequence")
     writer = csv.writer(sys.stdout)
-    writer.writerow([*texts, "amount", *numbers, "reason"])
+    writer.writerow([*texts, "amount", *numbers, "reason", "due_date", "from_account"])
     for one in payments:
         writer.writerow(
             [
@@ -106,6 +116,8 @@ def _print_csv(payments: Iterable[dict[str, Any]]) -> None:
                 decimal(one["amount_cents"]),
                 *(one[name] for name in numbers),
                 spreadsheet_text(_reason(one)),
+                one["due_date"],
+                spreadsheet_text(one["from_account"] or ""),
             ]
         )
 

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from sqlalchemy import Connection, select, update
 
 from absa_bridge.bridge import Bridge
+from absa_bridge.exchange.rejection_summary import RejectionSummary
 from absa_bridge.exchange.reply_rules import Judgement, Outcome, SentSet, judge_file
 from absa_bridge.exchange.set_outcomes import TransmissionCloser
 from absa_bridge.formats.codes import OUT_OF_SEQUENCE
@@ -78,6 +79,7 @@ class _ReplyHandler:
         self.profile = transmission.profile
         self.title = f"Transmission {transmission.number}"
         self.closer = TransmissionCloser(tx, transmission, file)
+        self.summary = RejectionSummary(tx, bridge, self.profile)
         self.sets = sets_of(tx.conn, transmission.pk)
         self.contras: dict[int, list[Contra]] = defaultdict(list)
         of_file = select(contras).join(sets).where(sets.c.transmission_pk == transmission.pk)
@@ -90,6 +92,11 @@ class _ReplyHandler:
         }
 
     def rejected(self) -> str:
+        why = self._void()
+        self.summary.read()
+        return " ".join([why, *self.summary.rest()])
+
+    def _void(self) -> str:
         messages = self.reply.messages
         said = "; ".join(f"{message.code} {_text_of(message)}" for message in messages) or "no reason given"
         why = f"The bank rejected transmission {self.transmission.number} whole ({said})."
@@ -118,6 +125,8 @@ class _ReplyHandler:
                 self._accept(user_set, verdict)
             else:
                 self._reject(user_set, verdict, judgement)
+        if outcomes[Outcome.ACCEPTED] < len(self.sets):
+            self.summary.read()
         note = f"{outcomes[Outcome.ACCEPTED]:,} of {plural(len(self.sets), 'set')} accepted."
         self.closer.close_accepted(self.bridge, note)
         if outcomes[Outcome.OUT_OF_STEP]:
@@ -127,7 +136,7 @@ class _ReplyHandler:
             halt(self.tx, self.profile, f"{self.title}: the REPLY {self.file.name} leaves out {left_out}.")
         self._check_for_unsent_sets()
         self._check_totals()
-        return f"{self.title}: {note}"
+        return " ".join([*self.summary.cause(), *self.summary.rest()]) or f"{self.title}: {note}"
 
     def late(self) -> str:
         """The file is no longer in flight: it was answered, voided or given up."""

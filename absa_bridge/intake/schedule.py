@@ -11,11 +11,10 @@ from absa_bridge.exchange.sequencer import action_date
 from absa_bridge.formats.common import Kind
 from absa_bridge.money import rand
 from absa_bridge.payments.queue import NewRequest
-from absa_bridge.text import first_few, plural
+from absa_bridge.text import KIND_NOUNS, first_few, plural
 
 YEAR = dt.timedelta(days=366)
 MOST_LINES = 100
-NOUNS = {"eft": "EFT", "debit_order": "debit order"}
 
 
 class Scheduled(NamedTuple):
@@ -39,7 +38,7 @@ def schedule_lines(schedule: Sequence[Scheduled]) -> list[str]:
         if leaving:
             when = f"Leaves on {_day(leaving.day)}, dated {_day(leaving.action_date)}."
         lines.append(
-            f"  {request.name}: {plural(request.size, NOUNS[terms.kind])} ({rand(request.cents)}), "
+            f"  {request.name}: {plural(request.size, KIND_NOUNS[terms.kind])} ({rand(request.cents)}), "
             f"profile {terms.profile}, own account {terms.account}. {when}"
         )
     if len(schedule) > MOST_LINES:

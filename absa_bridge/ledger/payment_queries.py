@@ -52,6 +52,8 @@ PAYMENT = (
         payments.c.reason_source,
         payments.c.reason_code,
         payments.c.reason_text,
+        requests.c.waiting_since.label("due_date"),
+        func.coalesce(requests.c.account, requests.c.own_account).label("from_account"),
         payments.c.pk,
         payments.c.request_pk,
     )
@@ -86,6 +88,8 @@ class PaymentView(NamedTuple):
     reason_source: str | None
     reason_code: str | None
     reason_text: str | None
+    due_date: dt.date
+    from_account: str | None
     pk: int
     request_pk: int
 
@@ -117,6 +121,12 @@ def as_json(row: Sequence[Any]) -> Json:
         payment[name] = payment[name] and payment[name].isoformat()
     source, code, text = row[len(FIELDS) : len(FIELDS) + 3]
     payment["reason"] = source and {"source": source, "code": code, "text": text}
+    return payment
+
+
+def as_listed(row: PaymentView) -> Json:
+    payment = as_json(row)
+    payment["due_date"], payment["from_account"] = row.due_date.isoformat(), row.from_account
     return payment
 
 
@@ -153,6 +163,23 @@ def list_payments(
             if len(page) < size:
                 break
             first = page[-1].pk + 1
+
+
+def list_totals(conn: Connection, wanted: Filter, profiles: Profiles = None) -> dict[str, tuple[int, int]]:
+    """The count and cents of each kind, since money paid and money collected do not add up."""
+    statement = (
+        select(requests.c.kind, func.count(), total(payments.c.amount_cents))
+        .join_from(payments, requests, requests.c.pk == payments.c.request_pk)
+        .outerjoin(contras, contras.c.pk == payments.c.contra_pk)
+        .where(*_payment_conditions(wanted), *of_profiles(profiles))
+        .group_by(requests.c.kind)
+    )
+    totals: dict[str, tuple[int, int]] = {}
+    for first, last in _key_ranges(conn, wanted, 0):
+        for kind, count, cents in conn.execute(statement.where(payments.c.pk.between(first, last))):
+            before = totals.get(kind, (0, 0))
+            totals[kind] = before[0] + count, before[1] + cents
+    return totals
 
 
 def _key_ranges(conn: Connection, wanted: Filter, after: int) -> list[tuple[int, int]]:

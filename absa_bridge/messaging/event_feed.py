@@ -17,10 +17,16 @@ from sqlalchemy import Connection, bindparam, select
 from absa_bridge.ledger.files import Record
 from absa_bridge.ledger.key_ranges import Span, pieces
 from absa_bridge.ledger.payment_queries import PAYMENT, Json, as_json
-from absa_bridge.ledger.tables import contras, events, members, meta, payments, sets, transmissions
+from absa_bridge.ledger.tables import contras, events, items, members, meta, payments, sets, transmissions
 
-PAYMENT_KINDS = ("payment.accepted", "payment.rejected", "payment.settled", "payment.held")
-ATTENTION = "attention.opened"
+PAYMENT_KINDS = (
+    "payment.accepted",
+    "payment.rejected",
+    "payment.settled",
+    "payment.held",
+    "payment.cancelled",
+)
+OPENED, CLOSED = "attention.opened", "attention.closed"
 BATCH = 1000
 # How much of the trail one read looks through, so that a long stretch without outcomes cannot hold a pass.
 WINDOW = 100_000
@@ -28,7 +34,7 @@ WINDOW = 100_000
 _PUBLISHED = (
     select(events)
     .where(events.c.pk.between(bindparam("first"), bindparam("last")))
-    .where(events.c.kind.in_([*PAYMENT_KINDS, ATTENTION]) | events.c.data.contains('"publish":'))
+    .where(events.c.kind.in_([*PAYMENT_KINDS, OPENED, CLOSED]) | events.c.data.contains('"publish":'))
     .order_by(events.c.pk)
     .limit(BATCH)
 )
@@ -97,8 +103,11 @@ def _contents(conn: Connection, event: Record, done: int) -> Iterator[Json]:
         for span in _without_first(data["spans"], done):
             for piece in pieces(span, BATCH):
                 yield from _payments_as_of(conn, event, data, piece)
-    elif not done and event.kind == ATTENTION:
+    elif not done and event.kind == OPENED:
         yield {"id": data["id"], "kind": data["kind"], "text": data["text"], "profile": event.profile}
+    elif not done and event.kind == CLOSED:
+        kind = conn.scalar(select(items.c.kind).where(items.c.id == data["id"]))
+        yield {"id": data["id"], "kind": kind, "profile": event.profile}
     elif not done and "publish" in data:
         yield data["publish"]
 
@@ -114,7 +123,9 @@ def _payments_as_of(conn: Connection, event: Record, data: Json, span: Span) -> 
     """As they were just after the event, whatever has become of them since."""
     bounds = {"first": span[0], "last": span[1]}
     state = {"status": event.kind.removeprefix("payment."), "reason": data.get("reason")}
-    numbers = _numbers(conn, data["contra"], span) if "contra" in data else {}
+    # A cancelled payment has no numbers, even if it once went in a set that the bank rejected.
+    is_numbered = "contra" in data and event.kind != "payment.cancelled"
+    numbers = _numbers(conn, data["contra"], span) if is_numbered else {}
     earlier: dict[int, Json] = defaultdict(dict)
     corrections = conn.execute(_CORRECTIONS, bounds | {"request": event.request_pk}).all()
     for correction in sorted(corrections, key=lambda correction: -correction.pk):

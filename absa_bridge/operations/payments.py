@@ -25,7 +25,15 @@ def list_payments(bridge: Bridge, actor: Actor, wanted: Filter) -> Iterator[Iter
     actor.require(Right.READ)
     wanted = replace(wanted, profile=_profile(bridge, actor, wanted.profile))
     with bridge.ledger.read() as conn:
-        yield map(as_json, payment_queries.list_payments(conn, wanted, actor.profiles))
+        yield map(payment_queries.as_listed, payment_queries.list_payments(conn, wanted, actor.profiles))
+
+
+def total_of_payments(bridge: Bridge, actor: Actor, wanted: Filter) -> dict[str, tuple[int, int]]:
+    """The count and cents of each kind, over all that `list_payments` gives."""
+    actor.require(Right.READ)
+    wanted = replace(wanted, profile=_profile(bridge, actor, wanted.profile))
+    with bridge.ledger.read() as conn:
+        return payment_queries.list_totals(conn, wanted, actor.profiles)
 
 
 def page_of_payments(bridge: Bridge, actor: Actor, wanted: Filter, *, after: int, limit: int) -> Json:

@@ -14,7 +14,7 @@ def test_payment_json_keeps_to_the_contract(office):
             **{"branch_code": "250655", "account_number": "62000000001", "account_name": "A Naidoo"},
             **{"reference": "INV 1", "action_date": "2027-02-03", "transmission": 1, "generation": 1},
             **{"sequence": 1, "reason": None, "profile": "main", "date": None},
-            **{"payee": None, "ledger_code": None},
+            **{"payee": None, "ledger_code": None, "due_date": "2027-02-03", "from_account": "operating"},
         }
     ]
 
@@ -48,6 +48,19 @@ def test_list_filters(office, options, ids):
     rows = payment("P1", request="wages"), payment("D1", kind="debit_order", account_number="77")
     office.pay(*rows, payment("LATER", date="2027-03-01"))
     assert [one["id"] for one in office.json("list", *options)] == ids
+
+
+def test_list_shows_when_unsent_payments_are_due_and_totals_all_rows(office, monkeypatch):
+    monkeypatch.setattr("absa_bridge.commands.listing.SHOWN_ROWS", 1)
+    office.queue(
+        payment("P1", date="2027-03-01"), payment("P2", amount="5"), payment("D1", kind="debit_order")
+    )
+    table = office("list", "--status", "pending").stdout
+    assert "due 2027-03-01" in table
+    assert "Total: 2 EFTs, R24.99." in table
+    assert "Total: 1 debit order, R19.99." in table
+    header, first, *_ = csv.reader(io.StringIO(office("list", "--csv").stdout))
+    assert (header[-2:], first[-2:]) == (["due_date", "from_account"], ["2027-03-01", "operating"])
 
 
 def test_listing_masks_accounts_and_text_stays_text(sqlite_office):

@@ -17,6 +17,10 @@ def publish(bridge, *ids):
             tx.record("thing.done", {"publish": {"id": id}})
 
 
+def as_shown(office, id):
+    return {name: value for name, value in office.payment(id).items() if name != "history"}
+
+
 @pytest.mark.both_databases
 def test_an_event_shows_the_payment_as_it_was_then(office, hook):
     office.bank.refuse_account("666")
@@ -28,7 +32,7 @@ def test_an_event_shows_the_payment_as_it_was_then(office, hook):
         lambda: (office("retry", "P1", "--account-number", "777", "--reason", "Typo"), office.exchange()),
     ):
         step()
-        shown = {one["id"]: one for one in office.json("list")}
+        shown = {id: as_shown(office, id) for id in ("P1", "P2")}
         then.append((office.now.isoformat(), shown["P1"]))
         office.wait(days=1)
     hook.add_to(office)
@@ -50,8 +54,11 @@ def test_a_settlement_and_an_unpaid_are_published_with_their_numbers(office, hoo
     office.bank.send_output()
     office("run")
 
-    assert hook.heard()[2:] == [("P1", "settled"), ("P2", "settled"), ("P2", "rejected")]
-    assert [hook.events[2]["data"], hook.events[4]["data"]] == office.json("list")
+    assert hook.heard()[2:5] == [("P1", "settled"), ("P2", "settled"), ("P2", "rejected")]
+    assert [hook.events[2]["data"], hook.events[4]["data"]] == [
+        as_shown(office, "P1"),
+        as_shown(office, "P2"),
+    ]
 
 
 @pytest.mark.both_databases
@@ -63,7 +70,12 @@ def test_new_attention_items_and_marked_events_are_published_and_nothing_else(of
     office("run")
 
     (item,) = office.attention()
-    assert hook.heard() == [("P2", "held"), (item["id"], "attention.opened"), ("T1", "thing.done")]
+    assert hook.heard() == [
+        ("P2", "held"),
+        (item["id"], "attention.opened"),
+        ("P1", "cancelled"),
+        ("T1", "thing.done"),
+    ]
 
 
 def test_a_failure_inside_a_set_resumes_there_with_the_same_id(office, hook, monkeypatch):
@@ -73,15 +85,15 @@ def test_a_failure_inside_a_set_resumes_there_with_the_same_id(office, hook, mon
     office("cancel", "P2", "--reason", "Leaves a gap")
     office.exchange()
     hook.add_to(office)
-    hook.faults.extend([None] * 4 + [Drop()])
+    hook.faults.extend([None] * 5 + [Drop()])
     assert "Webhook 1" in office("run", exit=0).stderr
     office.wait(minutes=1)
     office("run", exit=0)
     office("run", exit=0)
 
-    assert [id for id, _ in hook.heard()] == ["P0", "P1", "P3", "P4", "P5", "P5", "P6", "P7", "P8"]
-    assert hook.events[4] == hook.events[5]
-    assert len({event["id"] for event in hook.events}) == 8
+    assert [id for id, _ in hook.heard()] == ["P2", "P0", "P1", "P3", "P4", "P5", "P5", "P6", "P7", "P8"]
+    assert hook.events[5] == hook.events[6]
+    assert len({event["id"] for event in hook.events}) == 9
     assert [one.headers["webhook-id"] for one in hook.requests] == [one["id"] for one in hook.events]
 
 
@@ -237,3 +249,15 @@ def test_nothing_is_kept_without_a_receiver(sqlite_office):
     publisher.deliver_events(bridge)
     with bridge.ledger.read() as conn:
         assert conn.execute(select(cursors)).all() == []
+
+
+def test_cancellations_and_closed_items_are_events(office, hook):
+    hook.add_to(office)
+    office.settings["guards"] = {"payment_limit": "10"}
+    office.queue(payment("P1"))
+    (item,) = office.attention()
+    office("cancel", "P1", "--reason", "too much")
+    office("run")
+    heard = {event["type"]: event["data"] for event in hook.events}
+    assert (heard["payment.cancelled"]["id"], heard["payment.cancelled"]["status"]) == ("P1", "cancelled")
+    assert heard["attention.closed"] == {"id": item["id"], "kind": "held", "profile": "main"}
