@@ -18,7 +18,7 @@ TIMED_KINDS = (*overdue.KINDS, *overdue_payouts.KINDS, STALLED)
 
 
 def needing_attention(bridge: Bridge, conn: Connection) -> list[Item]:
-    stored = [item for item in attention.open_items(conn) if item.kind not in TIMED_KINDS]
+    stored = attention.folded(item for item in attention.open_items(conn) if item.kind not in TIMED_KINDS)
     timed = _timed_items(bridge, conn, bridge.clock())
     return stored + [item for item in timed if not attention.is_resolved(conn, item.id)]
 

@@ -65,6 +65,11 @@ def _print_preview(preview: "Preview") -> None:
         print_table(columns, rows, title=title, right=["Generation", "Payments", "Total"])
     else:
         say(f"{name}: nothing would go now. {preview.why_nothing_goes}")
+    if (link := preview.link).failing_since:
+        say(
+            f"{name}: the exchange with the bank has failed since {link.failing_since:%a %Y-%m-%d %H:%M}, "
+            f"last at {link.failed_at:%H:%M}: {link.error}"
+        )
     if plan.held:
         say(f"{name}: a guard would hold {plural(plan.held, 'payment')}.")
 

@@ -6,6 +6,7 @@ import typer
 
 from absa_bridge.commands import common
 from absa_bridge.commands.common import open_as, print_json, print_table, say, timestamp
+from absa_bridge.money import rand
 from absa_bridge.text import plural
 
 if TYPE_CHECKING:
@@ -36,7 +37,14 @@ def _as_json(state: "Overview") -> dict[str, object]:
             "in_flight": profile.in_flight and profile.in_flight.number,
             "halted": profile.halted,
             "services": {
-                kind: {"open": service.is_open, "next_cut_off": timestamp(service.next_cut_off)}
+                kind: {
+                    "open": service.is_open,
+                    "next_cut_off": timestamp(service.next_cut_off),
+                    "today": {
+                        name: {"payments": part.payments, "amount_cents": part.cents}
+                        for name, part in service.today._asdict().items()
+                    },
+                }
                 for kind, service in profile.services.items()
             },
         }
@@ -52,14 +60,21 @@ def _as_json(state: "Overview") -> dict[str, object]:
         for job in state.jobs
     }
     attention = [item.as_json() for item in state.attention]
-    return {"payments": state.payments, "attention": attention, "profiles": profiles, "jobs": jobs}
+    return {
+        "payments": state.payments,
+        "attention": attention,
+        "profiles": profiles,
+        "jobs": jobs,
+        "amounts_cents": state.cents,
+        "last_run": timestamp(state.last_run),
+        "last_good_run": timestamp(state.last_good_run),
+    }
 
 
 def _print_status(state: "Overview") -> None:
     counts = state.payments
-    print_table(
-        list(counts), [[f"{count:,}" for count in counts.values()]], title="Payments", right=list(counts)
-    )
+    totals = [(status, f"{count:,}", rand(state.cents[status])) for status, count in counts.items()]
+    print_table(["Status", "Count", "Total"], totals, title="Payments", right=["Count", "Total"])
     rows = [
         (
             name,
@@ -72,6 +87,18 @@ def _print_status(state: "Overview") -> None:
         for kind, service in profile.services.items()
     ]
     print_table(["Profile", "Service", "Now", "Next cut-off", "In flight"], rows)
+    days = [
+        (name, kind, *(f"{count:,} ({rand(cents)})" for count, cents in service.today))
+        for name, profile in state.profiles.items()
+        for kind, service in profile.services.items()
+        if any(count for count, _ in service.today)
+    ]
+    if days:
+        figures = ["Due", "Sent", "Late"]
+        print_table(["Profile", "Service", *figures], days, title="Today", right=figures)
+    for name, profile in state.profiles.items():
+        if since := profile.link.failing_since:
+            say(f"{name}: the exchange with the bank has failed since {since:%a %Y-%m-%d %H:%M}.")
     items = state.attention
     say(f"{plural(len(items), 'item')} for a person:" if items else "Nothing needs attention.")
     for item in items[:SHOWN_ITEMS]:

@@ -1,24 +1,25 @@
 """Attention that comes with time alone, and so is worked out whenever someone looks."""
 
-from collections import defaultdict
 from collections.abc import Iterator
-from datetime import date, datetime, timedelta
+from datetime import datetime, timedelta
 
 from sqlalchemy import Connection, select
 
 from absa_bridge.bridge import Bridge
+from absa_bridge.exchange import delays
 from absa_bridge.exchange.counters import clock_is_behind
 from absa_bridge.exchange.restored import restored_items
+from absa_bridge.exchange.waiting import all_waiting
 from absa_bridge.ledger.attention import CLOCK_BEHIND, RESTORED, Item, item_id
 from absa_bridge.ledger.columns import total
-from absa_bridge.ledger.payment_queries import has_any
 from absa_bridge.ledger.rows import all_rows
 from absa_bridge.ledger.statuses import TransmissionState
-from absa_bridge.ledger.tables import Arriving, Transmission, arriving, requests, transmissions
+from absa_bridge.ledger.tables import Arriving, Transmission, arriving, contras, sets, transmissions
+from absa_bridge.money import rand
 from absa_bridge.remedies import Action
 from absa_bridge.text import plural
 
-KINDS = ("reply_overdue", "unfinished_file", "unsent", RESTORED, CLOCK_BEHIND)
+KINDS = ("reply_overdue", "unfinished_file", RESTORED, CLOCK_BEHIND, *delays.KINDS)
 STALLED_AFTER = timedelta(minutes=10)
 RUN = Action("Fetch and send now", "run")
 
@@ -35,12 +36,14 @@ def overdue_items(bridge: Bridge, conn: Connection, now: datetime) -> Iterator[I
     for name, profile in bridge.settings.profiles.items():
         if why := clock_is_behind(conn, name, profile, now.date()):
             yield Item(item_id(CLOCK_BEHIND, name), CLOCK_BEHIND, why, name)
-    yield from _replies(bridge, conn, now)
+    delayed = delays.delay_items(bridge, conn, now, all_waiting(bridge, conn, now))
+    yield from delayed
+    unreachable = {item.profile for item in delayed if item.kind == delays.BANK_UNREACHABLE}
+    yield from _replies(bridge, conn, now, unreachable)
     yield from _unfinished_files(conn, now)
-    yield from _unsent(bridge, conn, now.date())
 
 
-def _replies(bridge: Bridge, conn: Connection, now: datetime) -> Iterator[Item]:
+def _replies(bridge: Bridge, conn: Connection, now: datetime, unreachable: set[str | None]) -> Iterator[Item]:
     for flight in all_rows(
         conn, Transmission, select(transmissions).where(transmissions.c.ended_at.is_(None))
     ):
@@ -54,12 +57,21 @@ def _replies(bridge: Bridge, conn: Connection, now: datetime) -> Iterator[Item]:
         elif flight.state == TransmissionState.SENT:
             subject = {"reference": flight.reference}
             advice = "has had no REPLY, and nothing else can go. Ask the bank what it has."
+        elif name in unreachable:
+            continue
         else:
             advice = "is not delivered yet. Check the link to the bank. Every run tries again."
-        text = f"Transmission {flight.number} of {since:%Y-%m-%d %H:%M} {advice}"
+        sums = select(total(contras.c.payments), total(contras.c.amount_cents)).select_from(
+            sets.join(contras)
+        )
+        count, cents = conn.execute(sums.where(sets.c.transmission_pk == flight.pk)).one()
+        text = (
+            f"Transmission {flight.number} of {since:%Y-%m-%d %H:%M}, with {plural(count, 'payment')} "
+            f"({rand(cents)}), {advice}"
+        )
         # With the day in its id, resolving it quiets it only until tomorrow: the profile is still blocked.
         id = item_id("reply_overdue", name, flight.pk, since, now.date())
-        yield Item(id, "reply_overdue", text, name, subject=subject)
+        yield Item(id, "reply_overdue", text, name, cents, subject=subject, count=count)
 
 
 def _unfinished_files(conn: Connection, now: datetime) -> Iterator[Item]:
@@ -70,24 +82,3 @@ def _unfinished_files(conn: Connection, now: datetime) -> Iterator[Item]:
         )
         id = item_id("unfinished_file", file.profile, file.name, file.since)
         yield Item(id, "unfinished_file", text, file.profile, subject={"name": file.name})
-
-
-def _unsent(bridge: Bridge, conn: Connection, today: date) -> Iterator[Item]:
-    when = (requests.c.profile, requests.c.waiting_since, requests.c.date)
-    waiting = select(*when, total(requests.c.pending)).where(has_any("pending"), when[1] < today)
-    late: dict[tuple[str, date], int] = defaultdict(int)
-    for name, since, asked, count in conn.execute(waiting.group_by(*when)):
-        # A request for a date is due from that day's start. Any other came some way into its day.
-        whole_day = (
-            bridge.calendar.business_day_from(since)
-            if asked == since
-            else bridge.calendar.next_business_day(since)
-        )
-        if whole_day < today:
-            late[name, since] += count
-    for (name, since), count in sorted(late.items()):
-        text = (
-            f"{plural(count, 'payment')} of profile {name}, due since {since}, did not go for a whole "
-            "business day. Find out why, or hold or cancel them."
-        )
-        yield Item(item_id("unsent", name, since), "unsent", text, name, date=since, count=count)

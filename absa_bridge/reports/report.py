@@ -11,6 +11,7 @@ from absa_bridge.ledger.tables import meta, tallies
 from absa_bridge.money import rand
 from absa_bridge.reports import balances, lists, totals
 from absa_bridge.reports.number_gaps import numbering
+from absa_bridge.reports.owed import still_owed
 from absa_bridge.reports.period import Period, Row
 from absa_bridge.reports.section import Section
 from absa_bridge.reports.verdict import Tables, judge
@@ -48,7 +49,8 @@ class Report:
         self.sections = {section.key: section for section in (*own, *extras)}
         self.tables: Tables = {one.key: one.rows for one in own if isinstance(one.rows, list)}
         lacking = balances.lacking_statements(period, today, self.tables["bridge"])
-        self.verdict = judge(self.tables, lacking, self._remarks(), ended=period.last < today)
+        verdict = judge(self.tables, lacking, self._remarks(), ended=period.last < today)
+        self.verdict = verdict.with_owed(still_owed(period))
 
     @property
     def facts(self) -> Row:

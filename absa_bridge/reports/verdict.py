@@ -1,10 +1,11 @@
 """The report's first words. Nothing is called reconciled while any part of it is unproven."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from absa_bridge.money import rand
+from absa_bridge.reports.owed import Owed
 from absa_bridge.reports.period import Row
 from absa_bridge.text import plural
 
@@ -29,6 +30,23 @@ class Verdict:
     state: Literal["exceptions", "incomplete", "empty", "provisional", "reconciled"]
     text: str
     notes: list[str]
+    owed_cents: int = 0
+
+    @property
+    def tone(self) -> str:
+        """The state whose colour it has. It is not green while a payee is owed."""
+        return "incomplete" if self.owed_cents and self.state != "exceptions" else self.state
+
+    def with_owed(self, owed: Owed) -> "Verdict":
+        text, notes = self.text, list(self.notes)
+        if owed.open.payments:
+            text += f". {rand(owed.open.cents)} is still owed for {plural(owed.open.payments, 'payment')}"
+        if owed.untracked.payments:
+            notes.append(
+                f"{plural(owed.untracked.payments, 'EFT')} of the period ({rand(owed.untracked.cents)}) "
+                "failed and did not go again from here. No item covers them, so check that they were paid."
+            )
+        return replace(self, text=text, notes=notes, owed_cents=owed.open.cents)
 
 
 def judge(tables: Tables, lacking: Iterable[str], remarks: Iterable[str], *, ended: bool) -> Verdict:

@@ -61,7 +61,7 @@ class _Writer:
         sections = [*report.sections.values(), payment_section(report.period)]
         cut = [section.title for section in sections if not self._write_sheet(section)]
         notes = [f"{title}: only the first {MOST_ROWS:,} rows. The CSV report has them all." for title in cut]
-        tone = _TONES.get(report.verdict.state, _WAITING_TONE)
+        tone = _TONES.get(report.verdict.tone, _WAITING_TONE)
         title = self.book.add_format({"bold": True, "font_size": 16, "font_color": tone})
         summary.write_string(0, 0, report.verdict.text, title)
         rows = [
