@@ -8,7 +8,7 @@ from typing import Any, Generic, Literal, TypeVar, get_args
 from sqlalchemy import ColumnElement, Select, Table, func, or_, select, update
 
 from absa_bridge.ledger import attention
-from absa_bridge.ledger.attention import Item
+from absa_bridge.ledger.attention import MAX_SINGLE_ITEMS, Item
 from absa_bridge.ledger.columns import among, total
 from absa_bridge.ledger.rows import all_rows
 from absa_bridge.ledger.tables import items
@@ -26,9 +26,6 @@ ExceptionKind = Literal[
     "statement_gap",
 ]
 KINDS: tuple[ExceptionKind, ...] = get_args(ExceptionKind)
-
-MAX_SINGLE_ITEMS = 50
-"""More exceptions of one kind and origin become a single item, so that `status` stays usable."""
 
 Grouped = TypeVar("Grouped", FiledReturn, FiledLine)
 

@@ -28,6 +28,7 @@ from absa_bridge.reconciliation.exceptions import (
     sync_exceptions,
 )
 from absa_bridge.reconciliation.return_exceptions import exception_groups
+from absa_bridge.reconciliation.redirects import open_redirects
 from absa_bridge.reconciliation.stop_rules import stop_after
 from absa_bridge.reconciliation.tables import ReturnOutcome, ReturnType, returns
 
@@ -89,6 +90,10 @@ class _Run:
     outcome: str
     length: int = 1
 
+    @property
+    def is_redirect(self) -> bool:
+        return self.outcome == ReturnOutcome.MATCHED and self.first.type == ReturnType.REDIRECT
+
     def continues_with(self, row: _Return, sent: _Sent, outcome: str) -> bool:
         first, step = self.first, self.length
         return (
@@ -115,13 +120,17 @@ def match_returns(tx: Transaction, batch: Batch, wanted: ColumnElement[bool]) ->
         return
     accepted = _accepted_runs(tx, batch)
     judged = array("q")
+    redirected = False
     for start in range(0, len(sequences) if accepted else 0, BATCH):
         some = sequences[start : start + BATCH].tolist()
         sent = _sent_with(tx, accepted, some)
         if sent:
             runs = list(_runs(_changes(_load(tx, batch, list(sent)), sent)))
             _carry_out(tx, batch, runs)
+            redirected |= any(run.is_redirect for run in runs)
             judged.extend(run.first.pk + step for run in runs for step in range(run.length))
+    if redirected:
+        open_redirects(tx, *batch, batch.rows)
     stop_after(tx, batch.profile, judged)
     sync_exceptions(tx, returns, batch.rows, exception_groups(*batch))
 
@@ -229,7 +238,7 @@ def _carry_out(tx: Transaction, batch: Batch, runs: list[_Run]) -> None:
     items = {file_pk: _unfunded_item(tx, batch.profile, file_pk) for file_pk in unfunded}
     returned = []
     for run in runs:
-        if run.outcome == ReturnOutcome.MATCHED and run.first.type == ReturnType.REDIRECT:
+        if run.is_redirect:
             _note_redirect(tx, batch.profile, run.first, run.sent.pk)
         elif run.outcome == ReturnOutcome.MATCHED and run.sent.still_there:
             returned.append(run)
@@ -258,10 +267,7 @@ def _note_redirect(tx: Transaction, profile: str, row: _Return, key: int) -> Non
 
 def _unfunded_item(tx: Transaction, profile: str, file_pk: int) -> Item:
     file = file_by_key(tx.conn, file_pk)
-    id = attention.item_id("own_funds", file.fingerprint)
-    while attention.is_resolved(tx.conn, id):
-        # The operator did not know of these payments: their REPLY came later.
-        id = attention.item_id("own_funds", id)
+    id = attention.unresolved_id(tx.conn, "own_funds", attention.item_id("own_funds", file.fingerprint))
     text = (
         f"unpaid for lack of funds in our own account ({OWN_FUNDS}), says {file.name}. Fund the account, "
         "then send them again."
