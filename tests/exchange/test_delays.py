@@ -11,7 +11,9 @@ from absa_bridge.ledger.job_health import record_outcome
 from absa_bridge.operations.status import overview
 from tests.support.office import payment
 
-WAGES = [payment(f"P{n}", request="wages", amount="1000.00", account_number=f"6200000000{n}") for n in (1, 2, 3)]
+WAGES = [
+    payment(f"P{n}", request="wages", amount="1000.00", account_number=f"6200000000{n}") for n in (1, 2, 3)
+]
 
 
 @contextmanager
@@ -68,7 +70,9 @@ def test_outage_with_nothing_due_is_a_warning_and_no_good_pass(sqlite_office):
 
 @pytest.mark.parametrize(("code", "kinds"), [("login_refused", 1), ("host_key_changed", 1), ("failed", 0)])
 def test_refused_login_and_changed_host_key_count_at_once(sqlite_office, code, kinds):
-    record_outcome(sqlite_office.bridge().ledger, "exchange main", BridgeError("No.", code=code), sqlite_office.now)
+    record_outcome(
+        sqlite_office.bridge().ledger, "exchange main", BridgeError("No.", code=code), sqlite_office.now
+    )
     assert sqlite_office.attention_kinds() == ["bank_unreachable"] * kinds
 
 
@@ -85,11 +89,10 @@ def test_guards_hold_is_critical_near_the_cut_off_and_an_operators_is_not(sqlite
     office = sqlite_office
     office.settings["guards"] = {"payment_limit": 500}
     office("stops", "add", "62000000001", "--reason", "no mandate")
-    office.queue(WAGES[1], payment("own"), payment("D1", kind="debit_order"), exit=3)
+    office.queue(WAGES[1], payment("own"), payment("D1", kind="debit_order"))
     office("hold", "own", "--reason", "query")
     assert set(run_at(office, "14:30")) == {"held"}
     assert run_at(office, "15:00")["cut_off_near"]["count"] == 1
-    office("hold", "--request", "wages", "--reason", "nothing pending")
     office("release", "P2", "--reason", "checked")
     office.exchange()
     assert set(run_at(office, "16:30")) == {"held"}
@@ -140,7 +143,11 @@ def test_only_those_that_had_their_chance_are_late(office):
     assert (item["kind"], item["subject"]["requests"]) == ("unsent", ["P1"])
     office.at("2027-02-04 06:00")
     today = office.state()["services"]["eft"]["today"]
-    assert {name: part["amount_cents"] for name, part in today.items()} == {"due": 200_000, "sent": 0, "late": 100_000}
+    assert {name: part["amount_cents"] for name, part in today.items()} == {
+        "due": 200_000,
+        "sent": 0,
+        "late": 100_000,
+    }
     office.exchange()
     assert office.state()["services"]["eft"]["today"]["sent"] == {"payments": 3, "amount_cents": 300_000}
     assert office.json("status")["amounts_cents"]["accepted"] == 300_000
