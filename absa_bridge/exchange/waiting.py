@@ -88,7 +88,7 @@ def _queued(bridge: Bridge, conn: Connection, now: datetime, where: Where) -> It
             first, last = figures[2:]
             since, cut_off = _window(bridge, profile, kind, asked, first)
             fresh = first > now
-            sooner = (EXPECTED_AT < cut_off) & (EXPECTED_AT <= (last if fresh else now))
+            sooner = (cut_off > EXPECTED_AT) & ((last if fresh else now) >= EXPECTED_AT)
             mixed = last >= cut_off or (not fresh and last > now)
             these = rest & sooner if mixed else rest
             payments, worth = conn.execute(sums.where(these)).one()[:2] if mixed else figures[:2]

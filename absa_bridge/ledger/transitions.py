@@ -216,7 +216,6 @@ def _recount(tx: Transaction, request_pk: int, found: _Found, how: Move) -> str:
     profile: str = tx.execute(statement, values).scalar_one()
     for status, difference in change.items():
         tx.tally[profile, status] += difference
-        tx.tally_cents[profile, status] += change_cents[status]
     return profile
 
 

@@ -27,8 +27,8 @@ from absa_bridge.reconciliation.double_acceptance import keep_paid
 from absa_bridge.reconciliation.exceptions import (
     sync_exceptions,
 )
-from absa_bridge.reconciliation.return_exceptions import exception_groups
 from absa_bridge.reconciliation.redirects import open_redirects
+from absa_bridge.reconciliation.return_exceptions import exception_groups
 from absa_bridge.reconciliation.stop_rules import stop_after
 from absa_bridge.reconciliation.tables import ReturnOutcome, ReturnType, returns
 
