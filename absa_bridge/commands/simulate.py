@@ -25,7 +25,15 @@ def simulate(
     ),
     port: Annotated[int, typer.Option(min=0, max=65535, help="Of its SFTP server, on loopback.")] = 2222,
     bad_account: Annotated[Accounts, typer.Option(metavar="NUMBER", help="Reject it in the REPLY.")] = None,
-    unpaid_account: Annotated[Accounts, typer.Option(metavar="NUMBER", help="Return it as closed.")] = None,
+    unpaid_account: Annotated[
+        Accounts,
+        typer.Option(metavar="NUMBER[:CODE]", help="Return it with this reason, or as closed (012)."),
+    ] = None,
+    good_account: Annotated[Accounts, typer.Option(metavar="NUMBER", help="Pay it as usual again.")] = None,
+    dispute: Annotated[
+        Accounts,
+        typer.Option(metavar="NUMBER[:CODE]", help="Return its last debit order now, as disputed (030)."),
+    ] = None,
     reject_files: Annotated[int, typer.Option(min=0, help="Reject the next so many files whole.")] = 0,
     once: Annotated[bool, typer.Option("--once", help="Answer what is waiting, and stop.")] = False,
     end_day: Annotated[
@@ -56,8 +64,12 @@ def simulate(
             bank.open_account(account.branch_code, account.account_number, 100_000_000)
     for number in bad_account or []:
         bank.refuse_account(number)
-    for number in unpaid_account or []:
-        bank.always_unpaid(number, "012")
+    for given in unpaid_account or []:
+        bank.always_unpaid(*_with_reason(given, "012"))
+    for number in good_account or []:
+        bank.clear_account(number)
+    for given in dispute or []:
+        bank.dispute(*_with_reason(given, "030"))
     bank.reject_next(reject_files)
 
     if once or end_day:
@@ -76,6 +88,11 @@ def simulate(
         while not stopping.is_set():
             _report(bank.process())
             time.sleep(0.1)
+
+
+def _with_reason(given: str, default: str) -> tuple[str, str]:
+    number, colon, reason = given.partition(":")
+    return number, reason if colon else default
 
 
 def _report(written: list[Path]) -> None:

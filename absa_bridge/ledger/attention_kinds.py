@@ -54,6 +54,7 @@ _PAYMENTS = {
         _SEE_PAYMENTS,
         _with_reason("Send them again", "retry", "--item {id}"),
     ),
+    "shortfall": _warning("An account will be short", Action("See the forecast", "forecast"), RESOLVE),
     "cut_off_near": _critical("Payments may miss today's cut-off", _SEE_WHY),
     "unsent": _critical("Payments missed their day", _SEE_WHY),
     "not_running": _critical("Payments are due, and nothing is running", Action("Send them now", "run")),

@@ -3,7 +3,7 @@
 import datetime as dt
 from typing import Annotated, NamedTuple
 
-from sqlalchemy import Index, UniqueConstraint
+from sqlalchemy import Index, UniqueConstraint, false
 
 from absa_bridge.ledger.attention_kinds import Severity
 from absa_bridge.ledger.declarations import Big, column, partial_index, table
@@ -86,6 +86,10 @@ class Request(NamedTuple):
     # GRACE after it came or a person queued it again, or when it was first sent if that is sooner.
     # Null if release 0.1.0 received it.
     expected_at: dt.datetime | None
+    # Some of its payments have had a `not_before`.
+    own_dates: Annotated[bool, column(default=False, server_default=false())]
+    # The earliest `not_before` of its pending payments, while all of them have one.
+    deferred_to: dt.date | None
 
 
 requests = table(
@@ -130,6 +134,8 @@ class Payment(NamedTuple):
     ledger_code: str | None
     # Its row in the file of its request, if that came in one.
     source_row: int | None
+    # The date that its last retry asked for. It is never before its request's.
+    not_before: dt.date | None
 
 
 payments = table(

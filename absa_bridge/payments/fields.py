@@ -126,6 +126,13 @@ def bank_name(name: str) -> str:
     return bank_text(name)[:NAME_LENGTH]
 
 
+def unpaid_code(given: str) -> str:
+    """The bank's reason for an unpaid, with or without its leading zeros."""
+    if not re.fullmatch("[0-9]{1,3}", given.strip()):
+        raise InvalidInput(f"A reason has three digits, such as 002, and {given!r} has not.", code="bad_code")
+    return given.strip().zfill(3)
+
+
 def _word(value: object, wanted: str) -> str:
     return _WORD_BREAKS.sub("", text(value, wanted)).lower()
 

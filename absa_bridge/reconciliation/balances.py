@@ -3,7 +3,7 @@
 import datetime as dt
 from typing import NamedTuple
 
-from sqlalchemy import Connection, exists, select
+from sqlalchemy import Connection, case, exists, select
 
 from absa_bridge.ledger.columns import total
 from absa_bridge.ledger.rows import all_rows, first_row
@@ -12,14 +12,25 @@ from absa_bridge.reconciliation.evidence_rows import FILED_STATEMENTS, FiledStat
 from absa_bridge.reconciliation.statement_gaps import in_order
 from absa_bridge.reconciliation.tables import IS_AWAITED, IS_ENTRY, lines, matches, statements
 
+IS_SHOWN = exists().where(
+    IS_ENTRY,
+    lines.c.reference == contras.c.reference,
+    lines.c.cents == case((sets.c.kind == "eft", -contras.c.amount_cents), else_=contras.c.amount_cents),
+    statements.c.pk == lines.c.statement_pk,
+    statements.c.account == contras.c.own_account,
+    statements.c.date >= transmissions.c.date,
+    statements.c.counted,
+)
+"""A statement has the contra. This is for those that await their REPLY, and so have no match."""
+
 
 class Balance(NamedTuple):
     date: dt.date
     closing_cents: int
 
 
-def latest_balance(conn: Connection, account_number: str) -> Balance | None:
-    statement = _latest_statement(conn, account_number.lstrip("0"))
+def latest_balance(conn: Connection, account_number: str, mode: str | None = None) -> Balance | None:
+    statement = _latest_statement(conn, account_number.lstrip("0"), mode)
     return Balance(statement.date, statement.closing_cents) if statement else None
 
 
@@ -36,26 +47,17 @@ def efts_awaiting_statement(conn: Connection, account_number: str) -> int:
     accepted = select(total(-matches.c.cents)).where(IS_AWAITED, matches.c.account == account)
     accepted = accepted.where(matches.c.mode.in_(modes), matches.c.cents < 0, ~resolved)
 
-    shown = exists().where(
-        IS_ENTRY,
-        lines.c.reference == contras.c.reference,
-        lines.c.cents == -contras.c.amount_cents,
-        statements.c.pk == lines.c.statement_pk,
-        statements.c.account == account,
-        statements.c.date >= transmissions.c.date,
-        statements.c.counted,
-    )
     flying = select(transmissions.c.pk).join(profiles)
     flying = flying.where(transmissions.c.ended_at.is_(None), profiles.c.mode.in_(modes))
     submitted = select(total(contras.c.amount_cents)).select_from(transmissions.join(sets).join(contras))
     submitted = submitted.where(transmissions.c.pk.in_(conn.scalars(flying).all()), sets.c.kind == "eft")
-    submitted = submitted.where(contras.c.own_account == account, ~shown)
+    submitted = submitted.where(contras.c.own_account == account, ~IS_SHOWN)
     return conn.execute(accepted).scalar_one() + conn.execute(submitted).scalar_one()
 
 
-def _latest_statement(conn: Connection, account: str) -> FiledStatement | None:
+def _latest_statement(conn: Connection, account: str, only: str | None = None) -> FiledStatement | None:
     """A test statement counts only for an account that has no live one."""
-    for mode in ("live", "test"):
+    for mode in [only] if only else ["live", "test"]:
         counted = FILED_STATEMENTS.where(
             statements.c.account == account, statements.c.mode == mode, statements.c.counted
         )

@@ -1,29 +1,19 @@
-"""Writes a report whole or not at all, readable by its owner only."""
+"""Writes a report in the format that its name asks for."""
 
-import os
-import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from absa_bridge.errors import BridgeError
 from absa_bridge.reports.csv_json_writer import write_csv, write_json
 from absa_bridge.reports.report import Report
+from absa_bridge.reports.whole_file import whole_file
 
 
 def write_report(report: Report, path: Path) -> None:
     """The path's ending chooses the format."""
     write = _writer(path.suffix.lower())
     try:
-        with tempfile.TemporaryDirectory(prefix=".report-", dir=path.parent) as folder:
-            draft = Path(folder) / "draft"
-            draft.touch(mode=0o600)
+        with whole_file(path, "report") as draft:
             write(report, draft)
-            with draft.open("rb") as written:
-                os.fsync(written.fileno())
-            draft.replace(path)
-    except OSError as error:
-        text = f"The report cannot be written to {path}: {error.strerror}."
-        raise BridgeError(text, code="report_unwritable") from error
     finally:
         report.close()
 

@@ -7,6 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, mod
 
 from absa_bridge.formats.common import Kind, Mode
 from absa_bridge.settings.pgp import Pgp
+from absa_bridge.settings.treasury import LedgerCode
 from absa_bridge.settings.types import AnyCase, Duration, LocalPath, Name, Section, matching
 from calendars import DayType, Span
 
@@ -81,6 +82,8 @@ class Account(Section):
     """Six digits."""
     account_number: Annotated[str, matching(r"\d{1,11}", "an account number of up to 11 digits")]
     """Up to 11 digits."""
+    ledger_code: LedgerCode | None = None
+    """Its code in the books, for the journal. Otherwise `journal.bank`."""
 
 
 class Service(Section):

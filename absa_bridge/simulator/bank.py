@@ -101,8 +101,7 @@ class Bank:
 
     def always_unpaid(self, account_number: str, reason: str) -> None:
         """A payment to this account is accepted, and comes back in the next OUTPUT."""
-        if not (len(reason) == 3 and reason.isascii() and reason.isdigit()):
-            raise InvalidInput(f"An unpaid's reason has three digits, such as 012, and {reason!r} has not.")
+        _check_reason(reason)
         with self._change() as state:
             state.unpaid_accounts[plain(account_number)] = reason
 
@@ -125,6 +124,19 @@ class Bank:
             raise Refused("That payment has come back already.")
         with self._change() as state:
             return_unpaid(state, payment, reason, self._today(), qualifier)
+
+    def dispute(self, account_number: str, reason: str) -> None:
+        """Returns the last debit order that still stands on this account, however long ago it was paid."""
+        _check_reason(reason)
+        for payment in reversed(self.paid):
+            if (payment.kind, payment.account_number, payment.returned) == (
+                "debit_order",
+                plain(account_number),
+                False,
+            ):
+                self.return_payment(payment, reason)
+                return
+        raise Refused(f"No debit order stands on account {account_number}.", code="nothing_to_dispute")
 
     def return_set(self, payment: Paid, reason: str = OWN_FUNDS) -> None:
         """Returns all that still stands of the payment's set. The contra stays on the statement."""
@@ -232,6 +244,12 @@ class Bank:
         except RecordError as error:
             raise InvalidInput(f"The simulated bank cannot write that: {error.reason}") from None
         save(self.state, self._state_file)
+
+
+def _check_reason(reason: str) -> None:
+    if not (len(reason) == 3 and reason.isascii() and reason.isdigit()):
+        text = f"An unpaid's reason has three digits, such as 012, and {reason!r} has not."
+        raise InvalidInput(text, code="bad_code")
 
 
 def _set_of(payment: Paid) -> tuple[str, int, date, int]:
