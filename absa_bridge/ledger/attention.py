@@ -150,6 +150,7 @@ def resolve(tx: Transaction, ids: Iterable[str], reason: str) -> None:
             )
         closed = {"closed_at": tx.now, "resolved_by": tx.actor.name, "resolution": reason}
         tx.execute(update(items).where(items.c.id == id), closed)
+        tx.record("attention.closed", {"id": id}, profile=row.profile)
         tx.record_action("resolve", reason, f"Resolved {id}", profile=row.profile)
 
 

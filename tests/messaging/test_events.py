@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from sqlalchemy import select
 
+from absa_bridge.ledger.attention import Item, open_item
 from absa_bridge.messaging import event_feed, publisher, receivers
 from absa_bridge.messaging.tables import cursors
 from absa_bridge.simulator.http_server import Drop, Late, Reply, Trickle
@@ -261,3 +262,12 @@ def test_cancellations_and_closed_items_are_events(office, hook):
     heard = {event["type"]: event["data"] for event in hook.events}
     assert (heard["payment.cancelled"]["id"], heard["payment.cancelled"]["status"]) == ("P1", "cancelled")
     assert heard["attention.closed"] == {"id": item["id"], "kind": "held", "profile": "main"}
+
+
+def test_an_item_that_a_person_resolves_is_published_as_closed(office, hook):
+    hook.add_to(office)
+    with office.bridge().ledger.write() as tx:
+        open_item(tx, Item("one", "refused_import", "A file was refused."))
+    office("resolve", "one", "--reason", "A stray file")
+    office("run")
+    assert hook.heard() == [("one", "attention.opened"), ("one", "attention.closed")]

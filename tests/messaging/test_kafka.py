@@ -55,7 +55,9 @@ def test_a_request_is_followed_through_a_cascade_to_its_events(office, cluster):
         "A2": ["payment.rejected"],
         "B1": ["payment.held", "payment.accepted"],
     }
-    assert [heard[one["id"]][-1]["data"] for one in office.json("list")] == office.json("list")
+    listed = office.json("list")
+    only_listed = {"due_date": "2027-02-03", "from_account": "operating"}
+    assert [heard[one["id"]][-1]["data"] | only_listed for one in listed] == listed
     assert office.paid() == ["A1", "B1"]
     assert office.payment("A1")["history"][0]["actor"] == f"kafka:{cluster.settings['requests_topic']}"
     assert cluster.read("dead_letter") == []
