@@ -5,31 +5,19 @@ import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, NamedTuple
 
 from sqlalchemy import Connection, select
 
 from absa_bridge.ledger.archive import Archive, sha256_of, sync
 from absa_bridge.ledger.columns import insert_many
-from absa_bridge.ledger.declarations import Big, column, table
 from absa_bridge.ledger.rows import first_row
-from absa_bridge.ledger.tables import payments
+from absa_bridge.ledger.tables import RequestSource, payments, request_sources
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.text import printable
 
 # No profile's name starts with a dot.
 FOLDER = ".imports"
 EVENT = "file.source"
-
-
-class RequestSource(NamedTuple):
-    request_pk: Annotated[Big, column(primary_key=True, autoincrement=False)]
-    name: str
-    path: str
-    sha256: str
-
-
-request_sources = table("request_sources", RequestSource)
 
 
 class SourceFile:

@@ -101,6 +101,18 @@ requests = table(
 )
 
 
+class RequestSource(NamedTuple):
+    """The file that a request was imported from."""
+
+    request_pk: Annotated[Big, column(primary_key=True, autoincrement=False)]
+    name: str
+    path: str
+    sha256: str
+
+
+request_sources = table("request_sources", RequestSource)
+
+
 class Payment(NamedTuple):
     """Without foreign keys, which PostgreSQL would check a million times a day, row by row."""
 
