@@ -19,28 +19,34 @@ from absa_bridge.text import KIND_NOUNS, mask, plural, spreadsheet_text
 app = typer.Typer()
 
 SHOWN_ROWS = 500
+FOUND_ROWS = 50
+
+AsCsv = Annotated[bool, typer.Option("--csv", help="Print CSV, with whole account numbers.")]
 
 
-def _day_option(name: str, help: str) -> Any:
+def day_option(name: str, help: str) -> Any:
     return typer.Option(name, parser=parse_day, metavar="DATE", help=help)
 
 
 @app.command("list")
 def list_payments(
     ctx: typer.Context,
+    search: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="A name, reference, id or amount. Newest first.")
+    ] = None,
     status: Annotated[Status | None, typer.Option(case_sensitive=False)] = None,
     kind: Annotated[Kind | None, typer.Option(case_sensitive=False)] = None,
     request: Annotated[str | None, typer.Option(metavar="NAME")] = None,
     account: Annotated[str | None, typer.Option(help="Their account's number, or our own's name.")] = None,
     day: Annotated[
-        date | None, _day_option("--date", "The action date or, if unsent, the day it is due.")
+        date | None, day_option("--date", "The action date or, if unsent, the day it is due.")
     ] = None,
-    first_day: Annotated[date | None, _day_option("--from", "From this day.")] = None,
-    last_day: Annotated[date | None, _day_option("--to", "Up to this day.")] = None,
+    first_day: Annotated[date | None, day_option("--from", "From this day.")] = None,
+    last_day: Annotated[date | None, day_option("--to", "Up to this day.")] = None,
     item: Annotated[str | None, typer.Option(metavar="ID", help="Those under an attention item.")] = None,
     profile: Annotated[str | None, typer.Option(metavar="NAME")] = None,
     as_json: common.AsJson = False,
-    as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV, with whole account numbers.")] = False,
+    as_csv: AsCsv = False,
 ) -> None:
     """Payments, in the order received."""
     from absa_bridge.ledger.payment_queries import Filter
@@ -50,6 +56,7 @@ def list_payments(
         raise typer.BadParameter("give --json or --csv, not both.")
     digits = (account or "").replace(" ", "").replace("-", "")
     wanted = Filter(
+        search=search,
         status=status,
         kind=kind,
         request=request,
@@ -62,7 +69,10 @@ def list_payments(
     )
     bridge, actor = open_as(ctx)
     with operations.list_payments(bridge, actor, wanted) as payments:
-        (common.print_json_list if as_json else _print_csv if as_csv else _print_payments)(payments)
+        if as_json or as_csv:
+            (common.print_json_list if as_json else _print_csv)(payments)
+        else:
+            _print_payments(payments, SHOWN_ROWS if search is None else FOUND_ROWS)
     if not (as_json or as_csv):
         for name, (count, cents) in operations.total_of_payments(bridge, actor, wanted).items():
             say(f"Total: {plural(count, KIND_NOUNS[name])}, {rand(cents)}.")
@@ -79,19 +89,19 @@ def _day(payment: dict[str, Any]) -> str | None:
     )
 
 
-def _print_payments(payments: Iterable[dict[str, Any]]) -> None:
+def _print_payments(payments: Iterable[dict[str, Any]], most: int) -> None:
     rows = [
         (one["id"], one["kind"], one["status"], one["account_name"], mask(one["account_number"]),
          rand(one["amount_cents"]), _day(one), _reason(one))
-        for one in islice(payments, SHOWN_ROWS + 1)
+        for one in islice(payments, most + 1)
     ]  # fmt: skip
     if not rows:
         say("No payments.")
         return
     columns = ["Id", "Kind", "Status", "Name", "Account", "Amount", "Date", "Reason"]
-    print_table(columns, rows[:SHOWN_ROWS], right=["Amount"])
-    if len(rows) > SHOWN_ROWS:
-        say(f"These are the first {SHOWN_ROWS}. Narrow the list, or use --csv or --json for them all.")
+    print_table(columns, rows[:most], right=["Amount"])
+    if len(rows) > most:
+        say(f"These are the first {most}. Narrow the list, or use --csv or --json for them all.")
 
 
 def _print_csv(payments: Iterable[dict[str, Any]]) -> None:

@@ -13,7 +13,7 @@ from absa_bridge.ledger.columns import total
 from absa_bridge.ledger.payment_queries import has_any
 from absa_bridge.ledger.statuses import TransmissionState
 from absa_bridge.ledger.tables import GRACE, STRIDE, contras, members, requests, sets, transmissions
-from absa_bridge.ledger.transitions import EXPECTED_AT, Moved
+from absa_bridge.ledger.transitions import ASKED_DATE, EXPECTED_AT, Moved
 from absa_bridge.money import rand
 from absa_bridge.text import NAMED, first_few, plural
 
@@ -77,7 +77,8 @@ def _queued(bridge: Bridge, conn: Connection, now: datetime, where: Where) -> It
     if where == "held":
         count, cents = requests.c.guarded, requests.c.guarded_cents
     unsent = has_any(where) & (count > 0) & (requests.c.waiting_since <= now.date() + LOOK_AHEAD)
-    terms = (requests.c.profile, requests.c.kind, requests.c.date)
+    date_asked = ASKED_DATE if where == "pending" else requests.c.date
+    terms = (requests.c.profile, requests.c.kind, date_asked)
     sums = select(total(count), total(cents), func.min(EXPECTED_AT), func.max(EXPECTED_AT))
     for *figures, profile, kind, asked in conn.execute(
         sums.add_columns(*terms).where(unsent).group_by(*terms).order_by(*terms)

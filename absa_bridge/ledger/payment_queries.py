@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import ColumnElement, Connection, func, literal_column, select
 
 from absa_bridge.errors import NotFound
-from absa_bridge.ledger.columns import total
+from absa_bridge.ledger.columns import among, total
 from absa_bridge.ledger.rows import all_rows, first_row, one_row
 from absa_bridge.ledger.statuses import STATUSES
 from absa_bridge.ledger.tables import (
@@ -30,6 +30,7 @@ Json = dict[str, Any]
 
 PAGE = 5000
 
+_DUE = func.coalesce(payments.c.not_before, requests.c.waiting_since)
 PAYMENT = (
     select(
         payments.c.id,
@@ -52,7 +53,7 @@ PAYMENT = (
         payments.c.reason_source,
         payments.c.reason_code,
         payments.c.reason_text,
-        requests.c.waiting_since.label("due_date"),
+        _DUE.label("due_date"),
         func.coalesce(requests.c.account, requests.c.own_account).label("from_account"),
         payments.c.pk,
         payments.c.request_pk,
@@ -112,6 +113,9 @@ class Filter:
     item: str | None = None
     first_day: dt.date | None = None
     last_day: dt.date | None = None
+    request_keys: Sequence[int] | None = None
+    search: str | None = None
+    """Words or an amount, for `payments.search`."""
 
 
 def as_json(row: Sequence[Any]) -> Json:
@@ -152,11 +156,9 @@ def list_payments(
 ) -> Iterator[PaymentView]:
     """In the order received, from after the key `after`, a page in memory at a time."""
     statement = (
-        PAYMENT.where(*_payment_conditions(wanted), *of_profiles(profiles))
-        .order_by(payments.c.pk)
-        .limit(size)
+        PAYMENT.where(*payment_conditions(wanted), *of_profiles(profiles)).order_by(payments.c.pk).limit(size)
     )
-    for first, last in _key_ranges(conn, wanted, after):
+    for first, last in key_ranges(conn, wanted, after):
         while True:
             page = all_rows(conn, PaymentView, statement.where(payments.c.pk.between(first, last)))
             yield from page
@@ -171,22 +173,24 @@ def list_totals(conn: Connection, wanted: Filter, profiles: Profiles = None) -> 
         select(requests.c.kind, func.count(), total(payments.c.amount_cents))
         .join_from(payments, requests, requests.c.pk == payments.c.request_pk)
         .outerjoin(contras, contras.c.pk == payments.c.contra_pk)
-        .where(*_payment_conditions(wanted), *of_profiles(profiles))
+        .where(*payment_conditions(wanted), *of_profiles(profiles))
         .group_by(requests.c.kind)
     )
     totals: dict[str, tuple[int, int]] = {}
-    for first, last in _key_ranges(conn, wanted, 0):
+    for first, last in key_ranges(conn, wanted, 0):
         for kind, count, cents in conn.execute(statement.where(payments.c.pk.between(first, last))):
             before = totals.get(kind, (0, 0))
             totals[kind] = before[0] + count, before[1] + cents
     return totals
 
 
-def _key_ranges(conn: Connection, wanted: Filter, after: int) -> list[tuple[int, int]]:
+def key_ranges(conn: Connection, wanted: Filter, after: int) -> list[tuple[int, int]]:
     """Narrows the search to the requests that can match, where an index knows them."""
     conditions: list[ColumnElement[bool]] = []
     if wanted.request is not None:
         conditions.append(requests.c.name == wanted.request)
+    if wanted.request_keys is not None:
+        conditions.append(among(conn, requests.c.pk, wanted.request_keys))
     if wanted.status in ("pending", "held"):
         conditions.append(has_any(wanted.status))
     if not conditions:
@@ -200,8 +204,8 @@ def has_any(status: str) -> ColumnElement[bool]:
     return requests.c[status] > literal_column("0")
 
 
-def _payment_conditions(wanted: Filter) -> Iterator[ColumnElement[bool]]:
-    day = func.coalesce(contras.c.action_date, requests.c.waiting_since)
+def payment_conditions(wanted: Filter) -> Iterator[ColumnElement[bool]]:
+    day = func.coalesce(contras.c.action_date, _DUE)
     if wanted.status:
         yield payments.c.status == wanted.status
     if wanted.kind:

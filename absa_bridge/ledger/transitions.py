@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from datetime import date
 from functools import cache
 from itertools import groupby
 from typing import Literal, NamedTuple
@@ -12,10 +13,11 @@ from sqlalchemy import ColumnElement, Update, bindparam, case, func, select, upd
 from absa_bridge.ledger import attention
 from absa_bridge.ledger.attention import Item
 from absa_bridge.ledger.columns import total
-from absa_bridge.ledger.key_ranges import Span, joined, pieces, request_of, spans_of
+from absa_bridge.ledger.key_ranges import Span, joined, pieces, request_of, request_span, spans_of
 from absa_bridge.ledger.owed import owed_item
+from absa_bridge.ledger.rows import one_row
 from absa_bridge.ledger.statuses import Status
-from absa_bridge.ledger.tables import GRACE, payments, requests
+from absa_bridge.ledger.tables import GRACE, Request, payments, requests
 from absa_bridge.ledger.transaction import Transaction
 
 
@@ -77,6 +79,8 @@ _GROUPS = (
 )
 _KEYS = select(payments.c.status, payments.c.contra_pk, payments.c.pk).where(IN_SPAN).order_by(payments.c.pk)
 EXPECTED_AT = func.coalesce(requests.c.expected_at, requests.c.received_at)
+ASKED_DATE = func.coalesce(requests.c.deferred_to, requests.c.date)
+"""The first date for which a request has pending payments."""
 _NOW = bindparam("now", type_=requests.c.expected_at.type)
 _RECOUNT = (
     update(requests)
@@ -92,7 +96,7 @@ _RECOUNT = (
             else_=requests.c.waiting_since,
         ),
     )
-    .returning(requests.c.profile)
+    .returning(requests.c.profile, requests.c.own_dates)
 )
 _RECOUNT_SENT = _RECOUNT.values(expected_at=case((EXPECTED_AT > _NOW, _NOW), else_=EXPECTED_AT))
 _RECOUNT_QUEUED = _RECOUNT.values(
@@ -213,10 +217,31 @@ def _recount(tx: Transaction, request_pk: int, found: _Found, how: Move) -> str:
         statement, values["now"] = _RECOUNT_SENT, tx.now
     elif how.to == "pending" and "submitted" not in found.statuses:
         statement, values["after_grace"] = _RECOUNT_QUEUED, tx.now + GRACE
-    profile: str = tx.execute(statement, values).scalar_one()
+    profile: str
+    profile, own_dates = tx.execute(statement, values).one()
+    if own_dates and change["pending"]:
+        _defer(tx, request_pk)
     for status, difference in change.items():
         tx.tally[profile, status] += difference
     return profile
+
+
+def _defer(tx: Transaction, request_pk: int) -> None:
+    """A request whose pending payments all have dates of their own is not due before the first of those."""
+    request = one_row(tx.conn, Request, select(requests).filter_by(pk=request_pk))
+    dates = select(func.count(payments.c.not_before), func.min(payments.c.not_before))
+    dates = dates.where(payments.c.pk.between(*request_span(request.pk, request.size)))
+    dated, first = tx.execute(dates.where(payments.c.status == "pending")).one()
+    values = {"deferred_to": first if dated == request.pending else None}
+    if request.deferred_to and (values["deferred_to"] or date.min) < request.deferred_to:
+        # What has just joined them is not late for having to wait behind them.
+        values["expected_at"] = tx.now + GRACE
+    tx.execute(update(requests).filter_by(pk=request_pk), values)
+
+
+def is_due(action_date: date) -> ColumnElement[bool]:
+    """A condition on the payments of a request that is due."""
+    return payments.c.not_before.is_(None) | (payments.c.not_before <= action_date)
 
 
 def record_status(

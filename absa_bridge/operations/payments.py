@@ -1,6 +1,6 @@
 """Listing and showing payments, and holding, releasing, cancelling and retrying them."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import islice
@@ -21,16 +21,18 @@ CORRECTABLE = ("account_number", "branch_code", "account_type")
 
 @contextmanager
 def list_payments(bridge: Bridge, actor: Actor, wanted: Filter) -> Iterator[Iterator[Json]]:
-    """In the order received."""
+    """In the order received or, for a search, newest first."""
     actor.require(Right.READ)
     wanted = replace(wanted, profile=_profile(bridge, actor, wanted.profile))
     with bridge.ledger.read() as conn:
-        yield map(payment_queries.as_listed, payment_queries.list_payments(conn, wanted, actor.profiles))
+        yield map(payment_queries.as_listed, _lister(wanted)(conn, wanted, actor.profiles))
 
 
 def total_of_payments(bridge: Bridge, actor: Actor, wanted: Filter) -> dict[str, tuple[int, int]]:
-    """The count and cents of each kind, over all that `list_payments` gives."""
+    """The count and cents of each kind, over all that `list_payments` gives. A search has no total."""
     actor.require(Right.READ)
+    if wanted.search is not None:
+        return {}
     wanted = replace(wanted, profile=_profile(bridge, actor, wanted.profile))
     with bridge.ledger.read() as conn:
         return payment_queries.list_totals(conn, wanted, actor.profiles)
@@ -40,7 +42,7 @@ def page_of_payments(bridge: Bridge, actor: Actor, wanted: Filter, *, after: int
     """`after` is the last page's `next_cursor`. A profile that has left the settings can still be listed."""
     actor.require(Right.READ)
     with bridge.ledger.read() as conn:
-        found = payment_queries.list_payments(conn, wanted, actor.profiles, after=after, size=limit + 1)
+        found = _lister(wanted)(conn, wanted, actor.profiles, after=after, size=limit + 1)
         return payment_queries.as_page(list(islice(found, limit + 1)), limit)
 
 
@@ -94,6 +96,14 @@ def cancel_payment(bridge: Bridge, actor: Actor, id: str, reason: str) -> Json:
         if find_payment(tx.conn, id, actor.profiles).status != "cancelled":
             actions.cancel(tx, actions.Selection(ids=[id]), reason)
         return as_json(find_payment(tx.conn, id))
+
+
+def _lister(wanted: Filter) -> Callable[..., Iterator[payment_queries.PaymentView]]:
+    if wanted.search is None:
+        return payment_queries.list_payments
+    from absa_bridge.payments.search import search_payments
+
+    return search_payments
 
 
 def _profile(bridge: Bridge, actor: Actor, name: str | None) -> str | None:

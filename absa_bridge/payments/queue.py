@@ -5,6 +5,7 @@ import json
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from itertools import groupby
 from operator import itemgetter
 from typing import Any, Literal, NamedTuple
@@ -29,6 +30,7 @@ Origin = Literal["file", "rest", "kafka", "envelope", "adopted"]
 Complain = Callable[[int, str, object, str], None]
 """Is told a row, a column, the value and what is wrong."""
 
+RESCHEDULED = "request.rescheduled"
 DETAILS = ("amount_cents", "branch_code", "account_number", "account_type", "account_name", "reference")
 CODES = ("payee", "ledger_code")
 _COLUMNS = ("pk", "id", "request_pk", "status", *DETAILS, "bank_name", "fingerprint", "cleared")
@@ -180,6 +182,7 @@ class Queue:
         self.queued = Queued()
         self._requests: dict[RequestTerms, NewRequest] = {}
         self._doubt: str | None = None
+        self._earlier_dates = cache(self._find_earlier_dates)
 
     def add(self, batch: Batch) -> None:
         """Stores the rows whose ids are new. Known ones are skipped, or complained of."""
@@ -289,6 +292,8 @@ class Queue:
         if self.layout:
             # The request is named after the file, and the next export may have another name.
             terms = terms._replace(name=None)
+        if terms.date != known.date and terms.date in self._earlier_dates(known.request_pk):
+            terms = terms._replace(date=known.date)
         differences = _differences(terms, row, known._asdict())
         if differences and not any(
             not _differences(terms, row, old) for old in self._before_corrections(known)
@@ -310,15 +315,22 @@ class Queue:
                 self.queued.ended.append((row.id, known.status))
 
     def _before_corrections(self, known: _Known) -> list[dict[str, Any]]:
-        """The caller's own file still has the details that `retry` has corrected."""
+        """The caller's own file still has the details that were corrected since."""
         corrections = select(events.c.data).where(
             events.c.request_pk == known.request_pk,
             events.c.payment_pk == known.pk,
             events.c.kind == "payment.corrected",
         )
-        return [
-            known._asdict() | json.loads(data)["before"] for data in self.tx.execute(corrections).scalars()
-        ]
+        versions = [known._asdict()]
+        for data in self.tx.execute(corrections.order_by(events.c.pk.desc())).scalars():
+            versions.append(versions[-1] | json.loads(data)["before"])
+        return versions[1:]
+
+    def _find_earlier_dates(self, request_pk: int) -> list[dt.date | None]:
+        """It also still has the date from before the request was given another."""
+        moves = select(events.c.data).filter_by(request_pk=request_pk, payment_pk=None, kind=RESCHEDULED)
+        days = (json.loads(data)["before"] for data in self.tx.execute(moves).scalars())
+        return [day and dt.date.fromisoformat(day) for day in days]
 
 
 def _differences(terms: RequestTerms, row: PaymentRow, known: dict[str, Any]) -> list[str]:

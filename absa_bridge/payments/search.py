@@ -6,23 +6,35 @@ There is no index of words, which would slow every import. The search stops when
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, LargeBinary, and_, cast, func, or_
+from sqlalchemy import ColumnElement, Connection, LargeBinary, Select, and_, cast, func, or_
 
 from absa_bridge.errors import InvalidInput
 from absa_bridge.formats.charset import bank_text
-from absa_bridge.ledger.payment_queries import PAGE, Filter, PaymentView, Profiles, list_payments
+from absa_bridge.ledger.payment_queries import (
+    PAGE,
+    PAYMENT,
+    Filter,
+    PaymentView,
+    Profiles,
+    key_ranges,
+    of_profiles,
+    payment_conditions,
+)
+from absa_bridge.ledger.rows import all_rows
 from absa_bridge.ledger.tables import payments
 from absa_bridge.payments import fields
 
 LONGEST = 200
+FIRST_PAGE = 51
 _CODES = payments.c.id + " " + func.coalesce(payments.c.payee, "")
 
 
 def search_payments(
-    conn: Connection, wanted: Filter, profiles: Profiles = None, *, after: int = 0, size: int = PAGE
+    conn: Connection, wanted: Filter, profiles: Profiles = None, *, after: int = 0, size: int = FIRST_PAGE
 ) -> Iterator[PaymentView]:
-    """Those that have every word of `wanted.search`, or that amount."""
+    """Those that have every word of `wanted.search`, or that amount. `after` is the key of the last one seen."""
     text = wanted.search or ""
     words = bank_text(text).split()
     if len(text) > LONGEST or not (parts := re.findall("[A-Z0-9]+", " ".join(words))):
@@ -33,10 +45,30 @@ def search_payments(
     with suppress(fields.BadValue):
         cents = fields.cents(text)
     likely = or_(_may_have(conn, parts), payments.c.amount_cents == (cents or 0))
-    for one in list_payments(conn, wanted, profiles, after=after, size=size, newest_with=likely):
+    statement = PAYMENT.where(likely, *payment_conditions(wanted), *of_profiles(profiles))
+    for one in _newest_first(conn, statement, key_ranges(conn, wanted, 0), after, size):
         said = bank_text(f"{one.account_name} {one.reference} {one.id} {one.payee or ''}")
         if one.amount_cents == cents or all(word in said for word in words):
             yield one
+
+
+def _newest_first(
+    conn: Connection,
+    statement: Select[*tuple[Any, ...]],
+    ranges: list[tuple[int, int]],
+    before: int,
+    size: int,
+) -> Iterator[PaymentView]:
+    statement = statement.order_by(payments.c.pk.desc())
+    for first, last in reversed(ranges):
+        last = min(last, before - 1) if before else last
+        while page := all_rows(
+            conn, PaymentView, statement.where(payments.c.pk.between(first, last)).limit(size)
+        ):
+            yield from page
+            if len(page) < size:
+                break
+            last, size = page[-1].pk - 1, min(2 * size, PAGE)
 
 
 def _may_have(conn: Connection, parts: list[str]) -> ColumnElement[bool]:

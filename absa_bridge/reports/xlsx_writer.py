@@ -2,7 +2,8 @@
 
 import datetime as dt
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from decimal import Decimal
 from itertools import chain, islice
 from math import ceil
@@ -28,9 +29,15 @@ _WAITING_TONE = "#94620A"
 
 
 def write_workbook(report: Report, path: Path) -> None:
+    with workbook(path) as book:
+        _Writer(book).write(report)
+
+
+@contextmanager
+def workbook(path: Path) -> Iterator[Any]:
     try:
         with xlsxwriter.Workbook(path, {"constant_memory": True}) as book:
-            _Writer(book).write(report)
+            yield book
     except FileCreateError as error:
         raise error.args[0] from None
 
@@ -76,7 +83,7 @@ class _Writer:
         ]
         for index, row in enumerate(rows, 1):
             for column, text in enumerate(row):
-                summary.write_string(index, column, _plain(text))
+                summary.write_string(index, column, plain_text(text))
         self._write_bridge(summary, len(rows) + 2, report)
 
     def _add_sheet(self, title: str) -> Any:
@@ -133,14 +140,16 @@ class _Writer:
         if isinstance(value, str) and name == "date":
             sheet.write_datetime(row, column, dt.date.fromisoformat(value), self.day)
         elif isinstance(value, str):
-            sheet.write_string(row, column, _plain(value), self.prose if len(value) > _WIDEST else self.text)
+            sheet.write_string(
+                row, column, plain_text(value), self.prose if len(value) > _WIDEST else self.text
+            )
         elif value is not None and name.endswith("_cents"):
             sheet.write_number(row, column, Decimal(value).scaleb(-2), self.money)
         elif value is not None:
             sheet.write_number(row, column, value, self.number)
 
 
-def _plain(text: str) -> str:
+def plain_text(text: str) -> str:
     """XlsxWriter copies a string between these tags into the sheet's XML as it is."""
     return f"{text} " if text.startswith("<r>") and text.endswith("</r>") else text
 
