@@ -34,7 +34,7 @@ _CODES = payments.c.id + " " + func.coalesce(payments.c.payee, "")
 def search_payments(
     conn: Connection, wanted: Filter, profiles: Profiles = None, *, after: int = 0, size: int = FIRST_PAGE
 ) -> Iterator[PaymentView]:
-    """Those that have every word of `wanted.search`, or that amount. `after` is the key of the last one seen."""
+    """Those that have every word of `wanted.search`, or that amount. `after` is the last key seen."""
     text = wanted.search or ""
     words = bank_text(text).split()
     if len(text) > LONGEST or not (parts := re.findall("[A-Z0-9]+", " ".join(words))):
