@@ -29,7 +29,7 @@ def test_one_bad_account_is_rejected_and_all_that_it_took_down_is_paid_once(offi
         "submitted",
         "accepted",
     ]
-    assert office.attention() == []
+    assert office.attention_kinds() == ["owed"]
     office("audit", "verify", exit=0)
 
 

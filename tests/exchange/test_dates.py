@@ -59,16 +59,19 @@ def test_hosts_time_zone_changes_nothing(sqlite_office, zone):
 
 def test_status_gives_the_next_cut_off_of_each_service(sqlite_office):
     sqlite_office.at("2027-02-06 09:00")
-    assert sqlite_office.state()["services"] == {
+    services = sqlite_office.state()["services"]
+    for service in services.values():
+        del service["today"]
+    assert services == {
         "eft": {"open": True, "next_cut_off": "2027-02-06T10:00:00+02:00"},
         "debit_order": {"open": False, "next_cut_off": "2027-02-08T14:00:00+02:00"},
     }
 
 
-def test_payment_unsent_for_a_whole_business_day_needs_attention(office):
+def test_payment_unsent_at_its_cut_off_needs_attention(office):
     office.at("2027-02-05 17:00")
     office.queue(payment("P1"), payment("LATER", date="2027-03-01"))
-    office.at("2027-02-08 23:00")
+    office.at("2027-02-06 07:59")
     assert office.attention() == []
     office.at("2027-02-09 07:00")
     assert office.attention_kinds() == ["unsent"]

@@ -110,7 +110,7 @@ def test_rejected_set_is_judged_by_its_messages_and_its_victims_go_back(office, 
     answer(office, sent, accepted(1), rejected(2, *messages), rejected(3, WRONG_NUMBER, (7, "00032")))
     assert statuses(office) == f"accepted accepted {expected} pending"
     assert office.state()["halted"] is None
-    assert office.attention_kinds() == (["held"] if "held" in expected else [])
+    assert office.attention_kinds() == ["held"] * ("held" in expected) + ["owed"] * ("rejected" in expected)
 
 
 def test_victim_with_a_fault_of_its_own_is_rejected_for_it(office, sent):

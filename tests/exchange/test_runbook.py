@@ -140,9 +140,10 @@ def test_payroll_came_back_for_lack_of_our_funds(office):
     office.bank.send_output()
     office.exchange()
     assert set(office.statuses().values()) == {"rejected"}
-    follow(office, "operators/attention/payments.md#own_funds", ITEM=item(office))
+    follow(office, "operators/attention/payments.md#own_funds", ITEM=item(office, "own_funds"))
     office.exchange()
     assert [one.reference for one in office.bank.paid if not one.returned] == ["P1", "P2"]
+    follow(office, "operators/attention/payments.md#owed", ITEM=item(office, "owed"))
     ends_well(office, "P1", "P2", "CLOSED", "P1", "P2")
 
 

@@ -27,7 +27,7 @@ def test_an_unpaid_rejects_a_settled_payment_and_show_traces_it(office):
     shown = office.payment("C")
     assert shown["reason"] == {"source": "output", "code": "012", "text": "account closed"}
     assert b"KAROO RENTC " in output.splitlines()[shown["history"][-1]["file"]["line"] - 1]
-    assert office.attention() == []
+    assert office.attention_kinds() == ["owed"]
 
 
 def test_an_unpaid_before_its_reply_waits_for_it(office):
@@ -41,7 +41,7 @@ def test_an_unpaid_before_its_reply_waits_for_it(office):
 
     apply(office, reply)
     assert office.statuses() == {"A": "accepted", "B": "rejected"}
-    assert office.attention() == []
+    assert office.attention_kinds() == ["owed"]
 
 
 def test_a_sequence_that_a_rolled_back_set_used_names_the_accepted_payment(office):
@@ -79,7 +79,7 @@ def test_an_item_repeated_in_another_file_counts_once(office):
 
     assert "Known already: 1" in result.stdout
     assert [one["event"] for one in office.payment("A")["history"]].count("rejected") == 1
-    assert office.attention() == []
+    assert office.attention_kinds() == ["owed"]
 
 
 def test_a_second_unpaid_with_another_reason_is_an_exception(office):
@@ -89,7 +89,7 @@ def test_a_second_unpaid_with_another_reason_is_an_exception(office):
         apply(office, office.bank.output())
 
     assert office.payment("A")["reason"]["code"] == "012"
-    assert office.attention_kinds() == ["unmatched_return"]
+    assert office.attention_kinds() == ["owed", "unmatched_return"]
 
 
 def test_an_unpaid_with_another_amount_rejects_nothing(office):
@@ -141,7 +141,7 @@ def test_a_damaged_return_does_not_stand_in_the_way_of_the_payments_own(office):
 
     assert office.statuses() == {"A": "settled", "B": "rejected"}
     assert office.payment("B")["reason"]["code"] == "012"
-    assert office.attention_kinds() == ["unmatched_return"]
+    assert office.attention_kinds() == ["owed", "unmatched_return"]
 
 
 @pytest.mark.parametrize("account", ["00123456789", "1234567890123", "12340067890123456789"])
@@ -151,7 +151,7 @@ def test_leading_zeros_and_long_accounts_do_not_keep_an_unpaid_from_its_payment(
     close_day(office)
 
     assert office.statuses() == {"A": "rejected"}
-    assert office.attention() == []
+    assert office.attention_kinds() == ["owed"]
 
 
 def test_a_return_is_compared_with_the_account_that_its_attempt_went_to(office):
@@ -163,12 +163,12 @@ def test_a_return_is_compared_with_the_account_that_its_attempt_went_to(office):
     office.exchange()
     office.bank.redirect(first, "470010", "123")
     close_day(office)
-    assert office.attention() == []
+    assert office.attention_kinds() == ["redirected"]
 
     return_again(office, replace(paid(office, "A"), account_number=first.account_number), "012")
     close_day(office)
     assert office.statuses() == {"A": "settled"}
-    assert office.attention_kinds() == ["unmatched_return"]
+    assert office.attention_kinds() == ["redirected", "unmatched_return"]
 
 
 @pytest.mark.both_databases
@@ -219,7 +219,7 @@ def test_each_unpaid_line_needs_an_unpaid_of_its_own(office):
     assert office.attention_kinds() == ["unmatched_return"] * 3
 
     apply(office, office.bank.output())
-    (item,) = office.attention()
+    (item,) = [one for one in office.attention() if one["kind"] != "owed"]
     assert "'UNPAID D' for -R19.99" in item["text"]
 
 
@@ -229,7 +229,7 @@ def test_an_unpaid_line_in_the_wrong_direction_matches_nothing(office):
     movements(office)[-1].amount_cents *= -1
     close_day(office)
 
-    assert office.attention_kinds() == ["unmatched_return"]
+    assert office.attention_kinds() == ["owed", "unmatched_return"]
 
 
 def test_an_old_unpaid_line_is_not_explained_by_a_later_payment(office):
@@ -240,7 +240,7 @@ def test_an_old_unpaid_line_is_not_explained_by_a_later_payment(office):
     office.bank.return_payment(paid(office, "A"), "012")
     apply(office, office.bank.output())
 
-    assert office.attention() == before != []
+    assert [one for one in office.attention() if one["kind"] != "owed"] == before != []
 
 
 @pytest.mark.both_databases
@@ -256,7 +256,7 @@ def test_a_flood_of_unmatched_returns_is_one_item_until_the_reply_explains_it(of
     assert item["text"].startswith("60 unpaids and redirects")
 
     apply(office, reply)
-    assert office.attention() == []
+    assert office.attention_kinds() == ["owed"]
     assert set(office.statuses().values()) == {"rejected"}
 
 

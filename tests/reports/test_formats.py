@@ -48,7 +48,7 @@ def test_the_workbook_has_no_formula_and_keeps_zeros(awkward):
     with zipfile.ZipFile(path) as parts:
         assert not any(b"<f>" in parts.read(name) for name in parts.namelist())
     book = openpyxl.load_workbook(path)
-    assert book.worksheets[0]["A1"].value == "Reconciled so far"
+    assert book.worksheets[0]["A1"].value == "Reconciled so far. R59.97 is still owed for 3 payments"
     for title in ("Payments", "Returns"):
         rows = sheet_rows(book, title)
         assert [row["Name"].rstrip() for row in rows] == NAMES

@@ -42,6 +42,7 @@ def test_a_payment_is_reconciled_only_once_its_statement_is_here(office):
         "state": "empty",
         "text": "Nothing to reconcile",
         "notes": ["Waiting to be sent, or held: 1 payment."],
+        "owed_cents": 0,
     }
     office("run")
     assert "R19.99 is in flight" in unproven(report(office, *WEDNESDAY))
