@@ -1,4 +1,4 @@
-"""`hold`, `release`, `cancel` and `retry`."""
+"""`hold`, `release`, `cancel`, `retry`, `reschedule` and `correct`."""
 
 import sys
 from collections.abc import Mapping
@@ -59,12 +59,15 @@ def _operate(
     dry_run: bool,
     yes: bool,
     corrections: Mapping[str, str] | None = None,
+    day: date | None = None,
 ) -> None:
     from absa_bridge.operations.payments import change_payments
 
     if reason is None and not dry_run:
         raise typer.BadParameter("say why, with --reason TEXT. It goes into the audit trail.")
-    change = partial(change_payments, *open_as(ctx), action, reason=reason or "", corrections=corrections)
+    change = partial(
+        change_payments, *open_as(ctx), action, reason=reason or "", corrections=corrections, day=day
+    )
     ask = action != "hold" and not (selection.ids or yes) and _on_terminal()
     if dry_run or ask:
         trial = change(selection, dry_run=True)
@@ -134,6 +137,12 @@ def retry(
     received: Received = None,
     dry_run: DryRun = False,
     yes: Yes = False,
+    code: Annotated[
+        str | None, typer.Option(help="Only those that came back for this reason, such as 002.")
+    ] = None,
+    day: Annotated[
+        date | None, typer.Option("--date", parser=parse_day, metavar="DATE", help="Not before this day.")
+    ] = None,
     account_number: Annotated[str | None, typer.Option(help="Corrects it, for one payment.")] = None,
     branch_code: Annotated[str | None, typer.Option(help="Corrects it, for one payment.")] = None,
     account_type: Annotated[str | None, typer.Option(help="Corrects it, for one payment.")] = None,
@@ -143,5 +152,41 @@ def retry(
     corrections = {name: text for name, text in given.items() if text is not None}
     if corrections and len(ids or ()) != 1:
         raise typer.BadParameter("details are corrected for one payment at a time. Name it by its id.")
-    selection = _selection(ids, request, item, everything, profile, received)
-    _operate(ctx, "retry", selection, reason, dry_run=dry_run, yes=yes, corrections=corrections)
+    if code is not None and not ids and request is None and item is None:
+        everything = True
+    selection = replace(_selection(ids, request, item, everything, profile, received), code=code)
+    _operate(ctx, "retry", selection, reason, dry_run=dry_run, yes=yes, corrections=corrections, day=day)
+
+
+@app.command()
+def reschedule(
+    ctx: typer.Context,
+    request: Annotated[str, typer.Option(metavar="NAME", help="The request.")],
+    day: Annotated[date, typer.Option("--date", parser=parse_day, metavar="DATE", help="Its new date.")],
+    reason: common.Reason,
+    received: Received = None,
+    was: Annotated[
+        date | None, typer.Option(parser=parse_day, metavar="DATE", help="Its old date, if it has several.")
+    ] = None,
+) -> None:
+    """Give an unsent request another date."""
+    from absa_bridge.operations.amendments import reschedule_request
+
+    moved = reschedule_request(*open_as(ctx), request, day, reason, received=received, was=was)
+    for _, result, leaving in moved:
+        _report("Moved", result)
+        if leaving:
+            say(f"Leaves on {leaving.day:%a %Y-%m-%d}, dated {leaving.action_date:%a %Y-%m-%d}.")
+
+
+@app.command()
+def correct(
+    ctx: typer.Context,
+    id: str,
+    amount: Annotated[str, typer.Option("--amount", metavar="AMOUNT", help="The right one, in rand.")],
+    reason: common.Reason,
+) -> None:
+    """Correct an unsent payment's amount, under its own id."""
+    from absa_bridge.operations.amendments import correct_amount
+
+    _report("Corrected", correct_amount(*open_as(ctx), id, amount, reason))

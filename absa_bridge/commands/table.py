@@ -31,6 +31,8 @@ GROUPS = {
         Entry("release", "payments", "Let held payments go."),
         Entry("cancel", "payments", "Cancel payments that have not gone."),
         Entry("retry", "payments", "Send rejected or returned payments again."),
+        Entry("reschedule", "payments", "Give an unsent request another date."),
+        Entry("correct", "payments", "Correct an unsent payment's amount."),
         Entry("stops", "stops", "Accounts from which no debit order is collected."),
     ],
     "Running": [

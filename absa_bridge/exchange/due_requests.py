@@ -14,7 +14,9 @@ from absa_bridge.ledger.tables import requests
 def why_nothing_goes(bridge: Bridge, name: str) -> str:
     now = bridge.clock()
     services = bridge.settings.profiles[name].services
-    waiting = select(requests.c.kind, func.min(requests.c.waiting_since))
+    waiting = select(
+        requests.c.kind, func.min(func.coalesce(requests.c.deferred_to, requests.c.waiting_since))
+    )
     waiting = waiting.where(requests.c.profile == name, has_any("pending")).group_by(requests.c.kind)
     reasons = []
     with bridge.ledger.read() as conn:

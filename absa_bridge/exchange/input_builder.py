@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO, cast
 
-from sqlalchemy import Connection, bindparam, or_, select, update
+from sqlalchemy import ColumnElement, Connection, and_, bindparam, or_, select, update
 
 from absa_bridge.actors import SYSTEM
 from absa_bridge.bridge import Bridge
@@ -32,7 +32,7 @@ from absa_bridge.ledger.rows import all_rows
 from absa_bridge.ledger.statuses import FileState, SetState
 from absa_bridge.ledger.tables import Request, contras, payments, requests, sets, transmissions
 from absa_bridge.ledger.transaction import Transaction
-from absa_bridge.ledger.transitions import Move, Reason, move
+from absa_bridge.ledger.transitions import Move, Reason, is_due, move
 from absa_bridge.payments.guards import GuardCheck
 
 # No letter that can be misread over the telephone to the bank.
@@ -108,8 +108,7 @@ def _due_requests(
     if not conn.execute(waiting.limit(1)).first() or profile_row(conn, name).halted or in_flight(conn, name):
         return []
     due = [
-        (requests.c.kind == kind)
-        & or_(requests.c.date.is_(None), requests.c.date <= action_date(kind, now.date(), bridge.calendar))
+        (requests.c.kind == kind) & _has_come(action_date(kind, now.date(), bridge.calendar))
         for kind, service in bridge.settings.profiles[name].services.items()
         if bridge.hours(name, kind).is_open(now)
         and todays_chain(conn, name, service.user_code, now.date()).room
@@ -122,14 +121,19 @@ def _due_requests(
     )
 
 
+def _has_come(day: dt.date) -> ColumnElement[bool]:
+    return and_(*(or_(asked.is_(None), asked <= day) for asked in (requests.c.date, requests.c.deferred_to)))
+
+
 class _PendingPayments:
     """A request's pending payments, handed out a set at a time."""
 
-    def __init__(self, tx: Transaction, request: Request) -> None:
+    def __init__(self, tx: Transaction, request: Request, day: dt.date) -> None:
+        due = _PENDING.where(is_due(day)) if request.own_dates else _PENDING
         self._rows = (
             row
             for first, last in pieces(request_span(request.pk, request.size))
-            for row in tx.execute(_PENDING, {"first": first, "last": last}).all()
+            for row in tx.execute(due, {"first": first, "last": last}).all()
         )
         self.next = next(self._rows, None)
         self.taken = array("q")
@@ -190,10 +194,11 @@ class _Builder:
             why = f"Our own account {request.account} is no longer in the settings. Put it back first."
             self.guard_check.hold([request_span(request.pk, request.size)], why)
             return
+        day = action_date(cast(Kind, request.kind), self.today, self.bridge.calendar)
         self.guard_check.on_sending(request)
         self.guard_check.within_daily_limit(request, self.sent_cents[request.kind])
         chain = self.chains[request.kind]
-        feed = _PendingPayments(self.tx, request)
+        feed = _PendingPayments(self.tx, request, day)
         while feed.next is not None and chain.room:
             self._write_set(request, own, chain, feed)
         cut = feed.next is not None and chain.sequence == LAST_SEQUENCE

@@ -1,5 +1,6 @@
 """Listing and showing payments, and holding, releasing, cancelling and retrying them."""
 
+import datetime as dt
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
@@ -62,18 +63,24 @@ def change_payments(
     reason: str,
     *,
     corrections: Mapping[str, str] | None = None,
+    day: dt.date | None = None,
     dry_run: bool = False,
 ) -> "ActionResult":
     """Holds, releases, cancels or retries, all or none. A dry run does the same work and stores nothing.
 
-    `corrections` are for a retry of one payment. The right that a release takes depends on each hold's cause.
+    `corrections` are for a retry of one payment, and `day` for any retry. The right that a release takes
+    depends on each hold's cause.
     """
-    from absa_bridge.payments import actions
+    from absa_bridge.payments import actions, fields
 
     if action != "release" or not (actor.may(Right.OVERRULE) or actor.may(Right.OPERATE)):
         actor.require(Right.CHANGE)
     if corrections and (action != "retry" or len(selection.ids) != 1):
         raise InvalidInput("Details are corrected in a retry of one payment at a time.", code="one_at_a_time")
+    if action != "retry" and (day or selection.code is not None):
+        raise InvalidInput("Only a retry takes a date or a reason's code.", code="only_for_retry")
+    if selection.code is not None:
+        selection = replace(selection, code=fields.unpaid_code(selection.code))
     details = _corrected(corrections or {})
     selection = replace(selection, profile=_profile(bridge, actor, selection.profile))
     guards = bridge.settings.guards
@@ -83,7 +90,7 @@ def change_payments(
         if action == "release":
             return actions.release(tx, selection, reason, guards)
         if action == "retry":
-            return actions.retry(tx, selection, reason, guards, details)
+            return actions.retry(tx, selection, reason, guards, details, day)
         return {"hold": actions.hold, "cancel": actions.cancel}[action](tx, selection, reason)
 
 

@@ -6,7 +6,7 @@ They take only payments of the profiles that the transaction's actor sees.
 import datetime as dt
 import hashlib
 import json
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Any, Literal, NamedTuple
@@ -14,7 +14,7 @@ from typing import Any, Literal, NamedTuple
 from sqlalchemy import ColumnElement, func, or_, select, update
 
 from absa_bridge.actors import Right
-from absa_bridge.errors import NotFound, Refused
+from absa_bridge.errors import InvalidInput, NotFound, Refused
 from absa_bridge.ledger.columns import among, total
 from absa_bridge.ledger.key_ranges import Span, overlap, pieces, request_of, request_span, spans_of
 from absa_bridge.ledger.payment_queries import has_any, of_profiles
@@ -56,6 +56,8 @@ class Selection:
     received: dt.date | None = None
     shown: str | None = None
     """The `token` of a dry run. Then just those payments are taken, or none if they have changed."""
+    code: str | None = None
+    """Only those that came back with this reason."""
 
 
 class Holds(NamedTuple):
@@ -115,11 +117,20 @@ def release(tx: Transaction, selection: Selection, reason: str, guards: Guards) 
 
 
 def retry(
-    tx: Transaction, selection: Selection, reason: str, guards: Guards, corrections: Mapping[str, object]
+    tx: Transaction,
+    selection: Selection,
+    reason: str,
+    guards: Guards,
+    corrections: Mapping[str, object],
+    day: dt.date | None = None,
 ) -> ActionResult:
-    """`corrections` are for a selection of one payment."""
-    how = Move(["rejected"], "pending", overrule=True, details={"text": f"Queued again: {reason}"})
+    """`corrections` are for a selection of one payment. With a `day`, these payments alone wait for it."""
+    if day:
+        check_new_date(tx, day)
+    text = f"Queued again{f' for {day}' if day else ''}: {reason}"
+    how = Move(["rejected"], "pending", overrule=True, details={"text": text})
     spans = _find(tx, "retry", selection, how.source)
+    _set_own_date(tx, spans, day)
     result = _conclude(tx, "retry", selection, reason, spans, ActionResult(*move(tx, spans, how)))
     checks: dict[str, GuardCheck] = {}
     days = set()
@@ -152,6 +163,27 @@ def retry(
             ],
         )
     return result._replace(held=sum(guard_check.held for guard_check in checks.values()))
+
+
+def check_new_date(tx: Transaction, day: dt.date) -> None:
+    today = tx.now.date()
+    if not today <= day <= today + dt.timedelta(days=366):
+        raise InvalidInput(
+            f"The date {day} is past, or over a year ahead. Nothing was changed.", code="bad_date"
+        )
+
+
+def _set_own_date(tx: Transaction, spans: list[Span], day: dt.date | None) -> None:
+    """Without a day, it drops the one of an earlier retry."""
+    if not spans:
+        return
+    dating = (
+        update(payments).where(IN_SPAN, payments.c.not_before.is_distinct_from(day)).values(not_before=day)
+    )
+    tx.execute(dating, [{"first": first, "last": last} for first, last in spans])
+    if day:
+        theirs = among(tx.conn, requests.c.pk, sorted({request_of(first) for first, _ in spans}))
+        tx.execute(update(requests).where(theirs).values(own_dates=True))
 
 
 def _holds_in(tx: Transaction, spans: list[Span]) -> list[Holds]:
@@ -219,9 +251,10 @@ def correct(tx: Transaction, key: int, wanted: Mapping[str, Any], profile: str) 
     mark = fingerprint(new["branch_code"], new["account_number"], new["amount_cents"], new["reference"])
     # What an operator overruled, they overruled for the old details.
     tx.execute(update(payments).where(payments.c.pk == key), after | {"fingerprint": mark, "cleared": 0})
-    shown = {"account_number": mask}
+    shown: dict[str, Callable[[Any], str]] = {"account_number": mask, "amount_cents": rand}
     changes = ", ".join(
-        f"{name} from {shown.get(name, str)(old[name])} to {shown.get(name, str)(new[name])}"
+        f"{name.removesuffix('_cents')} "
+        f"from {shown.get(name, str)(old[name])} to {shown.get(name, str)(new[name])}"
         for name in after
     )
     data = {"before": {name: old[name] for name in after}, "after": after, "text": f"Corrected {changes}"}
@@ -265,7 +298,12 @@ def _by_id(
     tx: Transaction, selection: Selection, action: PaymentAction, source: Collection[Status]
 ) -> list[Span]:
     named = select(
-        payments.c.id, payments.c.pk, payments.c.status, requests.c.profile, requests.c.received_at
+        payments.c.id,
+        payments.c.pk,
+        payments.c.status,
+        payments.c.reason_code,
+        requests.c.profile,
+        requests.c.received_at,
     )
     named = named.join_from(payments, requests, requests.c.pk == payments.c.request_pk)
     named = named.where(*of_profiles(tx.actor.profiles))
@@ -294,6 +332,11 @@ def _by_id(
             "Nothing was changed.",
             code="wrong_status",
         )
+    if other := [row.id for row in found.values() if selection.code not in (None, row.reason_code)]:
+        raise Refused(
+            f"{', '.join(other[:20])} did not come back with reason {selection.code}. Nothing was changed.",
+            code="outside_selection",
+        )
     return spans_of(sorted(row.pk for row in found.values()))
 
 
@@ -308,6 +351,8 @@ def _by_request(tx: Transaction, selection: Selection, source: Collection[Status
     conditions: list[ColumnElement[bool]] = [payments.c.status.in_(source)]
     if selection.item is not None:
         conditions.append(payments.c.item == selection.item)
+    if selection.code is not None:
+        conditions.append(payments.c.reason_code == selection.code)
     keys = select(payments.c.pk).where(*conditions).order_by(payments.c.pk)
     return spans_of(
         key

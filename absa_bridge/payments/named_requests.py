@@ -11,7 +11,7 @@ from absa_bridge.ledger.tables import Request, requests
 
 
 def requests_named(
-    conn: Connection, name: str, profiles: Profiles, received: dt.date | None
+    conn: Connection, name: str, profiles: Profiles, received: dt.date | None, *, unsent: bool = False
 ) -> list[Request]:
     """Last month's may have the same name, so they must all have come on one day."""
     named = select(requests).where(requests.c.name == name, *of_profiles(profiles)).order_by(requests.c.pk)
@@ -20,6 +20,8 @@ def requests_named(
         raise NotFound(
             f"There is no request {name!r}{f' of {received}' if received else ''}.", code="no_request"
         )
+    if unsent and not (found := [one for one in found if one.pending or one.held]):
+        raise Refused(f"Request {name} has no pending or held payments.", code="already_sent")
     if len(days := sorted({one.received_at.date() for one in found})) > 1:
         raise Refused(
             f"Requests named {name} were received on {', '.join(map(str, days))}. Say on which day the one "

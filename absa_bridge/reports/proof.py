@@ -85,7 +85,7 @@ class Advisor:
             notes.insert(0, "The bank has told us that it sent this payment on to a newer account.")
         title = "Proof of payment" if is_eft else "Proof of collection"
         if profile.mode == "test" or self._settings.rehearsal:
-            notes.insert(0, "This was a test. No money moved.")
+            title = f"{title}: a test, no money moved"
         return Advice(payment.id, title, profile.client_name, rand(payment.amount_cents), facts, notes)
 
     def _find_redirected(self, request_pk: int) -> set[int]:

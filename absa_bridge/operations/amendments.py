@@ -1,0 +1,59 @@
+"""Another date for an unsent request, and another amount for an unsent payment."""
+
+import datetime as dt
+from typing import NamedTuple
+
+from absa_bridge.actors import Actor, Right
+from absa_bridge.bridge import Bridge
+from absa_bridge.errors import Refused
+from absa_bridge.exchange.departure import Departure, departure
+from absa_bridge.ledger.payment_queries import find_payment
+from absa_bridge.payments import amendments, fields
+from absa_bridge.payments.actions import ActionResult, check_new_date
+from absa_bridge.payments.named_requests import requests_named
+
+
+class Rescheduled(NamedTuple):
+    kind: str
+    result: ActionResult
+    departure: Departure | None
+    """If nothing holds it back. None if its service never opens."""
+
+
+def reschedule_request(
+    bridge: Bridge,
+    actor: Actor,
+    name: str,
+    day: dt.date,
+    reason: str,
+    *,
+    received: dt.date | None = None,
+    was: dt.date | None = None,
+) -> list[Rescheduled]:
+    """One for each request of that name that has anything unsent. `was` is the day on which they are due."""
+    actor.require(Right.CHANGE)
+    with bridge.ledger.write(actor) as tx:
+        check_new_date(tx, day)
+        named = requests_named(tx.conn, name, actor.profiles, received, unsent=True)
+        due = {one.pk: one.date or one.received_at.date() for one in named}
+        meant = [one for one in named if was in (None, due[one.pk])]
+        if len({due[one.pk] for one in meant}) != 1:
+            days = ", ".join(map(str, sorted(set(due.values()))))
+            raise Refused(f"{name} has payments for {days}. Say which day's are meant.", code="several_dates")
+        return [
+            Rescheduled(
+                one.kind,
+                amendments.reschedule(tx, bridge.settings, one, day, reason),
+                departure(bridge, one.profile, one.kind, day),
+            )
+            for one in meant
+        ]
+
+
+def correct_amount(bridge: Bridge, actor: Actor, id: str, amount: str, reason: str) -> ActionResult:
+    """`amount` is in rand, as a person typed it."""
+    actor.require(Right.CHANGE)
+    cents = fields.typed(fields.cents, "amount", amount)
+    with bridge.ledger.write(actor) as tx:
+        key = find_payment(tx.conn, id, actor.profiles).pk
+        return amendments.correct_amount(tx, bridge.settings, key, cents, reason)
