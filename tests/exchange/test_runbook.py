@@ -143,7 +143,7 @@ def test_payroll_came_back_for_lack_of_our_funds(office):
     follow(office, "operators/attention/payments.md#own_funds", ITEM=item(office, "own_funds"))
     office.exchange()
     assert [one.reference for one in office.bank.paid if not one.returned] == ["P1", "P2"]
-    follow(office, "operators/attention/payments.md#owed", ITEM=item(office, "owed"))
+    follow(office, "operators/attention/payments.md#owed", 1, ITEM=item(office, "owed"))
     ends_well(office, "P1", "P2", "CLOSED", "P1", "P2")
 
 

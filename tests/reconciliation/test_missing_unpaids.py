@@ -28,10 +28,10 @@ def return_without_a_line(office, id="A", kind="debit_order", **terms):
 @pytest.mark.parametrize("kind", ["debit_order", "eft"])
 def test_a_person_accepts_a_return_without_a_line_and_the_report_says_who_and_why(office, kind):
     return_without_a_line(office, kind=kind)
+    close_day(office)
     if kind == "eft":
         (owed,) = office.attention()
         office("resolve", owed["id"], "--reason", "paid in cash")
-    close_day(office)
     assert office.attention() == []
     assert report(office, *WEDNESDAY)["verdict"]["state"] == "incomplete"
     close_day(office)

@@ -49,7 +49,12 @@ def test_a_payment_is_reconciled_only_once_its_statement_is_here(office):
     office.exchange()
     assert "R19.99 was accepted, and awaits its statement" in unproven(report(office, *WEDNESDAY))
     close_day(office)
-    assert report(office, *WEDNESDAY)["verdict"] == {"state": "reconciled", "text": "Reconciled", "notes": []}
+    assert report(office, *WEDNESDAY)["verdict"] == {
+        "state": "reconciled",
+        "text": "Reconciled",
+        "notes": [],
+        "owed_cents": 0,
+    }
     assert report(office)["verdict"]["text"] == "Reconciled so far"
 
 
