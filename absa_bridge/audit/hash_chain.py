@@ -17,7 +17,7 @@ class Trail:
         self.head = ""
         # The SHA-256 that the trail gives for each path in the archive.
         self.archived: dict[str, str] = {}
-        # The same for what lies beside a file: its manifest, and its bytes on the wire.
+        # The same for what lies beside a file: its manifest and its bytes on the wire. And imported files.
         self.manifests: dict[str, str] = {}
 
     def check(self) -> Iterator[str]:
@@ -29,7 +29,7 @@ class Trail:
                 yield f"The audit trail lacks events {self.events + 1} to {event.pk - 1}."
             elif event.hash != event_hash(self.head, event._mapping):
                 yield f"Event {event.pk} ({event.kind}) was changed after it was written."
-            elif event.kind in ("file.archived", "file.manifest", "file.wire"):
+            elif event.kind in ("file.archived", "file.manifest", "file.wire", "file.source"):
                 data = json.loads(event.data)
                 (self.archived if event.kind == "file.archived" else self.manifests)[data["path"]] = data[
                     "sha256"

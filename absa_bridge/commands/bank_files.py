@@ -75,7 +75,7 @@ def apply(
             results.append(False)
     if not all(results):
         raise typer.Exit(1)
-    common.exit_if_attention(bridge)
+    common.exit_if_attention(bridge, actor)
 
 
 def _report(name: str, applied: "Applied") -> bool:
@@ -90,7 +90,8 @@ def inspect(ctx: typer.Context, file: Path, as_json: common.AsJson = False) -> N
     """Explain and check an INPUT, REPLY, OUTPUT or STATEMENT. Only a PGP file needs settings."""
     from absa_bridge.operations import bank_files
 
-    found = bank_files.inspect(shell_user(), file, lambda: common.read_settings(ctx))
+    actor = shell_user() if common.named_user(ctx) is None else common.open_as(ctx)[1]
+    found = bank_files.inspect(actor, file, lambda: common.read_settings(ctx))
     if as_json:
         notes = {name: [one._asdict() for one in getattr(found, name)] for name in ("problems", "warnings")}
         print_json({"type": found.type, "records": found.records, **notes})

@@ -101,10 +101,11 @@ def ask_password(prompt: str, otherwise: str) -> str:
     return str(typer.prompt(printable(prompt), hide_input=True, err=True))
 
 
-def exit_if_attention(bridge: "Bridge", *, quietly: bool = False) -> None:
+def exit_if_attention(bridge: "Bridge", actor: Actor | None = None, *, quietly: bool = False) -> None:
+    """Without an actor it counts the items of every profile."""
     from absa_bridge.operations.attention import open_items
 
-    if count := len(open_items(bridge, shell_user())):
+    if count := len(open_items(bridge, actor or shell_user())):
         if not quietly:
             say(f"{plural(count, 'item')} for a person to look at: `absa-bridge status`.")
         raise typer.Exit(NEEDS_ATTENTION)

@@ -145,6 +145,8 @@ def show(ctx: typer.Context, id: str, as_json: common.AsJson = False) -> None:
         "amount_cents": rand(payment["amount_cents"]),
         "reason": _reason(payment),
         "history": None,
+        "source": (source := payment.get("source"))
+        and f"{source['name']} row {source['row']}, SHA-256 {source['sha256']}",
     }
     labels = {"amount_cents": "amount", "date": "not before"}
     print_table(["", ""], [(labels.get(k, k).replace("_", " "), v) for k, v in facts.items() if v])

@@ -39,7 +39,7 @@ def report(
     with progress("Reporting", measured=False):
         verdict = write_report(bridge, actor, first_day, last_day, out, profile or None)
     say("\n".join([f"{verdict.text}.", *verdict.notes, f"The report is in {out}."]))
-    exit_if_attention(bridge)
+    exit_if_attention(bridge, actor)
 
 
 @audit.command()

@@ -39,7 +39,7 @@ def run(
     if dry_run:
         for preview in preview_run(bridge, actor, profile):
             _print_preview(preview)
-        exit_if_attention(bridge)
+        exit_if_attention(bridge, actor)
         return
     with progress("Running", measured=False):
         result = run_pass(bridge, actor, profile)
@@ -48,7 +48,7 @@ def run(
         common.print_item(item.as_json())
     if not result.worked:
         raise typer.Exit(1)
-    exit_if_attention(bridge, quietly=True)
+    exit_if_attention(bridge, actor, quietly=True)
 
 
 def _print_preview(preview: "Preview") -> None:

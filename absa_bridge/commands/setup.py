@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from absa_bridge.commands.common import complain, open_as, open_bridge, say
+from absa_bridge.commands.common import complain, open_as, say
 
 app = typer.Typer()
 
@@ -27,7 +27,7 @@ def doctor(ctx: typer.Context) -> None:
     from absa_bridge.operations.doctor import examine
 
     failed = False
-    for finding in examine(open_bridge(ctx)):
+    for finding in examine(*open_as(ctx)):
         failed |= finding.verdict == "FAILED"
         (complain if finding.verdict == "FAILED" else say)(
             f"{finding.verdict:<7} {finding.subject}: {finding.text}"

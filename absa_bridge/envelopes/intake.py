@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -90,6 +91,7 @@ def create(bridge: Bridge, wanted: Declaration, actor: Actor) -> bool:
                 )
             return False
         row = wanted._asdict() | {"currency": currency, "created_at": tx.now}
+        row["profile"] = profile_of_program(bridge.settings, wanted.program)
         envelope = one_row(tx.conn, Envelope, insert(envelopes).returning(envelopes), row)
         attempts.open_steps(tx, envelope.pk, attempts.WHOLE)
         figures = (
@@ -138,6 +140,14 @@ def total_in(currency: str, value: object) -> int:
 
 def program_settings(settings: Settings, name: str) -> Program | None:
     return settings.envelopes.programs.get(name) if settings.envelopes else None
+
+
+def profile_of_program(settings: Settings, name: str) -> str | None:
+    program = program_settings(settings, name)
+    if isinstance(program, AbsaProgram):
+        with suppress(ValueError):
+            return program.own_account(settings.profiles)[0]
+    return None
 
 
 def _without_currency(value: object, currency: str) -> object:
@@ -200,7 +210,13 @@ def add_file(
         expected.check(path, read["count"], read["cents"], "disbursement", amount)
 
     storing = all_or_none(
-        bridge, actor, batches(), table.problems, check_totals=check_totals, check_only=check_only
+        bridge,
+        actor,
+        batches(),
+        table.problems,
+        source=path,
+        check_totals=check_totals,
+        check_only=check_only,
     )
     with storing as (tx, spooled):
         writer = DisbursementWriter(tx, envelope.id, table.problems.add)

@@ -100,7 +100,8 @@ def envelope_item(
 ) -> Item:
     """An item's amount is rand, so an envelope in another currency gives none."""
     cents = cents if envelope.currency == "ZAR" else None
-    return Item(id, kind, text, amount_cents=cents, count=count, subject={"envelope": envelope.id, **subject})
+    subject = {"envelope": envelope.id, **subject}
+    return Item(id, kind, text, envelope.profile, amount_cents=cents, count=count, subject=subject)
 
 
 def named_in(conn: Connection, envelope: Envelope, ids: Sequence[str]) -> ColumnElement[bool]:

@@ -41,6 +41,8 @@ class Envelope(NamedTuple):
     reserved_cents: Annotated[Big, column(default=0)]
     unpayable_item: str | None
     incomplete_item: str | None
+    # Whose users see its items. Null if another bank pays it, or release 0.1.0 created it.
+    profile: str | None
 
 
 envelopes = table(

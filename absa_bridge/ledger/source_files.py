@@ -2,16 +2,17 @@
 
 import re
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, func, select
 
+from absa_bridge.errors import InvalidInput
 from absa_bridge.ledger.archive import Archive, sha256_of, sync
 from absa_bridge.ledger.columns import insert_many
 from absa_bridge.ledger.rows import first_row
-from absa_bridge.ledger.tables import RequestSource, payments, request_sources
+from absa_bridge.ledger.tables import RequestSource, payments, request_sources, requests
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.text import printable
 
@@ -30,19 +31,33 @@ class SourceFile:
         # Its own name may be too long, or hold any character. The ending says what opens it.
         self._suffix = original.suffix.lower() if re.fullmatch(r"\.[A-Za-z0-9]{1,8}", original.suffix) else ""
 
-    def keep(self, tx: Transaction, request_pks: Iterable[int] = ()) -> None:
+    def keep(self, tx: Transaction, last_request_before: int) -> None:
         """Last in the import's transaction. A crash then leaves a spare file, and never a missing one."""
         path = self._archive.keep(self._copy, FOLDER, tx.now.date(), self.sha256 + self._suffix)
         text = f"Archived the imported file {self.name}"
         tx.record(EVENT, {"name": self.name, "path": path, "sha256": self.sha256, "text": text})
-        rows = [(pk, self.name, path, self.sha256) for pk in request_pks]
+        new = tx.conn.scalars(select(requests.c.pk).where(requests.c.pk > last_request_before))
+        rows = [(pk, self.name, path, self.sha256) for pk in new]
         insert_many(tx.conn, request_sources, RequestSource._fields, rows)
 
 
+def last_request(conn: Connection) -> int:
+    return conn.scalar(select(func.max(requests.c.pk))) or 0
+
+
+def version_of(path: Path) -> tuple[int, ...]:
+    found = path.stat()
+    return found.st_ino, found.st_size, found.st_mtime_ns
+
+
 @contextmanager
-def copy_of(archive: Archive, path: Path) -> Iterator[SourceFile]:
+def copy_of(archive: Archive, path: Path, version: tuple[int, ...] | None) -> Iterator[SourceFile]:
+    """`version` is from before the file was read. The copy must be of the rows that are stored."""
     with archive.scratch() as copy:
         shutil.copyfile(path, copy)
+        if version_of(path) != version:
+            text = f"{path} changed while it was read. Nothing was stored. Import it again once it is saved."
+            raise InvalidInput(text, code="file_changed")
         # Here, and not while other writers wait.
         sync(copy)
         yield SourceFile(archive, path, copy)

@@ -7,6 +7,7 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from absa_bridge.actors import Actor, Right
 from absa_bridge.bridge import Bridge
 from absa_bridge.errors import BridgeError
 from absa_bridge.exchange.counters import clock_is_behind
@@ -28,12 +29,15 @@ class Finding(NamedTuple):
     text: str
 
 
-def examine(bridge: Bridge) -> Iterator[Finding]:
+def examine(bridge: Bridge, actor: Actor) -> Iterator[Finding]:
+    actor.require(Right.OPERATE)
+    # The ledger and the archive are every profile's.
+    actor.require_profile(None)
     settings = bridge.settings
     yield Finding("ok", "settings", plural(len(settings.profiles), "profile"))
     if settings.rehearsal:
         yield Finding("warning", "settings", "`rehearsal` is on, so ABSA_BRIDGE_NOW can set the clock")
-    with bridge.ledger.write() as tx:
+    with bridge.ledger.write(actor) as tx:
         events = tx.last_event
         risks = list(bridge.ledger.database.risks(tx.conn))
         restored = forgotten(bridge, tx.conn, thorough=True)

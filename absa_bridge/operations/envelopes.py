@@ -4,7 +4,7 @@ An envelope that is paid through a profile belongs to that profile. Any other be
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -28,8 +28,6 @@ from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.payments.all_or_none import ControlTotals
 from absa_bridge.readers.cells import BadValue
 from absa_bridge.readers.table import ReadOptions
-from absa_bridge.settings.envelopes import AbsaProgram
-from absa_bridge.settings.model import Settings
 
 
 class Page(NamedTuple):
@@ -48,7 +46,7 @@ class Done(NamedTuple):
 def create(bridge: Bridge, actor: Actor, wanted: intake.Declaration) -> bool:
     """False if it is there already."""
     actor.require(Right.SUBMIT)
-    actor.require_profile(_profile_of_program(bridge.settings, wanted.program))
+    actor.require_profile(intake.profile_of_program(bridge.settings, wanted.program))
     return intake.create(bridge, wanted, actor)
 
 
@@ -195,12 +193,4 @@ def _sees(bridge: Bridge, actor: Actor, conn: Connection, envelope: Envelope) ->
         return True
     # Its EFTs say who paid it, even if the settings have moved the programme since.
     paid_by = conn.scalars(requests_of(envelope).with_only_columns(requests.c.profile)).all()
-    return all(map(actor.sees, paid_by or [_profile_of_program(bridge.settings, envelope.program)]))
-
-
-def _profile_of_program(settings: Settings, name: str) -> str | None:
-    program = intake.program_settings(settings, name)
-    if isinstance(program, AbsaProgram):
-        with suppress(ValueError):
-            return program.own_account(settings.profiles)[0]
-    return None
+    return all(map(actor.sees, paid_by or [intake.profile_of_program(bridge.settings, envelope.program)]))

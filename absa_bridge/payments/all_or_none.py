@@ -2,7 +2,7 @@
 
 import pickle
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO, TypeVar
@@ -10,6 +10,7 @@ from typing import BinaryIO, TypeVar
 from absa_bridge.actors import Actor
 from absa_bridge.bridge import Bridge
 from absa_bridge.errors import InvalidInput
+from absa_bridge.ledger.source_files import copy_of, last_request, version_of
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.money import rand
 from absa_bridge.readers.problems import Problems
@@ -49,15 +50,18 @@ def all_or_none(
     batches: Iterable[Batch],
     problems: Problems,
     *,
+    source: Path | None = None,
     check_totals: Callable[[], None] = lambda: None,
     check_only: bool = False,
 ) -> Iterator[tuple[Transaction, Iterator[Batch]]]:
     """Reads the whole file, and then gives a transaction and the batches again.
 
     Other writers therefore never wait for a slow file or a bad one. A fault in `problems` refuses the file,
-    at the latest when the batches run out. `check_only` does all the work and stores nothing.
+    at the latest when the batches run out. `check_only` does all the work and stores nothing. `source` is the
+    file itself, which is archived with the requests that it made.
     """
-    with bridge.archive.scratch() as scratch, scratch.open("r+b") as spool:
+    version = source and version_of(source)
+    with bridge.archive.scratch() as scratch, scratch.open("r+b") as spool, ExitStack() as stack:
         count = 0
         for batch in batches:
             pickler = pickle.Pickler(spool)
@@ -67,11 +71,17 @@ def all_or_none(
             count += 1
         problems.check()
         check_totals()
+        copy = None
+        if source and not check_only:
+            copy = stack.enter_context(copy_of(bridge.archive, source, version))
         with bridge.ledger.write(actor) as tx:
+            before = last_request(tx.conn)
             yield tx, _read_back(spool, count, problems)
             problems.check()
             if check_only:
                 tx.discard()
+            elif copy:
+                copy.keep(tx, before)
 
 
 def _read_back(spool: BinaryIO, count: int, problems: Problems) -> Iterator[Batch]:

@@ -33,7 +33,7 @@ Complain = Callable[[int, str, object, str], None]
 RESCHEDULED = "request.rescheduled"
 DETAILS = ("amount_cents", "branch_code", "account_number", "account_type", "account_name", "reference")
 CODES = ("payee", "ledger_code")
-_COLUMNS = ("pk", "id", "request_pk", "status", *DETAILS, "bank_name", "fingerprint", "cleared")
+_COLUMNS = ("pk", "id", "request_pk", "status", *DETAILS, "bank_name", "fingerprint", "cleared", "source_row")
 _PAYEE, _LEDGER_CODE = (itemgetter(PaymentRow._fields.index(name)) for name in CODES)
 _OPEN = insert(requests).returning(requests.c.pk)
 _CLOSE = update(requests).where(requests.c.pk == bindparam("key"))
@@ -252,8 +252,8 @@ class Queue:
             pk = request.pk
             values += [
                 (key, id, pk, "pending", cents, branch, account, type, name, reference, bank_name,
-                 fingerprint(branch, account, cents, reference), cleared)
-                for key, (_, id, _, name, bank_name, branch, account, type, cents, reference,
+                 fingerprint(branch, account, cents, reference), cleared, number)
+                for key, (number, id, _, name, bank_name, branch, account, type, cents, reference,
                           _, _, _, _, _, _)
                 in enumerate(rows, pk * STRIDE + request.size + 1)
             ]  # fmt: skip

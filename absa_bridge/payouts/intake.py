@@ -125,7 +125,10 @@ def import_file(
             advice = "Give it a new id to pay it." if known.recorded else "It has an attention item."
             table.warn("that are no longer sent", f"{new.id} is known and no longer sent. {advice}", number)
 
-    with all_or_none(bridge, actor, batches, table.problems, check_only=check_only) as (tx, spooled):
+    with all_or_none(bridge, actor, batches, table.problems, source=path, check_only=check_only) as (
+        tx,
+        spooled,
+    ):
         for batch in spooled:
             store_new(batch, [new.id for new in batch], partial(_known, tx), store, skip_or_refuse)
     imported.skipped = count - imported.created
