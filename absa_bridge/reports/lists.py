@@ -94,7 +94,7 @@ def _next_step(item: Item) -> str:
 def open_exceptions(period: Period, today: dt.date) -> Section:
     """Older ones too, since they are still owed an explanation."""
     query = _exceptions(period).where(IS_OPEN, items.c.date <= period.last)
-    rows = [
+    rows: list[Row] = [
         _with_evidence(row) | {"age_days": max((today - dt.date.fromisoformat(row["date"])).days, 0)}
         for row in _listed(period, query)
     ]
