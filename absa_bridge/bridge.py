@@ -7,6 +7,7 @@ from absa_bridge.formats.common import Kind
 from absa_bridge.ledger.archive import Archive
 from absa_bridge.ledger.database import Ledger
 from absa_bridge.ledger.profiles import register
+from absa_bridge.ledger.seal_key import KeyFile
 from absa_bridge.settings.model import Settings
 from calendars import Calendar, OpeningHours
 
@@ -21,7 +22,7 @@ class Bridge:
         self.stopping = threading.Event()
         self.calendar = Calendar("ZA", settings.extra_holidays)
         self.archive = Archive(settings.archive)
-        self.ledger = Ledger(settings.database, self.clock)
+        self.ledger = Ledger(settings.database, self.clock, KeyFile(self.archive, settings.seal_key_file))
         register(self.ledger, settings.profiles)
 
     def hours(self, profile: str, kind: Kind) -> OpeningHours:

@@ -13,11 +13,13 @@ from absa_bridge.clock import Clock
 from absa_bridge.errors import Unavailable
 from absa_bridge.ledger import schema
 from absa_bridge.ledger.backends import open_database
+from absa_bridge.ledger.seal_key import KeyFile
 from absa_bridge.ledger.transaction import Transaction
 
 
 class Ledger:
-    def __init__(self, url: str, clock: Clock) -> None:
+    def __init__(self, url: str, clock: Clock, key_file: KeyFile) -> None:
+        self.key_file = key_file
         self.database = open_database(url)
         self._clock = clock
         # Threads queue here, which is quicker and fairer than SQLite's sleeping and trying again.
@@ -44,7 +46,7 @@ class Ledger:
         """
         with self._writer, self._translated(), self.database.engine.connect() as conn:
             self.database.begin_write(conn)
-            tx = Transaction(conn, self._clock(), actor or shell_user())
+            tx = Transaction(conn, self._clock(), actor or shell_user(), self.key_file)
             yield tx
             tx.finish()
 

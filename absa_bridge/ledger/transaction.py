@@ -5,11 +5,13 @@ import json
 from collections import Counter
 from collections.abc import Mapping
 from datetime import UTC, datetime
+from functools import cached_property
 from typing import Any
 
 from sqlalchemy import Connection, bindparam, insert, select, update
 
 from absa_bridge.actors import Actor
+from absa_bridge.ledger.seal_key import Key, KeyFile
 from absa_bridge.ledger.tables import events, meta, tallies
 
 _HEAD = select(meta.c.last_event, meta.c.last_hash)
@@ -32,7 +34,8 @@ def event_hash(previous: str, event: Mapping[Any, Any]) -> str:
 class Transaction:
     """Made by `Ledger.write`. No other write runs beside it, so what it reads stays true until it ends."""
 
-    def __init__(self, conn: Connection, now: datetime, actor: Actor) -> None:
+    def __init__(self, conn: Connection, now: datetime, actor: Actor, key_file: KeyFile) -> None:
+        self.key_file = key_file
         self.conn = conn
         self.execute = conn.execute
         self.now = now
@@ -40,6 +43,11 @@ class Transaction:
         self.tally: Counter[tuple[str, str]] = Counter()
         self._head: tuple[int, str] | None = None
         self._discarded = False
+
+    @cached_property
+    def key(self) -> Key:
+        """The seal key. The first transaction that needs one makes it."""
+        return self.key_file.read_or_make(self.conn)
 
     @property
     def last_event(self) -> int:

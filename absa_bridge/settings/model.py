@@ -74,6 +74,8 @@ class Settings(Section):
     """`sqlite:///FILE` or `postgresql://USER@HOST/DATABASE`. The first command creates the ledger."""
     archive: LocalPath = Field(Path("archive"), validate_default=True)
     """The folder for every file sent and received."""
+    seal_key_file: LocalPath | None = None
+    """The file of the key that seals payments and users. Otherwise `.seal-key` in the archive."""
     rehearsal: bool = False
     """Allows `simulate`, and lets `ABSA_BRIDGE_NOW` set the clock. Refused with an SFTP host beyond
     loopback."""

@@ -8,10 +8,9 @@ from contextlib import closing
 import pytest
 from sqlalchemy import make_url
 
-from absa_bridge.clock import real_time
-from absa_bridge.ledger.database import Ledger
 from tests.support.office import Office, payment
 from tests.support.servers import ServerProcess, find_program
+from tests.support.templates import bare_ledger
 
 
 class PgBouncer(ServerProcess):
@@ -59,7 +58,7 @@ def ledger_with(postgres_server, postgres_ledger):
 
 
 def opened(url):
-    return closing(Ledger(url, real_time))
+    return closing(bare_ledger(url))
 
 
 def test_behind_a_pool_one_job_has_a_lock_until_it_ends(pooled):

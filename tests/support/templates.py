@@ -1,5 +1,6 @@
 """Ledgers are migrated once, and each test gets a copy with an identity of its own."""
 
+import os
 import sqlite3
 import tempfile
 import uuid
@@ -8,11 +9,18 @@ from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
 
+from absa_bridge.ledger.archive import Archive
 from absa_bridge.ledger.database import Ledger
+from absa_bridge.ledger.seal_key import KeyFile
+
+
+def bare_ledger(url):
+    """For tests that seal nothing."""
+    return Ledger(url, lambda: datetime.now(UTC), KeyFile(Archive(Path(os.devnull)), None))
 
 
 def migrate(url):
-    Ledger(url, lambda: datetime.now(UTC)).close()
+    bare_ledger(url).close()
 
 
 def new_identity():
