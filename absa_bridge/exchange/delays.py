@@ -55,7 +55,7 @@ def _failing_jobs(bridge: Bridge, conn: Connection, now: datetime, due: Sequence
     profiles = {exchange_job(name): name for name in bridge.settings.profiles}
     for job in failing_jobs(conn, bridge.settings.profiles):
         assert job.failing_since
-        if now - job.failing_since < GRACE and job.error_code not in AT_ONCE:
+        if now - job.failing_since < bridge.settings.attention.failing_for and job.error_code not in AT_ONCE:
             continue
         profile = profiles.get(job.name)
         kind = BANK_UNREACHABLE if profile else "job_failing"
@@ -73,7 +73,7 @@ def _cut_offs(bridge: Bridge, conn: Connection, now: datetime, due: Sequence[Wai
     """One item for a service's day, whatever stops its payments."""
     days: dict[tuple[str, str, datetime], list[Waiting]] = defaultdict(list)
     for one in due:
-        if one.cut_off - timedelta(hours=1) <= now:
+        if one.cut_off - bridge.settings.attention.before_cut_off <= now:
             days[one.profile, one.kind, one.cut_off].append(one)
     for (profile, kind, cut_off), groups in sorted(days.items()):
         causes = [_cause(bridge, conn, now, one) for one in groups]

@@ -20,7 +20,9 @@ _APPEND = insert(events)
 _TALLY = (
     update(tallies)
     .where(tallies.c.profile == bindparam("of"), tallies.c.status == bindparam("in_status"))
-    .values(payments=tallies.c.payments + bindparam("change"))
+    .values(
+        payments=tallies.c.payments + bindparam("change"), cents=tallies.c.cents + bindparam("more_cents")
+    )
 )
 
 
@@ -41,6 +43,7 @@ class Transaction:
         self.now = now
         self.actor = actor
         self.tally: Counter[tuple[str, str]] = Counter()
+        self.tally_cents: Counter[tuple[str, str]] = Counter()
         self._head: tuple[int, str] | None = None
         self._discarded = False
 
@@ -90,9 +93,9 @@ class Transaction:
             self.conn.rollback()
             return
         changes = [
-            {"of": profile, "in_status": status, "change": change}
+            {"of": profile, "in_status": status, "change": change, "more_cents": cents}
             for (profile, status), change in self.tally.items()
-            if change
+            if (cents := self.tally_cents[profile, status]) or change
         ]
         if changes:
             self.execute(_TALLY, changes)

@@ -223,6 +223,7 @@ def _recount(tx: Transaction, request_pk: int, found: _Found, how: Move) -> str:
         _defer(tx, request_pk)
     for status, difference in change.items():
         tx.tally[profile, status] += difference
+        tx.tally_cents[profile, status] += change_cents[status]
     return profile
 
 

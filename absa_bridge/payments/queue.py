@@ -206,6 +206,7 @@ class Queue:
                 sizes |= {"layout": self.layout, "import_pk": self.queued.requests[0].pk}
             self.tx.execute(_CLOSE, sizes | {"pending_cents": request.cents})
             self.tx.tally[profile, "pending"] += request.size
+            self.tx.tally_cents[profile, "pending"] += request.cents
             data = {"from": {}, "count": request.size, "cents": request.cents, "text": text}
             record_status(self.tx, "pending", [request.span], data, profile)
             if self.origin != "adopted":

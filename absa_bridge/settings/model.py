@@ -69,6 +69,13 @@ class Watch(Section):
     """How often `watch` and Celery check an inbox, and try again after a failure."""
 
 
+class Attention(Section):
+    failing_for: Duration = Field("15m", validate_default=True)
+    """How long the bank may be unreachable, or a job may fail, before it needs attention."""
+    before_cut_off: Duration = Field("60m", validate_default=True)
+    """How long before the cut-off it needs attention that something stops payments that are due."""
+
+
 class Settings(Section):
     database: str = Field(f"{SQLITE}ledger.db", validate_default=True)
     """`sqlite:///FILE` or `postgresql://USER@HOST/DATABASE`. The first command creates the ledger."""
@@ -87,6 +94,8 @@ class Settings(Section):
     """Checks that hold a doubtful payment for a person."""
     importing: Import = Field(default_factory=Import, alias="import")
     """Defaults for payment files, and the drop folder."""
+    attention: Attention = Field(default_factory=Attention)
+    """How soon a delay needs a person."""
     watch: Watch = Field(default_factory=Watch)
     """The timing of `watch`."""
     kafka: Kafka | None = None
