@@ -9,6 +9,7 @@ from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, mo
 
 from absa_bridge.clock import parse_date
 from absa_bridge.errors import InvalidInput
+from absa_bridge.settings.alerts import AlertReceivers, Heartbeat
 from absa_bridge.settings.envelopes import Envelopes
 from absa_bridge.settings.messaging import Celery, Kafka, Webhook
 from absa_bridge.settings.payouts import Payouts
@@ -20,6 +21,7 @@ from absa_bridge.settings.types import (
     LocalPath,
     Name,
     Section,
+    Url,
     folder_of,
     is_loopback,
 )
@@ -46,7 +48,7 @@ class Import(Section):
     date_order: Annotated[Literal["dmy", "mdy"], AnyCase] | None = None
     """How to read a date such as 03/02/2027, unless `--date-order` is given."""
     folder: LocalPath | None = None
-    """The drop folder. `watch` imports the files that are put there."""
+    """The drop folder. `run` and `watch` import the files that are put there."""
     profile: str | None = None
     """The profile of dropped files. Needed if there are several."""
     settle: Duration = Field("5s", validate_default=True)
@@ -98,6 +100,12 @@ class Settings(Section):
     """How soon a delay needs a person."""
     watch: Watch = Field(default_factory=Watch)
     """The timing of `watch`."""
+    alerts: AlertReceivers = Field(default_factory=list)
+    """A list of those who are told what needs attention, by email, Teams, Slack or SMS."""
+    heartbeat: Heartbeat | None = None
+    """A URL that gets a GET after each pass that worked."""
+    console_url: Url | None = None
+    """The web console's address. With it, an alert links to each item."""
     kafka: Kafka | None = None
     """Requests in from Kafka, and events out to it."""
     webhooks: list[Webhook] = Field(default_factory=list)
