@@ -33,6 +33,8 @@ class Job(NamedTuple):
     """`watch` tries the others at every tick, so they must cost little when nothing is due."""
     queues_payments: bool = False
     """A cron pass sends them straight after it."""
+    only_tells: bool = False
+    """It informs people, so its failure is logged and recorded but does not fail `run`."""
 
     @property
     def label(self) -> str:
@@ -42,6 +44,16 @@ class Job(NamedTuple):
 
 def jobs_for(runner: Runner, bridge: Bridge, profiles: Iterable[str]) -> Iterator[Job]:
     """Those that the settings ask for. The rest are not even imported, which keeps an idle pass quick."""
+    jobs = list(_working_jobs(runner, bridge, profiles))
+    yield from jobs
+    if heartbeat := bridge.settings.heartbeat:
+        from absa_bridge.messaging.heartbeat import beat
+
+        work = partial(beat, bridge, heartbeat, [job.name for job in jobs])
+        yield Job("heartbeat", work, only_at_polls=True, only_tells=True)
+
+
+def _working_jobs(runner: Runner, bridge: Bridge, profiles: Iterable[str]) -> Iterator[Job]:
     settings = bridge.settings
     for name in profiles:
         yield Job(exchange_job(name), partial(exchange, bridge, name), profile=name)
@@ -66,6 +78,11 @@ def jobs_for(runner: Runner, bridge: Bridge, profiles: Iterable[str]) -> Iterato
         patience = SETTLE_WAIT_SECONDS if runner is Runner.CRON else 0
         yield Job("import folder", partial(folder.look, patience), queues_payments=True)
     yield Job("attention", partial(close_pass, bridge), only_at_polls=True)
+    for receiver in settings.alerts:
+        from absa_bridge.messaging.alerts import alert_job, send_alerts
+
+        work = partial(send_alerts, bridge, receiver)
+        yield Job(alert_job(receiver), work, only_at_polls=True, only_tells=True)
     if settings.kafka or settings.webhooks:
         from absa_bridge.messaging.publisher import deliver_events
 

@@ -36,7 +36,7 @@ def run_once(bridge: Bridge, profiles: list[str]) -> bool:
     results = []
     reached: dict[str, Job] = {}
     for job in jobs_for(Runner.CRON, bridge, profiles):
-        results.append(attempt(bridge, job))
+        results.append(attempt(bridge, job) or job.only_tells)
         if job.profile and results[-1]:
             reached[job.profile] = job
         if job.queues_payments:
