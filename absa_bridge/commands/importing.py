@@ -1,5 +1,6 @@
 """`import`."""
 
+import datetime as dt
 from pathlib import Path
 from typing import Annotated
 
@@ -7,6 +8,7 @@ import typer
 
 from absa_bridge.commands import common
 from absa_bridge.commands.common import complain, open_as, print_table, progress, say
+from absa_bridge.commands.layouts import LayoutName, Values, parse_values
 from absa_bridge.money import rand
 
 app = typer.Typer()
@@ -17,6 +19,15 @@ def import_payments(
     ctx: typer.Context,
     file: Annotated[Path, typer.Argument(help="CSV, xlsx, JSON or JSON Lines.")],
     profile: common.Profile = None,
+    layout: LayoutName = None,
+    values: Values = None,
+    date: Annotated[
+        dt.date | None,
+        typer.Option("--date", parser=common.parse_day, metavar="DATE", help="Of rows that have no date."),
+    ] = None,
+    on_or_before: Annotated[
+        bool, typer.Option("--on-or-before", help="Move a date on a closed day to the business day before.")
+    ] = False,
     check: Annotated[
         bool, typer.Option("--check", help="Show counts and totals, and store nothing.")
     ] = False,
@@ -30,8 +41,9 @@ def import_payments(
     sheet: common.Sheet = None,
 ) -> None:
     """Queue a file's payments, all or none."""
-    from absa_bridge.intake.file_import import check_table, describe, read_options
+    from absa_bridge.intake.file_import import check_table, describe
     from absa_bridge.operations import imports
+    from absa_bridge.operations.layouts import reading_options
     from absa_bridge.payments.all_or_none import ControlTotals
     from absa_bridge.payments.fields import BadValue, total_cents
 
@@ -40,7 +52,9 @@ def import_payments(
     except BadValue as error:
         raise typer.BadParameter(f"{expect_total!r} {error}", param_hint="--expect-total") from None
     bridge, actor = open_as(ctx)
-    options = read_options(bridge.settings, encoding, date_order, sheet)
+    options = reading_options(
+        bridge, actor, layout, parse_values(values), encoding=encoding, date_order=date_order, sheet=sheet
+    )
     with progress("Importing") as advance:
         imported = imports.import_payments(
             bridge,
@@ -48,6 +62,8 @@ def import_payments(
             file,
             options,
             profile=profile,
+            date=date,
+            on_or_before=on_or_before,
             expected=expected,
             check_only=check,
             skip_known=skip_known,

@@ -17,6 +17,11 @@ STOPPED_ACCOUNT_CODES = frozenset({"018", "034"})
 STOPPED_DEBIT_ORDER_CODES = frozenset({"004", "012", "026", "030", "032", "036"})
 """The same, if it was a debit order that came back."""
 
+REFUSED_ACCOUNT_CODES = frozenset(
+    {"003", "006", "008", "010", "012", "014", "016", "018", "026", "056", "899", "999"}
+)
+"""Unpaids that find fault with the account, and not with its funds or a mandate."""
+
 NO_FUNDS = "002"
 """Two of these running end a debit order's mandate."""
 

@@ -10,6 +10,7 @@ from absa_bridge.actors import SYSTEM
 from absa_bridge.bridge import Bridge
 from absa_bridge.errors import InvalidInput
 from absa_bridge.intake.file_import import Advisor, describe, import_file, read_options
+from absa_bridge.intake.layouts import layout_of_dropped
 from absa_bridge.intake.settling import dropped_files, seconds_to_settle
 from absa_bridge.ledger.attention import Item, close_item, item_id, open_item
 from absa_bridge.ledger.job_runs import forget_run, last_run
@@ -26,14 +27,36 @@ log = logging.getLogger(__name__)
 
 
 class DropFolder:
-    def __init__(self, bridge: Bridge, folder: Path, advisor: Advisor = lambda *_: []) -> None:
+    def __init__(
+        self, bridge: Bridge, folder: Path, advisor: Advisor = lambda *_: [], layout: str | None = None
+    ) -> None:
+        """With a `layout`, it is that layout's subfolder."""
+        self.layout = layout
         self.advisor = advisor
         self.bridge = bridge
         self.folder = folder
         self._upgraded = True
+        layouts = {} if layout else bridge.settings.importing.layouts
+        self._subfolders = [
+            DropFolder(bridge, folder / one.folder, advisor, name)
+            for name, one in layouts.items()
+            if one.folder
+        ]
 
     def look(self, patience: float = 0) -> None:
         """Takes the files that have stopped changing. It waits up to `patience` seconds for one to settle."""
+        failures = []
+        for each in (self, *self._subfolders):
+            try:
+                each._look(patience)
+            except OSError as error:
+                failures.append(error)
+        if failures:
+            raise failures[0]
+
+    def _look(self, patience: float) -> None:
+        if self.layout and not self.folder.is_dir():
+            self.folder.mkdir(exist_ok=True)
         if self._is_idle():
             return
         with self.bridge.ledger.lock("import folder") as taken:
@@ -53,6 +76,8 @@ class DropFolder:
         return not self._upgraded
 
     def _is_upgraded(self) -> bool:
+        if self.layout:
+            return False
         with self.bridge.ledger.read() as conn:
             return last_run(conn, UPGRADE) is not None
 
@@ -95,12 +120,13 @@ class DropFolder:
     def _import(self, path: Path) -> None:
         settings = self.bridge.settings
         try:
+            use = layout_of_dropped(settings, self.layout, path) if self.layout else None
             imported = import_file(
                 self.bridge,
                 SYSTEM,
                 path,
-                read_options(settings),
-                profile=settings.importing.profile,
+                read_options(settings, layout=use),
+                profile=(use.layout.profile if use else None) or settings.importing.profile,
                 last_row_may_be_cut=_may_be_cut(path),
                 unattended=True,
                 hold_all=_why_held(path),

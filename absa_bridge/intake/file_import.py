@@ -3,15 +3,16 @@
 import datetime as dt
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from itertools import groupby
-from operator import itemgetter
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 from absa_bridge.actors import Actor
 from absa_bridge.bridge import Bridge
 from absa_bridge.errors import InvalidInput
+from absa_bridge.intake.import_date import ImportDate
+from absa_bridge.intake.layouts import request_name
 from absa_bridge.intake.payment_file import PaymentFile
+from absa_bridge.intake.request_sorter import RequestSorter
 from absa_bridge.intake.schedule import Scheduled, date_warnings, schedule_lines, schedule_of
 from absa_bridge.intake.skipped_rows import report_old_skips
 from absa_bridge.ledger.archive import sha256_of
@@ -19,17 +20,14 @@ from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.ledger.transitions import Moved
 from absa_bridge.money import rand
 from absa_bridge.payments.all_or_none import NO_TOTALS, ControlTotals, all_or_none
-from absa_bridge.payments.queue import BadTerm, Batch, Queue, Queued, RequestTerms, terms_for
-from absa_bridge.payments.row import PaymentRow
+from absa_bridge.payments.comparison import Comparison, compare_with_last
+from absa_bridge.payments.payees import warn_of_shared_accounts
+from absa_bridge.payments.queue import Queue, Queued
+from absa_bridge.readers.columns import LayoutUse
 from absa_bridge.readers.problems import shown
 from absa_bridge.readers.table import ReadOptions
 from absa_bridge.settings.model import Settings
 from absa_bridge.text import plural, printable
-
-MAX_REQUESTS = 100_000
-
-# profile, kind, from_account, date and request, in the order of `terms_for`
-_TERMS = itemgetter(13, 2, 12, 10, 11)
 
 Advisor = Callable[[Transaction, Settings, Queued], list[str]]
 """Warnings about what was queued, from a part of the product that importing does not know."""
@@ -43,6 +41,10 @@ class Imported:
     warnings: list[str] = field(default_factory=list)
     schedule: list[Scheduled] = field(default_factory=list)
     """When each new request will leave."""
+    control_total: int | None = None
+    """The cents that the file's total row confirmed."""
+    comparison: Comparison | None = None
+    """With the last import of its layout."""
 
 
 def read_options(
@@ -50,10 +52,13 @@ def read_options(
     encoding: str | None = None,
     date_order: Literal["dmy", "mdy"] | None = None,
     sheet: str | None = None,
+    layout: LayoutUse | None = None,
 ) -> ReadOptions:
-    """What the command line says, or else the settings."""
+    """What the caller says, or else the layout, or else the settings."""
     chosen = settings.importing
-    return ReadOptions(encoding or chosen.encoding, date_order or chosen.date_order, sheet)
+    if layout:
+        encoding, date_order = encoding or layout.layout.encoding, date_order or layout.layout.date_order
+    return ReadOptions(encoding or chosen.encoding, date_order or chosen.date_order, sheet, layout)
 
 
 def import_file(
@@ -63,6 +68,8 @@ def import_file(
     options: ReadOptions,
     *,
     profile: str | None = None,
+    date: dt.date | None = None,
+    on_or_before: bool = False,
     expected: ControlTotals = NO_TOTALS,
     check_only: bool = False,
     skip_known: bool = False,
@@ -73,10 +80,14 @@ def import_file(
     on_progress: Callable[[float], None] = lambda share: None,
 ) -> Imported:
     """`unattended`: nobody will read the warnings before the payments leave. `hold_all` is a reason."""
+    use = options.layout
+    if use:
+        profile, on_or_before = _profile_of(use, profile), on_or_before or use.layout.on_or_before
     if profile is not None:
         bridge.settings.pick_profile(profile)
     file = PaymentFile(path, options, lambda share: on_progress(share / 2))
-    sorter = _RequestSorter(bridge.settings, actor, file, profile)
+    dates = ImportDate(bridge.calendar, date, on_or_before=on_or_before)
+    sorter = RequestSorter(bridge.settings, actor, file, profile, dates, request_name(path) if use else None)
     name, sha256 = printable(path.name), ""
 
     def check_totals() -> None:
@@ -93,15 +104,22 @@ def import_file(
         check_totals=check_totals,
         check_only=check_only,
     ) as (tx, batches):
-        result = Imported(sorter.totals, warnings=list(file.warnings))
-        queue = Queue(tx, bridge.settings, "file", file.problems.add)
+        result = Imported(sorter.totals, warnings=file.warnings + dates.warnings())
+        result.control_total = file.control_total
+        queue = Queue(tx, bridge.settings, "file", file.problems.add, use.name if use else None)
         doubtful: list[str] = []
         for done, batch in enumerate(batches, 1):
             queue.add(batch)
             if numbers := file.doubtful_rows:
                 doubtful += [row[1] for rows in batch.values() for row in rows if row[0] in numbers]
             on_progress(0.5 + done / sorter.batches / 2)
-        doubts = [hold_all, _doubt_about_dates(file, name) if unattended else None]
+        about_dates = None if date else _doubt_about_dates(file, name, use)
+        if about_dates and use and not unattended:
+            result.warnings.append(
+                f"No date is given, and layout {use.name} ignores the column "
+                f"{shown(file.ignored_date_column)}, so the payments go at once."
+            )
+        doubts = [hold_all, about_dates if unattended else None]
         doubt = " ".join(filter(None, doubts)) or None
         queued = result.queued = queue.finish(f"Imported from {name}", doubt)
         result.warnings += _warn_of_old_dates(queued, tx.now.date(), bridge.settings.guards.stale_days)
@@ -110,7 +128,7 @@ def import_file(
         queue.hold_new(
             doubtful, f"In {name}, the amount and the next value may be one amount that a comma split."
         )
-        if last_row_may_be_cut:
+        if last_row_may_be_cut and file.control_total is None:
             queue.hold_new(
                 [sorter.last_id], f"{name} ends without a line break, so its last row may be cut short."
             )
@@ -119,9 +137,14 @@ def import_file(
         if not (skip_known or bridge.settings.importing.skip_known):
             result.warnings += report_old_skips(tx, queued, name, sha256)
         result.warnings += advisor(tx, bridge.settings, queued)
+        with_payees = [(one.terms.profile, one.span) for one in queued.requests if one.has_payees]
+        result.warnings += warn_of_shared_accounts(tx, with_payees)
+        if use and queued.requests:
+            result.comparison = compare_with_last(tx.conn, queued.requests[0].pk)
         figures = {"count": queued.count, "cents": queued.cents, "skipped": queued.skipped}
         text = f"Imported {plural(queued.count, 'payment')} ({rand(queued.cents)}) from {name}"
-        tx.record("import", {"name": name, "sha256": sha256, **figures, "text": text})
+        how = {"layout": use.name, "columns": use.layout.columns, "values": dict(use.values)} if use else {}
+        tx.record("import", {"name": name, "sha256": sha256, **figures, **how, "text": text})
     return result
 
 
@@ -163,78 +186,32 @@ def describe(imported: Imported) -> list[str]:
         lines.append(
             f"{queued.ended_count - len(queued.ended):,} more skipped rows are rejected or cancelled."
         )
+    if imported.control_total is not None:
+        lines.append(f"The file adds up to its total row, {rand(imported.control_total)}.")
+    if imported.comparison:
+        lines += imported.comparison.lines()
     if queued.held:
         lines.append(f"A guard held {plural(queued.held, 'payment')}.")
     return lines
 
 
-class _RequestSorter:
-    """Sorts rows into requests, and checks them against the settings and each other."""
-
-    def __init__(self, settings: Settings, actor: Actor, file: PaymentFile, profile: str | None) -> None:
-        self.settings = settings
-        self.actor = actor
-        self.problems = file.problems
-        self.profile = profile
-        self.totals: dict[tuple[str, dt.date | None], Moved] = {}
-        self.batches = 0
-        self.last_id = ""
-        self._terms: dict[tuple[Any, ...], RequestTerms] = {}
-        self._named: dict[str, RequestTerms] = {}
-
-    @property
-    def whole(self) -> Moved:
-        figures = self.totals.values()
-        return Moved(sum(one.payments for one in figures), sum(one.cents for one in figures))
-
-    def sort(self, rows: list[tuple[Any, ...]]) -> Batch:
-        self.batches += 1
-        self.last_id = PaymentRow(*rows[-1]).id
-        # Plain tuples, with the fields of `PaymentRow`: this runs for every row of a full day.
-        batch: dict[RequestTerms, list[tuple[Any, ...]]] = {}
-        for key, neighbours in groupby(rows, _TERMS):
-            group = list(neighbours)
-            try:
-                terms = self._terms.get(key) or self._new_terms(key)
-            except BadTerm as error:
-                for row in group:
-                    self.problems.add(
-                        row[0], error.column, getattr(PaymentRow(*row), error.column), str(error)
-                    )
-                continue
-            batch.setdefault(terms, []).extend(group)
-        for terms, group in batch.items():
-            count, cents = self.totals.get((terms.kind, terms.date), Moved())
-            self.totals[terms.kind, terms.date] = Moved(
-                count + len(group), cents + sum(row[8] for row in group)
-            )
-        return batch
-
-    def _new_terms(self, key: tuple[Any, ...]) -> RequestTerms:
-        profile = key[0] or self.profile
-        if self.profile not in (None, profile):
-            raise BadTerm("profile", f"is not {self.profile}, for which the file is imported.")
-        if profile is None:
-            self.settings.pick_profile(None)
-        terms = terms_for(self.settings, profile, *key[1:])
-        self.actor.require_profile(terms.profile)
-        if terms.name and self._named.setdefault(terms.name, terms) != terms:
-            raise BadTerm(
-                "request",
-                "has an earlier row with another kind, from_account or date. "
-                "Make them agree, or give this row another request.",
-            )
-        if len(self._terms) >= MAX_REQUESTS:
-            raise InvalidInput(
-                f"The file has more than {MAX_REQUESTS:,} requests. Split it.", code="too_many_requests"
-            )
-        self._terms[key] = terms
-        return terms
+def _profile_of(use: LayoutUse, profile: str | None) -> str | None:
+    if profile and use.layout.profile not in (None, profile):
+        raise InvalidInput(
+            f"Layout {use.name} is for profile {use.layout.profile}, not {profile}.", code="other_profile"
+        )
+    return profile or use.layout.profile
 
 
-def _doubt_about_dates(file: PaymentFile, name: str) -> str | None:
+def _doubt_about_dates(file: PaymentFile, name: str, use: LayoutUse | None) -> str | None:
     if file.ignored_date_column is None:
         return None
+    if use:
+        return (
+            f"Layout {use.name} has no date, and ignores the column {shown(file.ignored_date_column)} of "
+            f"{name}. Released payments leave at once. "
+            "Give the layout a date, or an empty one if that is meant."
+        )
     return (
         f"{name} has no column named date, and its column {shown(file.ignored_date_column)} was ignored. "
         "Released payments leave at once. If they should wait, cancel them, rename that column to date, "

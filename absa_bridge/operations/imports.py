@@ -1,5 +1,6 @@
 """Importing a file of payments."""
 
+import datetime as dt
 from collections.abc import Callable
 from pathlib import Path
 
@@ -18,12 +19,17 @@ def import_payments(
     options: ReadOptions,
     *,
     profile: str | None = None,
+    date: dt.date | None = None,
+    on_or_before: bool = False,
     expected: ControlTotals = NO_TOTALS,
     check_only: bool = False,
     skip_known: bool = False,
     on_progress: Callable[[float], None] = lambda share: None,
 ) -> Imported:
-    """All or none. `check_only` gives the same result and stores nothing."""
+    """All or none. `check_only` gives the same result and stores nothing.
+
+    `options` come from `layouts.reading_options`. `date` is for the rows that have none.
+    """
     actor.require(Right.SUBMIT)
     if profile is not None:
         actor.require_profile(profile)
@@ -33,6 +39,8 @@ def import_payments(
         path,
         options,
         profile=profile,
+        date=date,
+        on_or_before=on_or_before,
         expected=expected,
         check_only=check_only,
         skip_known=skip_known,

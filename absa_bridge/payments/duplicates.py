@@ -31,6 +31,13 @@ def is_duplicate(payment: Timing, other: Timing, now: dt.datetime, days: int) ->
     return max(other.received_at, other.sent_at, start_of_action_date) >= now - window
 
 
+def is_imported_again(payment: Timing, other: Timing, now: dt.datetime, days: int) -> bool:
+    """For one payee and one layout, where the same date is the same month's pay however long after."""
+    return (payment.date is not None and payment.date == other.date) or is_duplicate(
+        payment, other, now, days
+    )
+
+
 def is_replaced(payment: Timing, later: Timing, now: dt.datetime, days: int) -> bool:
     """A rejected payment is often entered again under a new id, and a retry pays twice however long after.
 

@@ -1,19 +1,14 @@
 """Guards hold a payment for a person. Releasing it overrules that guard for good, except the stop list."""
 
 import zlib
-from collections.abc import Callable, Iterable, Sequence
-from datetime import date, datetime, timedelta
-from enum import IntEnum
+from collections.abc import Iterable, Sequence
+from datetime import date, timedelta
 from functools import cache
-from typing import Any
 
 from sqlalchemy import (
     ColumnElement,
-    FromClause,
     Select,
     bindparam,
-    case,
-    func,
     or_,
     select,
     update,
@@ -23,123 +18,49 @@ from absa_bridge.ledger.attention import Item, held_item
 from absa_bridge.ledger.columns import among
 from absa_bridge.ledger.key_ranges import Span, pieces, request_of, request_span, spans_of
 from absa_bridge.ledger.statuses import Status
-from absa_bridge.ledger.tables import Request, contras, payments, requests, sets, transmissions
+from absa_bridge.ledger.tables import Request, payments, requests
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.ledger.transitions import Move, Reason, move
 from absa_bridge.money import rand
-from absa_bridge.payments.duplicates import Timing, is_duplicate, is_replaced
+from absa_bridge.payments.duplicates import Timing
+from absa_bridge.payments.guard_bits import Guard, open_to
+from absa_bridge.payments.look_alikes import (
+    ADOPTED_SINCE,
+    BY_REFERENCE,
+    CAUGHT_UP,
+    GONE,
+    IMPORTED_AGAIN,
+    REPEATS,
+    REPLACED,
+    TIMING_OF_ONE,
+    TWIN,
+    Comparison,
+    Likeness,
+    with_twins,
+)
+from absa_bridge.payments.payees import PayeeHistory
 from absa_bridge.payments.stop_list import is_stopped
 from absa_bridge.settings.model import Guards
 from absa_bridge.text import plural
 
-SAME = "kind, branch, account, amount and reference"
+__all__ = ["Guard", "GuardCheck", "fingerprint"]
 
+REASONS_IN_AN_ITEM = 3
 
-class Guard(IntEnum):
-    """Bits of a payment's `guard` and `cleared`. They are stored, so they never change."""
-
-    DUPLICATE = 1
-    STALE = 2
-    STOPPED_ACCOUNT = 4
-    PAYMENT_LIMIT = 8
-    DAILY_LIMIT = 16
-    DOUBTFUL_FILE = 32
+_PAYEE_GUARDS = {
+    Guard.CHANGED_ACCOUNT: "The account has changed.",
+    Guard.REFUSED_ACCOUNT: "The bank refused or redirected this account before.",
+    Guard.UNUSUAL_AMOUNT: "The amount is unusually large.",
+}
 
 
 def fingerprint(branch_code: str, account_number: str, cents: int, reference: str) -> int:
     return zlib.crc32(f"{branch_code}{account_number.lstrip('0')} {cents} {reference}".encode())
 
 
-def _open_to(guard: Guard) -> ColumnElement[bool]:
-    """Pending payments in the span `first` to `last` that this guard may still hold."""
-    pending = payments.c.pk.between(bindparam("first"), bindparam("last")) & (payments.c.status == "pending")
-    if guard is Guard.STOPPED_ACCOUNT:
-        # Only its removal lifts a stop, so an earlier release cannot excuse a later one.
-        return pending
-    return pending & (payments.c.cleared.bitwise_and(guard.value) == 0)
-
-
-def _bare(account_number: ColumnElement[str]) -> ColumnElement[str]:
-    return func.ltrim(account_number, "0")
-
-
-_TWIN = payments.alias("twin")
-_TWIN_REQUEST = requests.alias("twin_request")
-
-
-def _alike(one: FromClause, other: FromClause) -> ColumnElement[bool]:
-    return (
-        (one.c.fingerprint == other.c.fingerprint)
-        & (one.c.amount_cents == other.c.amount_cents)
-        & (one.c.reference == other.c.reference)
-        & (one.c.branch_code == other.c.branch_code)
-        & (_bare(one.c.account_number) == _bare(other.c.account_number))
-    )
-
-
-def _with_twins(condition: ColumnElement[bool], shown: str = "id") -> Select[int, Any]:
-    """Each payment that the guard may hold and that has a live look-alike, with that one's id or key."""
-    twin = (
-        select(_TWIN.c[shown])
-        .join_from(_TWIN, _TWIN_REQUEST, _TWIN_REQUEST.c.pk == _TWIN.c.request_pk)
-        .where(_alike(_TWIN, payments), _TWIN_REQUEST.c.kind == bindparam("kind"), condition, _LIVE)
-        # The nearest first, so that a long row of look-alikes is not walked again for each.
-        .order_by(_TWIN.c.pk.desc())
-        .limit(1)
-        .correlate(payments)
-        .scalar_subquery()
-    )
-    return (
-        select(payments.c.pk, twin)
-        .where(_open_to(Guard.DUPLICATE), twin.is_not(None))
-        .order_by(payments.c.pk)
-    )
-
-
-class _Comparison:
-    """Which look-alikes a payment is compared with, and by what rule."""
-
-    def __init__(
-        self, twins: ColumnElement[bool], rule: Callable[[Timing, Timing, datetime, int], bool]
-    ) -> None:
-        self.twins = twins
-        self.rule = rule
-        self.first_pair = _with_twins(twins, "pk").limit(1)
-
-
-def _timings(twins: ColumnElement[bool]) -> Select[*tuple[Any, ...]]:
-    """Payments of one request that are unsent, or went under one contra, share their timing."""
-    contra_pk = case((_GONE, _TWIN.c.contra_pk)).label("contra_pk")
-    groups = select(_TWIN.c.request_pk, contra_pk).where(twins, _LIVE).distinct().subquery()
-    sent_at = func.coalesce(transmissions.c.sent_at, transmissions.c.built_at)
-    return select(
-        groups, requests.c.received_at, requests.c.date, sent_at, contras.c.action_date
-    ).select_from(
-        groups.join(requests, requests.c.pk == groups.c.request_pk)
-        .outerjoin(contras, contras.c.pk == groups.c.contra_pk)
-        .outerjoin(sets, sets.c.pk == contras.c.set_pk)
-        .outerjoin(transmissions, transmissions.c.pk == sets.c.transmission_pk)
-    )
-
-
-_LIVE = (_TWIN.c.status != "rejected") & (_TWIN.c.status != "cancelled")
-_GONE = ((_TWIN.c.status == "accepted") | (_TWIN.c.status == "settled")) & _TWIN.c.contra_pk.is_not(None)
-_EARLIER = _TWIN.c.pk < payments.c.pk
-# A later one that a person has released is known to be another payment.
-_LATER = (_TWIN.c.pk > payments.c.pk) & (_TWIN.c.cleared.bitwise_and(Guard.DUPLICATE.value) == 0)
-_REPEATS = _Comparison(_EARLIER, is_duplicate)
-_REPLACED = _Comparison(_LATER, is_replaced)
-_CAUGHT_UP = _Comparison(
-    _TWIN_REQUEST.c.date.is_not(None) & (_EARLIER | _LATER & (_TWIN.c.guard != Guard.DUPLICATE.value)),
-    is_duplicate,
-)
-_ADOPTED_SINCE = _with_twins((_TWIN.c.pk > payments.c.pk) & (_TWIN_REQUEST.c.origin == "adopted"))
-_TIMING_OF_ONE = _timings(_TWIN.c.pk == bindparam("twin_pk"))
-_TIMINGS_OF_ALL = _timings(
-    _TWIN.c.fingerprint.in_(select(payments.c.fingerprint).where(_open_to(Guard.DUPLICATE)))
-)
+_OWN_IMPORT = select(requests.c.layout, requests.c.import_pk).where(requests.c.pk == bindparam("key"))
 _OWN_TIMING = select(requests.c.received_at, requests.c.date).where(requests.c.pk == bindparam("key"))
-_NAME_TWIN = update(payments).where(payments.c.pk == bindparam("key"))
+_OWN_REASON = update(payments).where(payments.c.pk == bindparam("key"))
 
 
 @cache
@@ -149,7 +70,7 @@ def _caught_by(guard: Guard) -> Select[int]:
         Guard.PAYMENT_LIMIT: payments.c.amount_cents > bindparam("limit"),
         Guard.STOPPED_ACCOUNT: is_stopped(),
     }
-    return select(payments.c.pk).where(_open_to(guard), conditions[guard]).order_by(payments.c.pk)
+    return select(payments.c.pk).where(open_to(guard), conditions[guard]).order_by(payments.c.pk)
 
 
 class GuardCheck:
@@ -163,13 +84,21 @@ class GuardCheck:
         self.profile = profile
         self.held = 0
         self._items: dict[str, Item] = {}
+        self._payees = PayeeHistory(tx, settings, profile)
 
-    def on_receipt(self, kind: str, span: Span) -> None:
-        self._compare(_REPEATS, kind, span)
+    def on_receipt(self, kind: str, span: Span, *, may_have_payees: bool = True) -> None:
+        self._compare(REPEATS, kind, span)
+        with_payees = may_have_payees and self._payees.is_in_use
+        if with_payees:
+            layout, import_pk = self.tx.execute(_OWN_IMPORT, {"key": request_of(span[0])}).one()
+            if layout:
+                self._compare(IMPORTED_AGAIN, kind, span, layout=layout, import_pk=import_pk)
         self._always(kind, span)
+        if with_payees:
+            self.against_payees(kind, span)
 
     def on_retry(self, kind: str, span: Span) -> None:
-        self._compare(_REPLACED, kind, span)
+        self._compare(REPLACED, kind, span)
         self.on_receipt(kind, span)
 
     def on_release(self, request: Request, span: Span) -> None:
@@ -177,7 +106,24 @@ class GuardCheck:
         self.against_stops(request.kind, span)
         self.against_adopted(request.kind, span)
         if request.date and request.origin != "adopted":
-            self._compare(_CAUGHT_UP, request.kind, span)
+            self._compare(CAUGHT_UP, request.kind, span)
+        self.against_payees(request.kind, span)
+
+    def against_payees(self, kind: str, span: Span) -> None:
+        """One hold gives all its reasons, so that one release is an informed one."""
+        found: dict[tuple[Guard, ...], list[tuple[int, str]]] = {}
+        for doubts in self._payees.doubts(kind, span):
+            texts = zip(_PAYEE_GUARDS, (doubts.changed, doubts.refused, doubts.unusual), strict=True)
+            if reasons := {guard: text for guard, text in texts if text and not doubts.cleared & guard}:
+                reason = f"Payee {doubts.payee}: {'; '.join(reasons.values())}."
+                found.setdefault(tuple(reasons), []).append((doubts.pk, reason))
+        for guards, held in found.items():
+            title = " ".join(_PAYEE_GUARDS[guard] for guard in guards)
+            why = " ".join([title, *(reason for _, reason in held[:REASONS_IN_AN_ITEM])])
+            if len(held) > REASONS_IN_AN_ITEM:
+                why += f" And {len(held) - REASONS_IN_AN_ITEM:,} more."
+            self.hold(spans_of(key for key, _ in held), why, sum(guards))
+            self._give_reasons((key, f"{title} {reason}") for key, reason in held)
 
     def against_stops(self, kind: str, span: Span) -> None:
         if kind == "debit_order" and self.settings.stopped_accounts:
@@ -187,7 +133,7 @@ class GuardCheck:
     def against_adopted(self, kind: str, span: Span) -> None:
         """Another system has sent a look-alike. Ours would be the later to go, although it came first."""
         if self.settings.duplicate_days:
-            self._hold_twins(_ADOPTED_SINCE, span, {"kind": kind})
+            self._hold_twins(ADOPTED_SINCE, span, {"kind": kind})
 
     def on_sending(self, request: Request) -> None:
         span = request_span(request.pk, request.size)
@@ -200,6 +146,8 @@ class GuardCheck:
             came_stale = request.origin != "adopted" and due < request.received_at.date() - timedelta(days)
             self._hold_caught(Guard.STALE, span, why, since=date.max if came_stale else since)
         self._always(request.kind, span)
+        # The bank may have paid, refused or redirected an earlier payment since this one came.
+        self.against_payees(request.kind, span)
 
     def within_daily_limit(self, request: Request, sent_cents: int) -> None:
         """Holds each payment that would take the day's total over the limit."""
@@ -237,19 +185,19 @@ class GuardCheck:
         keys = self.tx.execute(_caught_by(guard), {"first": span[0], "last": span[1], **values}).scalars()
         self._hold(guard, keys.all(), why)
 
-    def _compare(self, comparison: _Comparison, kind: str, span: Span) -> None:
+    def _compare(self, comparison: Comparison, kind: str, span: Span, **terms: object) -> None:
         """Asks the rule once for each timing that the look-alikes have, and not once for each payment."""
         days = self.settings.duplicate_days
         if not days:
             return
         for first, last in pieces(span):
-            values = {"first": first, "last": last, "kind": kind}
+            values = {"first": first, "last": last, "kind": kind, **terms}
             pair = self.tx.execute(comparison.first_pair, values).first()
             if pair is None:
                 continue
             own = Timing(*self.tx.execute(_OWN_TIMING, {"key": request_of(first)}).one())
             # The nearest often settles it, which saves reading a long row of look-alikes.
-            for timings in (_TIMING_OF_ONE, _TIMINGS_OF_ALL):
+            for timings in (TIMING_OF_ONE, comparison.timings_of_all):
                 unsent, gone = [], []
                 for request_pk, contra_pk, *timing in self.tx.execute(timings, values | {"twin_pk": pair[1]}):
                     if comparison.rule(own, Timing(*timing), self.tx.now, days):
@@ -259,28 +207,37 @@ class GuardCheck:
                             gone.append((request_pk, contra_pk))
                 if unsent or gone:
                     twins = comparison.twins & self._among(unsent, gone)
-                    self._hold_twins(_with_twins(twins), (first, last), {"kind": kind})
+                    finding = with_twins(twins, likeness=comparison.likeness)
+                    self._hold_twins(finding, (first, last), {"kind": kind, **terms}, comparison.likeness)
 
     def _among(self, unsent: list[int], gone: list[tuple[int, int]]) -> ColumnElement[bool]:
         conn = self.tx.conn
-        return (~_GONE & among(conn, _TWIN.c.request_pk, unsent)) | (
-            _GONE
-            & among(conn, _TWIN.c.request_pk, [request_pk for request_pk, _ in gone])
-            & among(conn, _TWIN.c.contra_pk, [contra_pk for _, contra_pk in gone])
+        return (~GONE & among(conn, TWIN.c.request_pk, unsent)) | (
+            GONE
+            & among(conn, TWIN.c.request_pk, [request_pk for request_pk, _ in gone])
+            & among(conn, TWIN.c.contra_pk, [contra_pk for _, contra_pk in gone])
         )
 
-    def _hold_twins(self, finding: Select[int, str], span: Span, values: dict[str, object]) -> None:
+    def _hold_twins(
+        self,
+        finding: Select[int, str],
+        span: Span,
+        values: dict[str, object],
+        likeness: Likeness = BY_REFERENCE,
+    ) -> None:
         for first, last in pieces(span):
             twins = self.tx.execute(finding, {"first": first, "last": last, **values}).all()
             if twins:
-                why = f"A possible duplicate: another payment has the same {SAME}."
+                why = f"A possible duplicate: another payment has the same {likeness.words}."
                 self._hold(Guard.DUPLICATE, [key for key, _ in twins], why)
-                also = f" Also: {self.doubt}" if self.doubt else ""
-                texts = [
-                    {"key": key, "reason_text": f"A possible duplicate: {id} has the same {SAME}.{also}"}
-                    for key, id in twins
-                ]
-                self.tx.execute(_NAME_TWIN, texts)
+                self._give_reasons(
+                    (key, f"A possible duplicate: {id} has the same {likeness.words}.") for key, id in twins
+                )
+
+    def _give_reasons(self, reasons: Iterable[tuple[int, str]]) -> None:
+        """Payments that one item holds each get their own."""
+        also = f" Also: {self.doubt}" if self.doubt else ""
+        self.tx.execute(_OWN_REASON, [{"key": key, "reason_text": text + also} for key, text in reasons])
 
     def _hold(self, guard: Guard, keys: Sequence[int], why: str) -> None:
         if keys:

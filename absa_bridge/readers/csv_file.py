@@ -9,7 +9,7 @@ from typing import TextIO
 
 from absa_bridge.readers import limits
 from absa_bridge.readers.columns import Chunk, FileReading
-from absa_bridge.readers.header import Grid, Header, NumberedRow, find_header
+from absa_bridge.readers.header import Grid, Header, NumberedRow, find_header, is_empty
 from absa_bridge.readers.problems import Unreadable
 from absa_bridge.readers.shifted_cells import ShiftCheck
 
@@ -40,6 +40,14 @@ def chunks(reading: FileReading) -> Iterator[Chunk]:
                 yield from grid.chunks(shifts.fitted(records.rows_from(block)))
             reading.progress_in(file)
     shifts.finish()
+
+
+def top_rows(reading: FileReading) -> Iterator[list[list[str]]]:
+    """The first rows, as each separator would split them."""
+    for separator in _SEPARATORS:
+        with reading.open_text() as file:
+            rows = islice(_Records(reading, file, separator).leniently(), _LINES_TO_HEADER)
+            yield [cells for _, cells in rows if not is_empty(cells)][: limits.HEADER_WITHIN]
 
 
 def even_columns(block: str, separator: str, width: int) -> Sequence[Sequence[str]] | None:

@@ -126,9 +126,7 @@ class ColumnMap:
         return cells
 
     def _values(self) -> dict[str, str]:
-        used = {
-            plain_name(name) for each in self._use.layout.columns.values() for name in BLANK.findall(each)
-        }
+        used = set(map(plain_name, self._use.layout.names))
         values = {}
         for name, value in self._use.values.items():
             if plain_name(name) not in used:

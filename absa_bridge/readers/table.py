@@ -10,6 +10,7 @@ print(table.warnings)
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -19,10 +20,11 @@ from absa_bridge.readers.columns import TOO_MANY_ROWS, Chunk, Column, FileReadin
 from absa_bridge.readers.layouts import ColumnMap
 from absa_bridge.readers.problems import Unreadable
 
-__all__ = ["JSON_SUFFIXES", "Batch", "Column", "Nesting", "ReadOptions", "Table"]
+__all__ = ["JSON_SUFFIXES", "Batch", "Column", "Nesting", "ReadOptions", "Table", "top_rows"]
 
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 _ZIP = b"PK\x03\x04"
+_NO_JSON = "it is JSON, and a layout reads only CSV and xlsx."
 _SAVE_AS = "Open it in a spreadsheet, and use Save As to make it xlsx or CSV."
 # How files begin that are often given for a workbook, whatever their names say.
 _OTHER_FILES = {
@@ -96,12 +98,8 @@ class Table:
 
         So nothing may be committed before the end. What the caller adds to `problems` does not stop it.
         """
-        try:
+        with _refusing(self._reading):
             yield from self._batches()
-        except Unreadable as error:
-            raise self.problems.refusal(str(error)) from None
-        except OSError as error:
-            raise self.problems.refusal(f"it cannot be read: {error.strerror}. Check the path.") from None
         self.problems.check()
         if self._reading.totals:
             self._reading.totals.finish()
@@ -143,6 +141,29 @@ class Table:
                     self.problems.add(chunk.rows[index], where, chunk.cells[name][index], text + label)
         good = [index for index in range(len(chunk.rows)) if index not in faults]
         return Batch([chunk.rows[index] for index in good], _only(good, values), _only(good, chunk.cells))
+
+
+def top_rows(path: Path, options: ReadOptions) -> list[list[list[Any]]]:
+    """For a CSV or xlsx file whose columns are not known yet: each way to read its first rows."""
+    reading = FileReading(path, {}, options, None, None)
+    with _refusing(reading):
+        if _is_workbook(path):
+            from absa_bridge.readers import xlsx_file
+
+            return list(xlsx_file.top_rows(reading))
+        if path.suffix.lower() in JSON_SUFFIXES:
+            raise Unreadable(_NO_JSON)
+        return list(csv_file.top_rows(reading))
+
+
+@contextmanager
+def _refusing(reading: FileReading) -> Iterator[None]:
+    try:
+        yield
+    except Unreadable as error:
+        raise reading.problems.refusal(str(error)) from None
+    except OSError as error:
+        raise reading.problems.refusal(f"it cannot be read: {error.strerror}. Check the path.") from None
 
 
 def _only(indexes: list[int], columns: Mapping[str, Sequence[Any]]) -> dict[str, list[Any]]:
@@ -188,8 +209,8 @@ def _read_cell(column: Column, cell: object) -> Any:
         return _Fault(error)
 
 
-def _chunks(reading: FileReading) -> Iterator[Chunk]:
-    path = reading.path
+def _is_workbook(path: Path) -> bool:
+    """Refuses a file that is too large, or of a type that is not read."""
     size = path.stat().st_size
     if not path.is_file():
         raise Unreadable("it is a folder, a pipe or a device. Give the path of a file.")
@@ -206,7 +227,12 @@ def _chunks(reading: FileReading) -> Iterator[Chunk]:
         raise Unreadable(
             f"it is larger than the limit of {most // limits.MB:,} MB. Split it into several files."
         )
-    if is_workbook:
+    return is_workbook
+
+
+def _chunks(reading: FileReading) -> Iterator[Chunk]:
+    suffix = reading.path.suffix.lower()
+    if _is_workbook(reading.path):
         from absa_bridge.readers import xlsx_file
 
         return xlsx_file.chunks(reading)
@@ -216,6 +242,6 @@ def _chunks(reading: FileReading) -> Iterator[Chunk]:
         )
     if suffix in JSON_SUFFIXES:
         if reading.layout:
-            raise Unreadable("it is JSON, and a layout reads only CSV and xlsx.")
+            raise Unreadable(_NO_JSON)
         return json_file.chunks(reading, lines=suffix != ".json")
     return csv_file.chunks(reading)

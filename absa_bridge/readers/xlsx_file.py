@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from io import FileIO
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from absa_bridge.readers import limits
 from absa_bridge.readers.cells import is_blank
 from absa_bridge.readers.columns import Chunk, FileReading
-from absa_bridge.readers.header import Grid, Header, NumberedRow, find_header
+from absa_bridge.readers.header import Grid, Header, NumberedRow, find_header, is_empty
 from absa_bridge.readers.problems import Unreadable, listed, shown
 from absa_bridge.readers.xlsx_cells import Sheet, Workbook
 from absa_bridge.readers.xlsx_sheet import NO_RESULT, ZERO_RESULT, Area, SheetReader, SheetRow
@@ -43,6 +43,19 @@ def chunks(reading: FileReading) -> Iterator[Chunk]:
         for chunk in grid.chunks(_rows(grid, workbook, reader)):
             yield chunk
             reading.progress(reader.done)
+
+
+def top_rows(reading: FileReading) -> Iterator[list[list[Any]]]:
+    """The first rows of each sheet, or of the one that is named."""
+    with PackageFile(FileIO(reading.path)) as file:
+        try:
+            workbook = Workbook(Package(file))
+            looks = [_SheetSummary(sheet, None, has_data=False) for sheet in workbook.sheets]
+            for look in looks if reading.options.sheet is None else [_by_name(looks, reading.options.sheet)]:
+                rows = (row.cells for row in SheetReader(workbook, look.sheet) if not is_empty(row.cells))
+                yield list(islice(rows, limits.HEADER_WITHIN))
+        except FAULTS:
+            raise Unreadable(DAMAGED) from None
 
 
 def _look(reading: FileReading, workbook: Workbook, sheet: Sheet) -> _SheetSummary:

@@ -52,6 +52,11 @@ class Layout(Section):
     file_name: Template | None = None
     """Takes values from a dropped file's name, without its extension: `NetPay {period}`."""
 
+    @property
+    def names(self) -> list[str]:
+        """What its templates have in braces: the file's columns, and the values to set."""
+        return list(dict.fromkeys(name for each in self.columns.values() for name in BLANK.findall(each)))
+
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
         for name in self.translate:

@@ -1,6 +1,5 @@
 """The settings as a whole."""
 
-import codecs
 from datetime import date
 from pathlib import Path
 from typing import Annotated, Literal, Self
@@ -11,6 +10,7 @@ from absa_bridge.clock import parse_date
 from absa_bridge.errors import InvalidInput
 from absa_bridge.settings.alerts import AlertReceivers, Heartbeat
 from absa_bridge.settings.envelopes import Envelopes
+from absa_bridge.settings.layouts import Layout
 from absa_bridge.settings.messaging import Celery, Kafka, Webhook
 from absa_bridge.settings.payouts import Payouts
 from absa_bridge.settings.profiles import Profile, SftpTransport
@@ -18,6 +18,7 @@ from absa_bridge.settings.types import (
     AnyCase,
     Cents,
     Duration,
+    Encoding,
     LocalPath,
     Name,
     Section,
@@ -40,10 +41,14 @@ class Guards(Section):
     """Holds a payment of more than this many rand."""
     daily_limit: Cents | None = None
     """Holds a payment that would take a service's total for the day over this many rand."""
+    payee_accounts: bool = True
+    """Holds a payment to a payee's changed account, or to one that the bank refused or redirected."""
+    payee_multiple: int = Field(5, ge=0, le=1_000_000)
+    """Holds a payment of more than this many times the payee's recent largest. 0 turns it off."""
 
 
 class Import(Section):
-    encoding: str | None = None
+    encoding: Encoding | None = None
     """The encoding of every text file, such as `cp1252`, unless `--encoding` is given. Otherwise UTF-8."""
     date_order: Annotated[Literal["dmy", "mdy"], AnyCase] | None = None
     """How to read a date such as 03/02/2027, unless `--date-order` is given."""
@@ -55,15 +60,17 @@ class Import(Section):
     """How long a dropped file must be unchanged before it is imported."""
     skip_known: bool = False
     """Files are meant to repeat rows that went to the bank long ago, so skipping those needs no attention."""
+    layouts: dict[Name, Layout] = Field(default_factory=dict)
+    """One for each export of another system, under a name of your choice."""
 
-    @field_validator("encoding")
-    @classmethod
-    def _is_known(cls, value: str) -> str:
-        try:
-            codecs.lookup(value)
-        except LookupError:
-            raise ValueError(f"{value!r} is not an encoding. Excel on Windows saves cp1252") from None
-        return value
+    @model_validator(mode="after")
+    def _has_one_layout_a_folder(self) -> Self:
+        folders = [layout.folder.lower() for layout in self.layouts.values() if layout.folder]
+        if len(set(folders)) < len(folders):
+            raise ValueError("two layouts have the same folder. Give each its own")
+        if folders and not self.folder:
+            raise ValueError("a layout has a folder, but there is no drop folder. Set import.folder")
+        return self
 
 
 class Watch(Section):
@@ -132,6 +139,11 @@ class Settings(Section):
             self.envelopes.check_accounts(self.profiles)
         if self.importing.profile not in (None, *self.profiles):
             raise ValueError(f"import.profile is {self.importing.profile!r}, which is not in profiles")
+        for name, layout in self.importing.layouts.items():
+            if layout.profile not in (None, *self.profiles):
+                raise ValueError(
+                    f"layout {name} has the profile {layout.profile!r}, which is not in profiles"
+                )
         owners: dict[tuple[str, str], str] = {}
         for name, profile in self.profiles.items():
             owner = owners.setdefault((profile.client_code, profile.mode), name)
