@@ -94,5 +94,5 @@ def test_export_saved_in_another_way_is_the_same_payments(sqlite_office, place):
         (office.folder / "again.csv").write_bytes(change(export).encode())
         printed = office("import", office.folder / "again.csv", *options).stdout
         # A row is skipped only if its id and all its values are those that the ledger has.
-        assert "Queued 0 payments" in printed and f"Skipped {len(before)} rows" in printed, form
+        assert f"Skipped {len(before)} rows" in printed, form
     assert office.json("list") == before

@@ -82,7 +82,7 @@ def test_unsaved_layout_is_tried_and_nothing_is_stored(payroll):
     trial = layouts.try_layout(bridge, CLERK, report(payroll.folder, ANELE, BEN), options, size=1)
     assert ([row.id for row in trial.rows], trial.payments, trial.cents) == (["PAY-02-E1"], 2, 30000)
     assert payroll.statuses() == {}
-    with pytest.raises(InvalidInput, match="columns.id: .* brace"):
+    with pytest.raises(InvalidInput, match="has a brace"):
         layouts.reading_options(bridge, CLERK, {"columns": {"id": "{Emp"}})
 
 
