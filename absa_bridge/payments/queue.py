@@ -213,7 +213,7 @@ class Queue:
                 guard_check = checks.setdefault(
                     profile, GuardCheck(self.tx, self.settings.guards, profile, doubt)
                 )
-                guard_check.on_receipt(request.terms.kind, request.span)
+                guard_check.on_receipt(request.terms.kind, request.span, may_have_payees=request.has_payees)
         self.queued.held = sum(guard_check.held for guard_check in checks.values())
         return self.queued
 
@@ -290,6 +290,11 @@ class Queue:
 
     def _skip_or_refuse(self, given: _Given, known: _Known) -> None:
         terms, row = given[0], PaymentRow(*given[1])
+        if self.layout and self.queued.requests and known.request_pk >= self.queued.requests[0].pk:
+            # The export means two payments, even if they are the same, and skipping one would lose it.
+            text = "is made from an earlier row too. Add a column that tells them apart to the layout's id."
+            self.complain(row.row, "id", row.id, text)
+            return
         if self.layout:
             # The request is named after the file, and the next export may have another name.
             terms = terms._replace(name=None)
