@@ -157,6 +157,7 @@ payments = table(
     Index("ix_payments_fingerprint", "fingerprint", "pk"),
     partial_index("ix_payments_item", "item", "pk", where="item IS NOT NULL"),
     partial_index("ix_payments_payee", "payee", "pk", where="payee IS NOT NULL"),
+    partial_index("ix_payments_payee_account", "account_number", "payee", where="payee IS NOT NULL"),
 )
 
 
