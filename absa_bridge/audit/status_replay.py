@@ -83,16 +83,20 @@ def _replay(conn: Connection, first: int, last: int) -> dict[int, _Replayed]:
     changes = changes.where(events.c.request_pk.between(first, last)).execution_options(yield_per=1000)
     replayed: dict[int, _Replayed] = {}
     for request_pk, kind, text in conn.execute(changes):
-        if kind not in _CODES:
+        if kind not in _CODES and kind != "payment.corrected":
             continue
         try:
             data = json.loads(text)
+            if kind not in _CODES:
+                before, after = (data[side].get("amount_cents", 0) for side in ("before", "after"))
+                replayed[request_pk].cents += after - before
+                continue
             if not data["from"]:
                 replayed[request_pk] = _Replayed(bytearray(data["count"]), data["cents"])
             for start, end in data["spans"]:
                 change = bytes([_CODES[kind]]) * (end - start + 1)
                 replayed[request_pk].statuses[start % STRIDE - 1 : end % STRIDE] = change
-        except (ValueError, LookupError, TypeError):
+        except (ValueError, LookupError, TypeError, AttributeError):
             # An edited or missing event, which the check of the chain has named.
             continue
     return replayed

@@ -123,3 +123,14 @@ def test_guards_see_the_new_amount_and_a_hold_stays(sqlite_office):
     assert sorted(one["amount_cents"] for one in office.attention() if one["kind"] == "held") == [5000, 20000]
     assert office.payment("P2")["reason"] == {"source": "operator", "code": None, "text": "because"}
     office("audit", "verify", exit=0)
+
+
+def test_payment_that_was_written_off_is_retried_only_by_name(sqlite_office):
+    office = sqlite_office
+    office.bank.refuse_account("62000000001")
+    office.pay(payment("P1"))
+    office("resolve", office.attention()[0]["id"], "--reason", "paid in cash")
+    office("retry", "--all", *WHY)
+    assert office.statuses() == {"P1": "rejected"}
+    office("retry", "P1", *WHY)
+    assert office.statuses() == {"P1": "pending"}
