@@ -8,6 +8,7 @@ from functools import cache
 from sqlalchemy import (
     ColumnElement,
     Select,
+    and_,
     bindparam,
     or_,
     select,
@@ -20,7 +21,7 @@ from absa_bridge.ledger.key_ranges import Span, pieces, request_of, request_span
 from absa_bridge.ledger.statuses import Status
 from absa_bridge.ledger.tables import Request, payments, requests
 from absa_bridge.ledger.transaction import Transaction
-from absa_bridge.ledger.transitions import Move, Reason, move
+from absa_bridge.ledger.transitions import ASKED_DATE, Move, Reason, is_due, move
 from absa_bridge.money import rand
 from absa_bridge.payments.duplicates import Timing
 from absa_bridge.payments.guard_bits import Guard, open_to
@@ -59,14 +60,19 @@ def fingerprint(branch_code: str, account_number: str, cents: int, reference: st
 
 
 _OWN_IMPORT = select(requests.c.layout, requests.c.import_pk).where(requests.c.pk == bindparam("key"))
-_OWN_TIMING = select(requests.c.received_at, requests.c.date).where(requests.c.pk == bindparam("key"))
+_OWN_TIMING = select(requests.c.received_at, ASKED_DATE).where(requests.c.pk == bindparam("key"))
 _OWN_REASON = update(payments).where(payments.c.pk == bindparam("key"))
 
 
 @cache
 def _caught_by(guard: Guard) -> Select[int]:
     conditions = {
-        Guard.STALE: or_(payments.c.requeued_on.is_(None), payments.c.requeued_on < bindparam("since")),
+        Guard.STALE: and_(
+            *(
+                or_(day.is_(None), day < bindparam("since"))
+                for day in (payments.c.requeued_on, payments.c.not_before)
+            )
+        ),
         Guard.PAYMENT_LIMIT: payments.c.amount_cents > bindparam("limit"),
         Guard.STOPPED_ACCOUNT: is_stopped(),
     }
@@ -149,7 +155,7 @@ class GuardCheck:
         # The bank may have paid, refused or redirected an earlier payment since this one came.
         self.against_payees(request.kind, span)
 
-    def within_daily_limit(self, request: Request, sent_cents: int) -> None:
+    def within_daily_limit(self, request: Request, sent_cents: int, action_date: date = date.max) -> None:
         """Holds each payment that would take the day's total over the limit."""
         limit = self.settings.daily_limit
         if limit is None:
@@ -158,7 +164,9 @@ class GuardCheck:
         for first, last in pieces(request_span(request.pk, request.size)):
             waiting = select(payments.c.pk, payments.c.amount_cents, payments.c.cleared)
             waiting = waiting.where(payments.c.pk.between(first, last), payments.c.status == "pending")
-            for key, cents, cleared in self.tx.execute(waiting.order_by(payments.c.pk)):
+            for key, cents, cleared in self.tx.execute(
+                waiting.where(is_due(action_date)).order_by(payments.c.pk)
+            ):
                 if sent_cents + cents > limit and not cleared & Guard.DAILY_LIMIT:
                     over.append(key)
                 else:

@@ -14,6 +14,7 @@ from absa_bridge.settings.layouts import Layout
 from absa_bridge.settings.messaging import Celery, Kafka, Webhook
 from absa_bridge.settings.payouts import Payouts
 from absa_bridge.settings.profiles import Profile, SftpTransport
+from absa_bridge.settings.treasury import Forecast, Journal
 from absa_bridge.settings.types import (
     AnyCase,
     Cents,
@@ -105,6 +106,10 @@ class Settings(Section):
     """Defaults for payment files, and the drop folder."""
     attention: Attention = Field(default_factory=Attention)
     """How soon a delay needs a person."""
+    forecast: Forecast = Field(default_factory=Forecast)
+    """The cash forecast."""
+    journal: Journal = Field(default_factory=Journal)
+    """The codes in the books that `journal` uses by default."""
     watch: Watch = Field(default_factory=Watch)
     """The timing of `watch`."""
     alerts: AlertReceivers = Field(default_factory=list)
