@@ -68,6 +68,8 @@ def correct_amount(tx: Transaction, settings: Settings, key: int, cents: int, re
     tx.execute(
         update(requests).filter_by(pk=request.pk).values(pending_cents=requests.c.pending_cents + more)
     )
+    tx.tally[request.profile, "pending"] += 0  # Only statuses that are counted there get stored.
+    tx.tally_cents[request.profile, "pending"] += more
     text = f"The amount of {payment.id} was changed from {rand(payment.amount_cents)} to {rand(cents)}"
     tx.record_action("correct", reason, text, profile=request.profile)
     guard_check = GuardCheck(tx, settings.guards, request.profile, payment.reason_text)
