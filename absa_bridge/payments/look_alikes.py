@@ -14,6 +14,7 @@ from sqlalchemy import (
 )
 
 from absa_bridge.ledger.tables import contras, payments, requests, sets, transmissions
+from absa_bridge.ledger.transitions import ASKED_DATE
 from absa_bridge.payments.duplicates import Timing, is_duplicate, is_imported_again, is_replaced
 from absa_bridge.payments.guard_bits import Guard, open_to
 
@@ -96,9 +97,7 @@ def _timings(twins: ColumnElement[bool]) -> Select[*tuple[Any, ...]]:
     contra_pk = case((GONE, TWIN.c.contra_pk)).label("contra_pk")
     groups = select(TWIN.c.request_pk, contra_pk).where(twins, _LIVE).distinct().subquery()
     sent_at = func.coalesce(transmissions.c.sent_at, transmissions.c.built_at)
-    return select(
-        groups, requests.c.received_at, requests.c.date, sent_at, contras.c.action_date
-    ).select_from(
+    return select(groups, requests.c.received_at, ASKED_DATE, sent_at, contras.c.action_date).select_from(
         groups.join(requests, requests.c.pk == groups.c.request_pk)
         .outerjoin(contras, contras.c.pk == groups.c.contra_pk)
         .outerjoin(sets, sets.c.pk == contras.c.set_pk)

@@ -98,7 +98,9 @@ def test_corrected_amount_is_paid_once_and_its_file_is_still_skipped(office):
     path = office.csv(payment("P1"))
     office("import", path)
     office("correct", "P1", "--amount", "R1,250.50", *WHY)
-    assert office.json("forecast")[0]["out_cents"] == office.json("status")["amounts_cents"]["pending"] == 125050
+    assert (
+        office.json("forecast")[0]["out_cents"] == office.json("status")["amounts_cents"]["pending"] == 125050
+    )
     office.bank.refuse_account("62000000001")
     office.exchange()
     office("retry", "P1", "--account-number", "62000000002", *WHY)
