@@ -4,7 +4,16 @@ from typing import Annotated, Literal
 
 import typer
 
-from absa_bridge.commands.common import AsJson, complain, open_as, print_json, print_table, say, timestamp
+from absa_bridge.commands.common import (
+    AsJson,
+    Profiles,
+    complain,
+    open_as,
+    print_json,
+    print_table,
+    say,
+    timestamp,
+)
 
 app = typer.Typer()
 keys = typer.Typer(no_args_is_help=True, help="Keys for the REST API.")
@@ -18,17 +27,18 @@ def create(
     ctx: typer.Context,
     name: KeyName,
     role: Annotated[Literal["submit", "read"], typer.Option(case_sensitive=False, help="submit reads too.")],
+    profiles: Profiles = None,
 ) -> None:
     """Make a key and print it, once."""
     from absa_bridge.operations.keys import create_key
 
-    say(create_key(*open_as(ctx), name, role))
+    say(create_key(*open_as(ctx), name, role, profiles))
     complain("Keep this key: it cannot be shown again.")
 
 
 @keys.command("list")
 def list_(ctx: typer.Context, as_json: AsJson = False) -> None:
-    """The keys' names and roles."""
+    """The keys' names, roles and profiles."""
     from absa_bridge.operations.keys import list_keys
 
     found = [
@@ -38,7 +48,18 @@ def list_(ctx: typer.Context, as_json: AsJson = False) -> None:
     if as_json:
         print_json(found)
     elif found:
-        print_table(["Name", "Role", "Created", "Revoked"], (list(key.values()) for key in found))
+        rows = (
+            (
+                key["name"],
+                key["role"],
+                key["created_at"],
+                key["revoked_at"],
+                ", ".join(key["profiles"] or ["all"]),
+                "" if key["works"] or key["revoked_at"] else "It does not match its seal. Revoke it.",
+            )
+            for key in found
+        )
+        print_table(["Name", "Role", "Created", "Revoked", "Profiles", ""], rows)
     else:
         say("There are no keys. `absa-bridge keys create NAME --role submit` makes one.")
 

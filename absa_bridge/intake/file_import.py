@@ -101,6 +101,7 @@ def import_file(
         actor,
         map(sorter.sort, file.batches()),
         file.problems,
+        source=path,
         check_totals=check_totals,
         check_only=check_only,
     ) as (tx, batches):

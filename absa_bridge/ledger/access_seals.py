@@ -8,7 +8,7 @@ import hashlib
 from pathlib import Path
 from typing import Literal
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, text
 
 from absa_bridge.ledger.seal_key import KeyFile
 from absa_bridge.ledger.transaction import Transaction
@@ -31,6 +31,15 @@ def is_sealed(key_file: KeyFile, conn: Connection, kind: Kind, name: str, *value
     except FileNotFoundError:
         latest = ""
     return key_file.read(conn).matches(latest, kind, name, *values)
+
+
+def seal_released_keys(tx: Transaction) -> None:
+    """For an upgrade. Only while nothing is sealed, or any ledger could be made to look old."""
+    if not tx.key_file.in_use:
+        for name, sha256, role in tx.execute(
+            text("SELECT name, sha256, role FROM api_keys WHERE revoked_at IS NULL")
+        ).all():
+            seal(tx, "api-key", name, sha256, role, None)
 
 
 def _path(key_file: KeyFile, kind: Kind, name: str) -> Path:

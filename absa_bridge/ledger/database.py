@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from sqlalchemy import Connection
@@ -12,6 +12,7 @@ from absa_bridge.actors import SYSTEM, Actor, shell_user
 from absa_bridge.clock import Clock
 from absa_bridge.errors import Unavailable
 from absa_bridge.ledger import schema
+from absa_bridge.ledger.access_seals import seal_released_keys
 from absa_bridge.ledger.backends import open_database
 from absa_bridge.ledger.seal_key import KeyFile
 from absa_bridge.ledger.transaction import Transaction
@@ -22,6 +23,8 @@ class Ledger:
         self.key_file = key_file
         self.database = open_database(url)
         self._clock = clock
+        # Runs at the start of each write, until one of them is stored.
+        self.with_first_write: Callable[[Transaction], None] | None = None
         # Threads queue here, which is quicker and fairer than SQLite's sleeping and trying again.
         self._writer = threading.Lock()
         with self.read() as conn:
@@ -29,6 +32,7 @@ class Ledger:
         if not current:
             with self.write(SYSTEM) as tx:
                 schema.upgrade(tx.conn)
+                seal_released_keys(tx)
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
@@ -47,8 +51,12 @@ class Ledger:
         with self._writer, self._translated(), self.database.engine.connect() as conn:
             self.database.begin_write(conn)
             tx = Transaction(conn, self._clock(), actor or shell_user(), self.key_file)
+            if self.with_first_write:
+                self.with_first_write(tx)
             yield tx
             tx.finish()
+            if not tx.discarded:
+                self.with_first_write = None
 
     @contextmanager
     def lock(self, name: str, *, wait: float = 0) -> Iterator[bool]:

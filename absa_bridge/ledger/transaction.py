@@ -28,9 +28,13 @@ _TALLY = (
 
 def event_hash(previous: str, event: Mapping[Any, Any]) -> str:
     """Covers every column and the event before, so that no event can change or vanish alone."""
+    return hashlib.sha256(hashed_text(previous, event).encode()).hexdigest()
+
+
+def hashed_text(previous: str, event: Mapping[Any, Any]) -> str:
     fields = [event[name] for name in ("pk", "actor", "kind", "profile", "request_pk", "payment_pk", "data")]
     at = event["at"].astimezone(UTC).isoformat(timespec="microseconds")
-    return hashlib.sha256(json.dumps([previous, at, *fields]).encode()).hexdigest()
+    return json.dumps([previous, at, *fields])
 
 
 class Transaction:
@@ -45,7 +49,7 @@ class Transaction:
         self.tally: Counter[tuple[str, str]] = Counter()
         self.tally_cents: Counter[tuple[str, str]] = Counter()
         self._head: tuple[int, str] | None = None
-        self._discarded = False
+        self.discarded = False
 
     @cached_property
     def key(self) -> Key:
@@ -66,6 +70,8 @@ class Transaction:
         payment_pk: int | None = None,
     ) -> None:
         """Appends to the audit trail. `data["text"]`, if it is there, is what people are shown."""
+        if self.actor.sudo_user:
+            data = {**data, "sudo_user": self.actor.sudo_user}
         last, previous = self._read_head()
         event = {
             "pk": last + 1,
@@ -86,10 +92,10 @@ class Transaction:
 
     def discard(self) -> None:
         """Makes this a trial: nothing of it will be stored."""
-        self._discarded = True
+        self.discarded = True
 
     def finish(self) -> None:
-        if self._discarded:
+        if self.discarded:
             self.conn.rollback()
             return
         changes = [

@@ -4,25 +4,14 @@ import json
 from datetime import timedelta
 
 import pytest
-from sqlalchemy import delete, insert, select, update
+from sqlalchemy import delete, insert, update
 
 from absa_bridge.access.tables import users, wrong_passwords
-from absa_bridge.actors import SYSTEM
 from absa_bridge.clock import real_time
 from absa_bridge.ledger.tables import events
 from absa_bridge.operations.sign_in import FREE_TRIES, reload_user, wait_after
+from tests.access.editing import edit, rows
 from tests.support.office import PASSWORD, payment
-
-
-def edit(office, *statements):
-    with office.bridge().ledger.write(SYSTEM) as tx:
-        for statement in statements:
-            tx.execute(statement)
-
-
-def rows(office, table):
-    with office.bridge().ledger.read() as conn:
-        return [row._asdict() for row in conn.execute(select(table))]
 
 
 def last_actor(office):
@@ -152,3 +141,7 @@ def test_an_old_row_that_is_brought_back_lets_nobody_in(sqlite_office, later):
 def test_the_trail_says_who_used_sudo(sqlite_office):
     sqlite_office("import", sqlite_office.csv(payment("P1")), env={"SUDO_USER": "pieter"})
     assert last_actor(sqlite_office).endswith(" (sudo by pieter)")
+    thandi = sqlite_office.add_user("thandi", "clerk")
+    thandi("hold", "P1", "--reason", "why", env={"SUDO_USER": "pieter"})
+    last = rows(sqlite_office, events)[-1]
+    assert (last["actor"], json.loads(last["data"])["sudo_user"]) == ("user:thandi", "pieter")
