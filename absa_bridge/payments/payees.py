@@ -38,16 +38,16 @@ _NUMBER = func.ltrim(payments.c.account_number, "0")
 _HAS_PAYEE = func.length(payments.c.payee) > 0
 _ANY_PAYEE = select(payments.c.payee).where(payments.c.payee.is_not(None)).order_by(payments.c.payee).limit(1)
 _PENDING = (
-    select(payments.c["pk", "payee", "amount_cents", "cleared", "branch_code"], _NUMBER)
+    select(*payments.c["pk", "payee", "amount_cents", "cleared", "branch_code"], _NUMBER)
     .where(IN_SPAN, payments.c.status == "pending", _HAS_PAYEE)
     .order_by(payments.c.pk)
 )
 _EARLIER = select(
-    payments.c["payee", "status", "branch_code"],
+    *payments.c["payee", "status", "branch_code"],
     _NUMBER,
-    payments.c["pk", "request_pk", "amount_cents"],
+    *payments.c["pk", "request_pk", "amount_cents"],
     contras.c.action_date,
-    payments.c["reason_source", "reason_code", "reason_text"],
+    *payments.c["reason_source", "reason_code", "reason_text"],
 ).outerjoin_from(payments, contras, contras.c.pk == payments.c.contra_pk)
 
 
@@ -163,7 +163,7 @@ class PayeeHistory:
     @cached_property
     def _redirects(self) -> dict[tuple[str, Account], str]:
         found = (
-            select(payments.c["payee", "branch_code"], _NUMBER, events.c["at", "data"])
+            select(*payments.c["payee", "branch_code"], _NUMBER, *events.c["at", "data"])
             .select_from(events.join(payments, payments.c.pk == events.c.payment_pk))
             .where(events.c.kind == "payment.redirected", events.c.at >= self._tx.now - REDIRECTS_LAST)
             .where(events.c.profile == self._profile, _HAS_PAYEE)
