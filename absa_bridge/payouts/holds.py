@@ -1,0 +1,59 @@
+"""Holding, releasing and cancelling payouts. They stay `pending`, and each change is all or none."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from absa_bridge.actors import Right
+from absa_bridge.errors import Refused
+from absa_bridge.ledger.archive import Archive
+from absa_bridge.ledger.journal import idempotency_key, ledger_id
+from absa_bridge.ledger.transaction import Transaction
+from absa_bridge.payouts import call_journal, recovery
+from absa_bridge.payouts.queries import will_go
+from absa_bridge.payouts.store import change
+from absa_bridge.payouts.tables import Payout, Recorded, Status
+from absa_bridge.remedies import Action
+
+_RECORD = Action("Record what the bank says", "payouts not-paid", "--reason TEXT -- {payout}")
+
+
+def put_on_hold(tx: Transaction, payout: Payout, why: str, guard: int = 0) -> None:
+    change(tx, payout, {"held": why, "guard": guard}, "payout.held", f"is held. {why}")
+
+
+def can_be_held(payout: Payout, now: datetime, *, waits_for_approval: bool) -> bool:
+    """Not once its time has run out: it may have been paid in another way, and a release would revive it."""
+    return will_go(payout, now) or (waits_for_approval and not payout.held)
+
+
+def release(tx: Transaction, found: Sequence[Payout], reason: str) -> None:
+    for payout in found:
+        if not (payout.held and is_open(payout)):
+            raise Refused(f"Payout {payout.id} is not held. Nothing was changed.", code="wrong_status")
+        tx.actor.require(Right.OVERRULE if payout.guard else Right.CHANGE)
+        values = {"held": None, "guard": 0, "cleared": payout.cleared | payout.guard, "released_at": tx.now}
+        change(tx, payout, values, "payout.released", f"is released: {reason}")
+
+
+def cancel(archive: Archive, tx: Transaction, found: Sequence[Payout], reason: str) -> None:
+    """A cancelled payout is also recorded as not paid, so that nothing sends it, not even after a restore."""
+    ledger = ledger_id(tx.conn)
+    for payout in found:
+        if not is_open(payout):
+            ended = "was sent" if payout.status == Status.SENT else "is cancelled, or recorded as not paid"
+            raise Refused(f"Payout {payout.id} {ended}. Nothing was changed.", code="wrong_status")
+        if recovery.may_have_been_paid(archive, idempotency_key(ledger, payout.id), payout):
+            raise Refused(
+                f"The bank may have paid payout {payout.id}, so it cannot be cancelled. Ask the bank. "
+                "Nothing was changed.",
+                code="outcome_unknown",
+                actions=[_RECORD._replace(arguments={"payout": payout.id})],
+            )
+    values = {"cancelled": reason, "recorded": Recorded.NOT_PAID, "held": None, "guard": 0}
+    for payout in found:
+        change(tx, payout, values, "payout.cancelled", f"is cancelled: {reason}")
+        call_journal.note_recorded(archive, idempotency_key(ledger, payout.id), payout, Recorded.NOT_PAID, tx.now)
+
+
+def is_open(payout: Payout) -> bool:
+    return payout.status == Status.PENDING and not payout.recorded
