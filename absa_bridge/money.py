@@ -1,5 +1,9 @@
 """Amounts as people and programs read them."""
 
+import re
+
+from absa_bridge.errors import InvalidInput
+
 # ISO 4217's minor units where they are not 2. pycountry has the codes, but not these.
 _UNUSUAL = {
     0: "BIF CLP DJF GNF ISK JPY KMF KRW PYG RWF UGX UYI VND VUV XAF XOF XPF",
@@ -39,3 +43,14 @@ def iso_amount(minor_units: int, currency: str) -> str:
     decimals = decimals_of(currency)
     whole, part = divmod(minor_units, 10**decimals)
     return f"{currency} {whole:,}.{part:0{decimals}}" if decimals else f"{currency} {whole:,}"
+
+
+def minor_units(total: str, currency: str, decimals: int) -> int:
+    """From a total that a person typed in major units, such as 1,234.56."""
+    found = re.fullmatch(r"([0-9]{1,18}|[0-9]{1,3}(?:[, ][0-9]{3}){1,5})(?:\.([0-9]+))?", total.strip())
+    fraction = (found[2] or "").rstrip("0") if found else ""
+    if not found or len(fraction) > decimals:
+        example = f"{1234567 / 10**decimals:,.{decimals}f}"
+        fault = f"The expected total {total!r} is not an amount in {currency}. Give one such as {example}."
+        raise InvalidInput(fault, code="bad_total")
+    return int(re.sub("[, ]", "", found[1]) + fraction.ljust(decimals, "0"))

@@ -11,10 +11,11 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 from absa_bridge.actors import Actor
 from absa_bridge.api.auth import Body, Reader, Submitter, TheBridge
 from absa_bridge.api.openapi import takes
+from absa_bridge.api.payments import Cancellation
 from absa_bridge.bridge import Bridge
 from absa_bridge.intake.request_schema import Identifier, parse_body
 from absa_bridge.operations import payouts
-from absa_bridge.payouts import fields, intake, queries
+from absa_bridge.payouts import fields, intake, tables
 
 router = APIRouter(prefix="/v1/payouts", tags=["payouts"])
 
@@ -52,6 +53,11 @@ class Payout(BaseModel):
     unanswered: bool = Field(description="An attempt went unanswered, so the bank may have paid it.")
     last_error: str | None
     recorded: Literal["paid", "not_paid"] | None = Field(description="An operator's word on the outcome.")
+    request: int | None = Field(description="The number of its request, by which it is approved.")
+    approval: Literal["waiting", "approved", "declined"] | None = Field(description="Null if it needs none.")
+    held: str | None = Field(description="Why it is held.")
+    cancelled: str | None = Field(description="Why it was cancelled. It is then also recorded as not paid.")
+    released_at: dt.datetime | None = Field(description="Its approval or release, which starts its 24 hours.")
 
 
 @router.post(
@@ -69,9 +75,25 @@ async def create_payout(bridge: TheBridge, actor: Submitter, body: Body) -> JSON
 def _create(bridge: Bridge, actor: Actor, body: bytes) -> JSONResponse:
     new = intake.NewPayout(**dict(parse_body(PayoutRequest, body)))
     payout, created = payouts.create(bridge, actor, new)
-    return JSONResponse(queries.as_json(payout), 201 if created else 200)
+    return _answer(bridge, actor, payout, 201 if created else 200)
+
+
+def _answer(bridge: Bridge, actor: Actor, payout: tables.Payout, status: int = 200) -> JSONResponse:
+    ((_, shown),) = payouts.described(bridge, actor, [payout])
+    return JSONResponse(shown, status)
 
 
 @router.get("/{id:path}", response_model=Payout)
 def get_payout(bridge: TheBridge, actor: Reader, id: str) -> JSONResponse:
-    return JSONResponse(queries.as_json(payouts.get_payout(bridge, actor, id)))
+    return _answer(bridge, actor, payouts.get_payout(bridge, actor, id))
+
+
+@router.post("/{id:path}/cancel", response_model=Payout, openapi_extra=takes(Cancellation, required=False))
+async def cancel_payout(bridge: TheBridge, actor: Submitter, body: Body, id: str) -> JSONResponse:
+    """It is safe to send again; 409 means that it was sent, or that the bank may have paid it."""
+    return await to_thread.run_sync(_cancel, bridge, actor, body, id, limiter=_ONE_WRITER)
+
+
+def _cancel(bridge: Bridge, actor: Actor, body: bytes, id: str) -> JSONResponse:
+    reason = parse_body(Cancellation, body.strip() or b"{}").reason
+    return _answer(bridge, actor, payouts.cancel_payout(bridge, actor, id, reason))

@@ -5,7 +5,7 @@ from contextlib import suppress
 from datetime import datetime
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -57,6 +57,10 @@ def import_payouts(
     say(f"{verb} {plural(imported.created, 'payout')}{totals and f' ({totals})'}.")
     if imported.skipped:
         say(f"Skipped {plural(imported.skipped, 'payout')}, known already with the same values.")
+    if imported.held:
+        say(f"A guard {'would hold' if check else 'holds'} {imported.held:,} of them. `absa-bridge status` says why.")
+    for number in imported.waiting:
+        say("They would wait for approval." if check else f"Request {number} waits for approval.")
     if check:
         say("Nothing was stored.")
 
@@ -88,18 +92,18 @@ def list_payouts(
 ) -> None:
     """Payouts, in the order received."""
     from absa_bridge.operations import payouts as operations
-    from absa_bridge.payouts import queries
 
     bridge, actor = open_as(ctx)
     with operations.list_payouts(bridge, actor, status) as found:
+        described = operations.described(bridge, actor, found)
         if as_json:
-            common.print_json_list(map(queries.as_json, found))
+            common.print_json_list(shown for _, shown in described)
         else:
-            _print_payouts(found, bridge.clock())
+            _print_payouts(described, bridge.clock())
 
 
-def _print_payouts(found: Iterator["Payout"], now: datetime) -> None:
-    rows = [_row(payout, now) for payout in islice(found, SHOWN_ROWS)]
+def _print_payouts(found: Iterator[tuple["Payout", dict[str, Any]]], now: datetime) -> None:
+    rows = [_row(payout, shown["approval"], now) for payout, shown in islice(found, SHOWN_ROWS)]
     if not rows:
         say("There are no such payouts.")
         return
@@ -109,10 +113,14 @@ def _print_payouts(found: Iterator["Payout"], now: datetime) -> None:
         say(f"These are the first {SHOWN_ROWS}. --status narrows them, and --json has them all.")
 
 
-def _row(payout: "Payout", now: datetime) -> list[str | None]:
+def _row(payout: "Payout", approval: str | None, now: datetime) -> list[str | None]:
     from absa_bridge.payouts.queries import remark, will_go
 
-    stopped = payout.status == "pending" and not will_go(payout, now)
+    note = ""
+    if approval == "waiting":
+        note = f"Waits for approval, in request {payout.request_number}."
+    elif payout.status == "pending" and not (will_go(payout, now) or payout.held or payout.cancelled):
+        note = "No longer sent."
     return [
         payout.id,
         mask(payout.iban),
@@ -121,8 +129,44 @@ def _row(payout: "Payout", now: datetime) -> list[str | None]:
         payout.status,
         payout.bank_ref,
         f"{payout.created_at:%Y-%m-%d %H:%M}",
-        f"No longer sent. {remark(payout)}" if stopped else remark(payout),
+        f"{note} {remark(payout)}".strip(),
     ]
+
+
+Ids = Annotated[list[str] | None, typer.Argument(metavar="ID")]
+OfRequest = Annotated[
+    int | None, typer.Option(metavar="NUMBER", min=1, max=2**62, help="All of this request's, in place of ids.")
+]
+
+
+@payouts.command()
+def hold(ctx: typer.Context, reason: common.Reason, ids: Ids = None, request: OfRequest = None) -> None:
+    """Keep pending payouts from going."""
+    from absa_bridge.operations.payouts import change_payouts
+
+    found = change_payouts(*open_as(ctx), "hold", ids or [], reason, request=request)
+    say(f"Held {plural(len(found), 'payout')}.")
+    for payout in found:
+        if payout.unanswered:
+            complain(f"Warning: {payout.id} is not tried again, but the bank may have paid it already.")
+
+
+@payouts.command()
+def release(ctx: typer.Context, reason: common.Reason, ids: Ids = None, request: OfRequest = None) -> None:
+    """Let held payouts go. Their 24 hours start again."""
+    from absa_bridge.operations.payouts import change_payouts
+
+    found = change_payouts(*open_as(ctx), "release", ids or [], reason, request=request)
+    say(f"Released {plural(len(found), 'payout')}.")
+
+
+@payouts.command()
+def cancel(ctx: typer.Context, reason: common.Reason, ids: Ids = None, request: OfRequest = None) -> None:
+    """Cancel payouts that the bank cannot have paid."""
+    from absa_bridge.operations.payouts import change_payouts
+
+    found = change_payouts(*open_as(ctx), "cancel", ids or [], reason, request=request)
+    say(f"Cancelled {plural(len(found), 'payout')}.")
 
 
 @payouts.command()

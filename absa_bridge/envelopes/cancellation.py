@@ -79,6 +79,17 @@ def cancel(bridge: Bridge, envelope_id: str, ids: Sequence[str], reason: str, ac
     return replace(result, caught_up=caught_up)
 
 
+def cancel_declined(tx: Transaction, envelope: Envelope, keys: Sequence[Span], reason: str) -> None:
+    """The whole envelope, unless some of it was approved before."""
+    its = select(disbursements.c.id).filter_by(envelope_pk=envelope.pk)
+    ids = [id for span in keys for id in tx.conn.scalars(its.where(disbursements.c.pk.between(*span)))]
+    live = its.where(disbursements.c.state.not_in([State.UNPAYABLE, State.CANCELLED]))
+    if tx.execute(live.offset(len(ids)).limit(1)).first():
+        _cancel_named(tx, envelope, ids, reason)
+    else:
+        _cancel_whole(tx, envelope, reason)
+
+
 def _cancel_whole(tx: Transaction, envelope: Envelope, reason: str) -> Cancelled:
     all_of_it = disbursements.c.envelope_pk == envelope.pk
     totals = totals_by_status(tx.conn, all_of_it)

@@ -55,3 +55,32 @@ def overlap(ordered: Sequence[Span], others: Iterable[Span]) -> Iterator[Span]:
         while index < len(ordered) and ordered[index][0] <= last:
             yield max(first, ordered[index][0]), min(last, ordered[index][1])
             index += 1
+
+
+def united(*groups: Iterable[Span]) -> list[Span]:
+    """The keys that are in any of them, in order."""
+    result: list[Span] = []
+    for first, last in sorted(span for group in groups for span in group):
+        if result and first <= result[-1][1] + 1:
+            result[-1] = (result[-1][0], max(last, result[-1][1]))
+        else:
+            result.append((first, last))
+    return result
+
+
+def without(spans: Iterable[Span], ordered: Sequence[Span]) -> list[Span]:
+    """The keys of `spans` that are not in `ordered`."""
+    result: list[Span] = []
+    for first, last in spans:
+        start = first
+        for gap_first, gap_last in overlap(ordered, [(first, last)]):
+            if start < gap_first:
+                result.append((start, gap_first - 1))
+            start = gap_last + 1
+        if start <= last:
+            result.append((start, last))
+    return result
+
+
+def contains(ordered: Sequence[Span], key: int) -> bool:
+    return any(overlap(ordered, [(key, key)]))

@@ -1,17 +1,21 @@
 """Everything that can be asked of payouts. They belong to no profile, so a limited actor sees none."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from absa_bridge.actors import SYSTEM, Actor, Right
 from absa_bridge.bridge import Bridge
 from absa_bridge.errors import InvalidInput
-from absa_bridge.payouts import actions, intake, jobs, queries
+from absa_bridge.exchange.restored import remember
+from absa_bridge.ledger.payment_queries import Json
+from absa_bridge.payouts import actions, holds, intake, jobs, queries
+from absa_bridge.payouts.approval import Approvals
 from absa_bridge.payouts.tables import Payout
 from absa_bridge.readers.table import ReadOptions
 from absa_bridge.status import store_timed_items
+from absa_bridge.text import first_few, plural
 
 
 class Run(NamedTuple):
@@ -67,6 +71,58 @@ def list_payouts(bridge: Bridge, actor: Actor, status: str | None = None) -> Ite
     actor.require(Right.READ)
     with bridge.ledger.read() as conn, closing(queries.list_payouts(conn, status)) as found:
         yield found if actor.sees(None) else iter(())
+
+
+def described(bridge: Bridge, actor: Actor, found: Iterable[Payout]) -> Iterator[tuple[Payout, Json]]:
+    """Each with its JSON, which has its `approval`."""
+    actor.require(Right.READ)
+    if not bridge.settings.approvals:
+        yield from ((payout, queries.as_json(payout) | {"approval": None}) for payout in found)
+        return
+    with bridge.ledger.read() as conn:
+        approvals = Approvals(bridge, conn)
+        for payout in found:
+            yield payout, queries.as_json(payout) | {"approval": approvals.state(payout)}
+
+
+def change_payouts(
+    bridge: Bridge,
+    actor: Actor,
+    action: Literal["hold", "release", "cancel"],
+    ids: Sequence[str],
+    reason: str,
+    *,
+    request: int | None = None,
+) -> list[Payout]:
+    """All or none: those named, or those of a request that the action can take. Gives them as they were."""
+    overrules = action == "release" and actor.may(Right.OVERRULE)
+    _require(actor, Right.OVERRULE if overrules else Right.CHANGE)
+    if bool(ids) == (request is not None):
+        raise InvalidInput("Name either some payouts or a request.", code="nothing_selected")
+    with bridge.ledger.write(actor) as tx:
+        found = holds.chosen(bridge, tx, action, ids, request)
+        if action == "hold":
+            for payout in found:
+                holds.put_on_hold(tx, payout, reason)
+        elif action == "release":
+            holds.release(tx, found, reason)
+        else:
+            holds.cancel(bridge.archive, tx, found, reason)
+        if found:
+            text = f"{action.capitalize()}: {plural(len(found), 'payout')} ({first_few([one.id for one in found])})"
+            tx.record_action(f"payouts {action}", reason, text)
+    if action == "cancel":
+        remember(bridge)
+    return found
+
+
+def cancel_payout(bridge: Bridge, actor: Actor, id: str, reason: str) -> Payout:
+    """Cancelling it again changes nothing, so a program may repeat the call."""
+    _require(actor, Right.CHANGE)
+    payout = get_payout(bridge, actor, id)
+    if not (payout.cancelled and payout.status == "pending"):
+        change_payouts(bridge, actor, "cancel", [id], reason)
+    return get_payout(bridge, actor, id)
 
 
 def record_paid(bridge: Bridge, actor: Actor, id: str, bank_ref: str, reason: str) -> str:

@@ -1,14 +1,13 @@
 """An operator's word on what became of a pending payout. After it, no run sends that payout."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import replace
+from contextlib import contextmanager
 
 from absa_bridge.actors import Actor
 from absa_bridge.bridge import Bridge
 from absa_bridge.errors import Refused
 from absa_bridge.exchange.restored import remember
-from absa_bridge.ledger.archive import Archive, Damaged
+from absa_bridge.ledger.archive import Archive
 from absa_bridge.ledger.attention import close_item
 from absa_bridge.ledger.journal import idempotency_key, ledger_id
 from absa_bridge.ledger.transaction import Transaction
@@ -80,9 +79,4 @@ def _conclude(
 ) -> None:
     tx.record_action(f"payouts {word.replace('_', '-')}", reason, text)
     close_item(tx, item_of(payout.id))
-    # It may be paid by hand or under a new id next, so not even a restored ledger may send it.
-    key = idempotency_key(ledger_id(tx.conn), payout.id)
-    note = call_journal.first_note(payout, tx.now)
-    with suppress(Damaged):
-        note = call_journal.read_note(archive, key) or note
-    call_journal.write_note(archive, key, replace(note, recorded=word))
+    call_journal.note_recorded(archive, idempotency_key(ledger_id(tx.conn), payout.id), payout, word, tx.now)

@@ -6,12 +6,13 @@ outlives both. A note is written before the ledger's commit, so it never knows l
 
 import hashlib
 import json
-from dataclasses import asdict, dataclass
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
 from datetime import datetime
 from typing import Any
 
 from absa_bridge.ledger import journal
-from absa_bridge.ledger.archive import Archive
+from absa_bridge.ledger.archive import Archive, Damaged
 from absa_bridge.payouts.queries import VALUES
 from absa_bridge.payouts.tables import Payout
 
@@ -39,6 +40,14 @@ def read_note(archive: Archive, key: str) -> Note | None:
 
 def write_note(archive: Archive, key: str, note: Note) -> None:
     journal.write_note(archive, journal.payout_path(archive, key), asdict(note))
+
+
+def note_recorded(archive: Archive, key: str, payout: Payout, word: str, now: datetime) -> None:
+    """It may be paid by hand or under a new id next, so not even a restored ledger may send it."""
+    note = first_note(payout, now)
+    with suppress(Damaged):
+        note = read_note(archive, key) or note
+    write_note(archive, key, replace(note, recorded=word))
 
 
 def _parse(fields: dict[str, Any]) -> Note:

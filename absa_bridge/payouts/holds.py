@@ -1,17 +1,21 @@
 """Holding, releasing and cancelling payouts. They stay `pending`, and each change is all or none."""
 
 from collections.abc import Sequence
-from datetime import datetime
+
+from sqlalchemy import select
 
 from absa_bridge.actors import Right
-from absa_bridge.errors import Refused
+from absa_bridge.bridge import Bridge
+from absa_bridge.errors import NotFound, Refused
 from absa_bridge.ledger.archive import Archive
 from absa_bridge.ledger.journal import idempotency_key, ledger_id
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.payouts import call_journal, recovery
-from absa_bridge.payouts.queries import will_go
+from absa_bridge.ledger.rows import all_rows
+from absa_bridge.payouts.approval import Approvals
+from absa_bridge.payouts.queries import find, will_go
 from absa_bridge.payouts.store import change
-from absa_bridge.payouts.tables import Payout, Recorded, Status
+from absa_bridge.payouts.tables import Payout, Recorded, Status, payouts
 from absa_bridge.remedies import Action
 
 _RECORD = Action("Record what the bank says", "payouts not-paid", "--reason TEXT -- {payout}")
@@ -21,9 +25,31 @@ def put_on_hold(tx: Transaction, payout: Payout, why: str, guard: int = 0) -> No
     change(tx, payout, {"held": why, "guard": guard}, "payout.held", f"is held. {why}")
 
 
-def can_be_held(payout: Payout, now: datetime, *, waits_for_approval: bool) -> bool:
-    """Not once its time has run out: it may have been paid in another way, and a release would revive it."""
-    return will_go(payout, now) or (waits_for_approval and not payout.held)
+def chosen(
+    bridge: Bridge, tx: Transaction, action: str, ids: Sequence[str], request: int | None
+) -> list[Payout]:
+    approvals = Approvals(bridge, tx.conn)
+
+    def can_be_held(payout: Payout) -> bool:
+        # Not once its time has run out: it may have been paid in another way, and a release would revive it.
+        return will_go(payout, tx.now) or (not payout.held and approvals.state(payout) == "waiting")
+
+    if request is None:
+        found = list(dict.fromkeys(find(tx.conn, id) for id in ids))
+        for payout in found:
+            if action == "hold" and not can_be_held(payout):
+                text = f"Payout {payout.id} is sent, held or no longer sent. Nothing was changed."
+                raise Refused(text, code="wrong_status")
+        return found
+    found = all_rows(tx.conn, Payout, select(payouts).filter_by(request_number=request).order_by(payouts.c.pk))
+    if not found:
+        raise NotFound(f"There is no request of payouts with the number {request}.", code="no_request")
+    found = list(filter(is_open, found))
+    if action == "release":
+        held = [payout for payout in found if payout.held]
+        # Whoever undoes their own hold does not mean to overrule a guard.
+        return [payout for payout in held if not payout.guard] or held
+    return list(filter(can_be_held, found)) if action == "hold" else found
 
 
 def release(tx: Transaction, found: Sequence[Payout], reason: str) -> None:

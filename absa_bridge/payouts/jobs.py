@@ -11,9 +11,10 @@ from absa_bridge.bridge import Bridge
 from absa_bridge.errors import Refused
 from absa_bridge.exchange.restored import has_forgotten
 from absa_bridge.ledger.job_runs import is_due, mark_run
-from absa_bridge.payouts.queries import SEND_WITHIN
+from absa_bridge.ledger.rows import all_rows
+from absa_bridge.payouts.queries import in_time
 from absa_bridge.payouts.store import RUN_LOCK
-from absa_bridge.payouts.tables import IS_OPEN, payouts
+from absa_bridge.payouts.tables import IS_OPEN, Payout, payouts
 from absa_bridge.settings.payouts import Payouts
 
 if TYPE_CHECKING:
@@ -62,9 +63,19 @@ def _is_due(bridge: Bridge) -> bool:
 
 
 def _waiting(bridge: Bridge) -> list[str]:
-    fresh = select(payouts.c.id).where(IS_OPEN, payouts.c.created_at > bridge.clock() - SEND_WITHIN)
+    """Those that may go now. Whatever is over a limit is held here, since the day's total spans them all."""
+    fresh = select(payouts).where(IS_OPEN, in_time(bridge.clock())).filter_by(held=None).order_by(payouts.c.pk)
     with bridge.ledger.read() as conn:
-        return list(conn.scalars(fresh.order_by(payouts.c.pk)))
+        if not conn.execute(fresh.limit(1)).first():
+            return []
+    # Here, so that the many passes with nothing to send do not load them.
+    from absa_bridge.payouts.approval import Approvals
+    from absa_bridge.payouts.guards import within_limits
+
+    with bridge.ledger.write(SYSTEM) as tx:
+        approvals = Approvals(bridge, tx.conn)
+        due = [one for one in all_rows(tx.conn, Payout, fresh) if approvals.state(one) != "waiting"]
+        return [one.id for one in within_limits(tx, bridge.settings, due)]
 
 
 def _send_all(bridge: Bridge, ids: list[str]) -> "Counter[Result]":

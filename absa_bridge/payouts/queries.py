@@ -4,7 +4,7 @@ from collections.abc import Generator
 from contextlib import suppress
 from datetime import datetime, timedelta
 
-from sqlalchemy import Connection, Executable, select
+from sqlalchemy import ColumnElement, Connection, Executable, func, select
 
 from absa_bridge.errors import NotFound
 from absa_bridge.ledger.payment_queries import Json
@@ -25,9 +25,17 @@ def is_bank_ref(text: str) -> bool:
 
 
 def will_go(payout: Payout, now: datetime) -> bool:
-    """Whether a run would try it now."""
-    stopped = payout.recorded or payout.withheld or now - payout.created_at >= SEND_WITHIN
+    """Whether a run would try it now, if it is approved."""
+    stopped = payout.recorded or payout.withheld or payout.held or now >= runs_out_at(payout)
     return payout.status == Status.PENDING and not stopped
+
+
+def runs_out_at(payout: Payout) -> datetime:
+    return (payout.released_at or payout.created_at) + SEND_WITHIN
+
+
+def in_time(now: datetime) -> ColumnElement[bool]:
+    return func.coalesce(payouts.c.released_at, payouts.c.created_at) > now - SEND_WITHIN
 
 
 def find(conn: Connection, id: str) -> Payout:
@@ -69,6 +77,10 @@ def as_json(payout: Payout) -> Json:
         "unanswered": payout.unanswered > 0,
         "last_error": payout.last_error,
         "recorded": payout.recorded,
+        "request": payout.request_number,
+        "held": payout.held,
+        "cancelled": payout.cancelled,
+        "released_at": payout.released_at and payout.released_at.isoformat(),
     }
 
 
@@ -79,9 +91,12 @@ def label(payout: Payout) -> str:
 
 def remark(payout: Payout) -> str:
     """What a table should say beside the status."""
+    if payout.cancelled and payout.status == Status.PENDING:
+        return f"Cancelled: {payout.cancelled}"
     if payout.recorded:
         return f"Recorded as {payout.recorded.replace('_', ' ')}."
     if payout.status == Status.SENT:
         return ""
     doubt = "The bank may have paid it." if payout.unanswered else None
-    return " ".join(filter(None, [payout.withheld or payout.last_error, doubt]))
+    held = payout.held and f"Held. {payout.held}"
+    return " ".join(filter(None, [payout.withheld or held or payout.last_error, doubt]))
