@@ -1,0 +1,50 @@
+import pytest
+
+from tests.approvals.helpers import EVERYTHING, approve, decline, states
+from tests.envelopes.helpers import scheme_of
+
+
+@pytest.fixture
+def scheme(office):
+    office.settings["approvals"] = EVERYTHING
+    with scheme_of(office) as scheme:
+        yield scheme
+
+
+def test_an_envelope_is_approved_once_its_accounts_are_known_and_its_efts_are_not_asked_again(scheme):
+    office = scheme.office
+    scheme.fund(1000)
+    scheme.envelope("E1", "A", "B")
+    assert (states(office), approve(office, 1, "200")) == ({}, "not_resolved")
+    scheme.run_hourly(2)
+    assert (states(office), office.statuses()) == ({1: "waiting"}, {})
+    assert office.attention_kinds() == ["approval_waiting"]
+    assert "62000000001" in office("requests", "show", 1).stdout
+    assert approve(office, 1, "200") == "approved"
+    office.exchange()
+    office.exchange()
+    assert (office.paid(), office.attention()) == (["A", "B"], [])
+    office("audit", "verify", exit=0)
+
+
+def test_an_account_that_is_resolved_again_needs_approval_again(scheme):
+    office = scheme.office
+    scheme.envelope("E1", "A", "B", program="PENSION", date="2027-02-04")
+    office("run")
+    approve(office, 1, "200")
+    scheme.operate("resolve-again", "E1", "--disbursement", "B", exit=(0, 3))
+    office.wait(days=1)
+    scheme.run_hourly(2)
+    assert (scheme.sponsor_paid(), states(office)) == (["A"], {1: "waiting"})
+    decline(office, 1)
+    scheme.run_hourly()
+    assert scheme.statuses("E1") == {"A": "disbursed", "B": "cancelled"}
+
+
+def test_declining_cancels_the_envelope(scheme):
+    scheme.envelope("E1", "A", program="PENSION")
+    scheme.run_hourly()
+    assert decline(scheme.office, 1)["approval"] == "declined"
+    scheme.run_hourly()
+    assert (scheme.show("E1")["status"], scheme.sponsor_paid()) == ("cancelled", [])
+    assert scheme.office.attention() == []
