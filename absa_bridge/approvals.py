@@ -8,20 +8,24 @@ from sqlalchemy import Connection
 from absa_bridge.bridge import Bridge
 from absa_bridge.envelopes.approval import waiting_envelopes
 from absa_bridge.ledger.attention import Item, item_id
+from absa_bridge.ledger.attention_kinds import APPROVAL_WAITING as KIND
 from absa_bridge.ledger.seal_key import KeyUnusable
 from absa_bridge.payments.approval.efts import waiting_requests
 from absa_bridge.payments.approval.standing import Standing
 from absa_bridge.payouts.approval import waiting_payouts
 from absa_bridge.text import plural
 
-KIND = "approval_waiting"
 MOST_ITEMS = 100
 """Of one profile. A program may submit thousands of requests, and each item is an alert."""
 
 
 def all_waiting(bridge: Bridge, conn: Connection) -> list[Standing]:
     """Oldest first."""
-    found = [*waiting_requests(bridge, conn), *waiting_envelopes(bridge, conn), *waiting_payouts(bridge, conn)]
+    found = [
+        *waiting_requests(bridge, conn),
+        *waiting_envelopes(bridge, conn),
+        *waiting_payouts(bridge, conn),
+    ]
     return sorted(found, key=lambda one: one.subject.number)
 
 

@@ -10,11 +10,12 @@ from absa_bridge.exchange import attention as overdue
 from absa_bridge.exchange.restored import keep_answer
 from absa_bridge.ledger import attention
 from absa_bridge.ledger.attention import Item
+from absa_bridge.ledger.attention_kinds import APPROVAL_WAITING
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.payouts import attention as overdue_payouts
 
 # These come with time alone. Readers work them out, so that they show even if cron has stopped.
-TIMED_KINDS = (*overdue.KINDS, *overdue_payouts.KINDS, STALLED)
+TIMED_KINDS = (*overdue.KINDS, *overdue_payouts.KINDS, STALLED, APPROVAL_WAITING)
 
 
 def needing_attention(bridge: Bridge, conn: Connection) -> list[Item]:
@@ -34,4 +35,14 @@ def _timed_items(bridge: Bridge, conn: Connection, now: datetime) -> list[Item]:
         *overdue.overdue_items(bridge, conn, now),
         *overdue_payouts.overdue_items(bridge, conn, now),
         *stalled_items(bridge.settings, conn, now),
+        *_approval_items(bridge, conn, now),
     ]
+
+
+def _approval_items(bridge: Bridge, conn: Connection, now: datetime) -> list[Item]:
+    if not bridge.settings.approvals:
+        return []
+    # Here, so that a ledger without rules does not load it.
+    from absa_bridge.approvals import waiting_items
+
+    return list(waiting_items(bridge, conn, now.date()))

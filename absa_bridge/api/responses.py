@@ -56,6 +56,8 @@ class RequestSummary(BaseModel):
     count: int
     amount_cents: int
     statuses: dict[Status, int]
+    number: int = Field(description="By which it is approved.")
+    approval: Literal["waiting", "approved", "declined"] | None = Field(description="Null if it needs none.")
 
 
 class RequestWithPayments(Page, RequestSummary):

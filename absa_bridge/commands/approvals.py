@@ -59,6 +59,10 @@ def _every_request(bridge: "Bridge", actor: "Actor", *, waiting: bool) -> Iterat
             return
 
 
+def _minute(moment: str) -> str:
+    return moment[:16].replace("T", " ")
+
+
 def _approval(request: Mapping[str, Any]) -> str | None:
     names = " and ".join(request["approved_by"])
     if request["approval"] == "waiting":
@@ -88,12 +92,14 @@ def show(ctx: typer.Context, number: Number, as_json: common.AsJson = False) -> 
         "Total": f"{plural(request['count'], 'payment')}, {request['amount']}",
         "Waiting": waits and f"{plural(request['waiting_count'], 'payment')}, {request['waiting_amount']}",
         "Leaves on": request["leaves_on"],
-        "Submitted": f"{request['received_at'][:16].replace('T', ' ')} by {request['submitted_by'] or 'unknown'}",
+        "Submitted": f"{_minute(request['received_at'])} by {request['submitted_by'] or 'unknown'}",
         "Source": source["name"],
         "SHA-256": source["sha256"],
         "Approval": _approval(request) or "none needed",
     }
-    print_table(["", ""], [row for row in facts.items() if row[1]], title=f"Request {number}: {request['name']}")
+    print_table(
+        ["", ""], [row for row in facts.items() if row[1]], title=f"Request {number}: {request['name']}"
+    )
     names = ("id", "name", "account", "amount", "reference", "status")
     print_table(
         [name.capitalize() for name in names],
@@ -102,7 +108,7 @@ def show(ctx: typer.Context, number: Number, as_json: common.AsJson = False) -> 
         right=["Amount"],
     )
     if request["history"]:
-        rows = [[one["at"][:16].replace("T", " "), one["actor"], one["text"]] for one in request["history"]]
+        rows = [[_minute(one["at"]), one["actor"], one["text"]] for one in request["history"]]
         print_table(["When", "Who", "What"], rows)
     if waits:
         say(request["why_not"] or f"To approve it: absa-bridge --user NAME approve {number} --total AMOUNT")
@@ -113,7 +119,8 @@ def approve(
     ctx: typer.Context,
     number: Number,
     total: Annotated[
-        str, typer.Option(metavar="RAND", help="Of what waits, from your own figures, in the request's currency.")
+        str,
+        typer.Option(metavar="RAND", help="Of what waits, from your own figures, in the request's currency."),
     ],
 ) -> None:
     """Approve a request that someone else submitted. It takes --user."""
@@ -134,4 +141,4 @@ def decline(ctx: typer.Context, number: Number, reason: common.Reason) -> None:
     from absa_bridge.operations import approvals
 
     request = approvals.decline(*open_as(ctx), number, reason)
-    say(f"Request {number} ({request['name']}) is declined. Cancelled {plural(request['cancelled'], 'payment')}.")
+    say(f"Request {number} is declined. Cancelled {plural(request['cancelled'], 'payment')}.")

@@ -93,6 +93,8 @@ def _report(done: str, result: "ActionResult", *, trial: bool = False) -> None:
         say(f"A guard would then hold {result.held:,} of them.")
     elif result.held:
         say(f"A guard then held {result.held:,} of them. `absa-bridge status` says why.")
+    if result.waiting:
+        say(f"That {'would leave' if trial else 'leaves'} {result.waiting:,} waiting for approval.")
     for holds in result.left:
         say(f"That leaves {_describe(holds)}")
         say(f"  To let them go too: `absa-bridge release --item {holds.item} --reason TEXT`.")

@@ -58,7 +58,7 @@ def import_payouts(
     if imported.skipped:
         say(f"Skipped {plural(imported.skipped, 'payout')}, known already with the same values.")
     if imported.held:
-        say(f"A guard {'would hold' if check else 'holds'} {imported.held:,} of them. `absa-bridge status` says why.")
+        say(f"A guard {'would hold' if check else 'holds'} {imported.held:,} of them.")
     for number in imported.waiting:
         say("They would wait for approval." if check else f"Request {number} waits for approval.")
     if check:
@@ -135,7 +135,8 @@ def _row(payout: "Payout", approval: str | None, now: datetime) -> list[str | No
 
 Ids = Annotated[list[str] | None, typer.Argument(metavar="ID")]
 OfRequest = Annotated[
-    int | None, typer.Option(metavar="NUMBER", min=1, max=2**62, help="All of this request's, in place of ids.")
+    int | None,
+    typer.Option(metavar="NUMBER", min=1, max=2**62, help="All of this request's, in place of ids."),
 ]
 
 

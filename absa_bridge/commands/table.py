@@ -35,6 +35,11 @@ GROUPS = {
         Entry("correct", "payments", "Correct an unsent payment's amount."),
         Entry("stops", "stops", "Accounts from which no debit order is collected."),
     ],
+    "Approval": [
+        Entry("requests", "approvals", "List requests, or show one to an approver."),
+        Entry("approve", "approvals", "Approve someone else's request."),
+        Entry("decline", "approvals", "Decline a request, which cancels it."),
+    ],
     "Running": [
         Entry("run", "run", "One pass for cron: fetch, apply, and send what is due."),
         Entry("watch", "run", "Do what `run` does, until stopped."),

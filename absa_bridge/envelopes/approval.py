@@ -6,16 +6,18 @@ from sqlalchemy import ColumnElement, Connection, select
 
 from absa_bridge.bridge import Bridge
 from absa_bridge.envelopes.statuses import State
-from absa_bridge.envelopes.store import envelope_by_key
-from absa_bridge.envelopes.tables import Envelope, disbursements, steps
+from absa_bridge.envelopes.store import envelope_by_key, in_state, sum_where
+from absa_bridge.envelopes.tables import Envelope, Step, disbursements, steps
+from absa_bridge.errors import Refused
+from absa_bridge.ledger.key_ranges import contains, spans_of
 from absa_bridge.ledger.payment_queries import Json
 from absa_bridge.ledger.rows import first_row
 from absa_bridge.ledger.transaction import Transaction
+from absa_bridge.payments.approval.changes import changed
 from absa_bridge.payments.approval.rules import Scope
-from absa_bridge.payments.approval.standing import Standing, standing
+from absa_bridge.payments.approval.standing import Standing, standing, unapproved
 from absa_bridge.payments.approval.subject import Part, Subject
 from absa_bridge.payments.tables import OtherRequest, other_requests
-from absa_bridge.errors import Refused
 from absa_bridge.settings.envelopes import AbsaProgram
 from absa_bridge.settings.model import Settings
 
@@ -47,9 +49,6 @@ class EnvelopeRequest(Subject):
             "status": row["state"],
         }
 
-    def is_intact(self, tx: Transaction) -> bool:
-        return IS_INTACT
-
     def cancel(self, tx: Transaction, part: Part, reason: str) -> None:
         # Here, because cancelling needs the connectors, which need this module.
         from absa_bridge.envelopes.cancellation import cancel_declined
@@ -63,7 +62,9 @@ def subject_of(settings: Settings, conn: Connection, envelope: Envelope) -> Enve
         text = f"Envelope {envelope.id} has lost its request number in the database. Cancel it."
         raise Refused(text, code="no_request_number")
     program = settings.envelopes.programs.get(envelope.program) if settings.envelopes else None
-    profile = program.own_account(settings.profiles)[0] if isinstance(program, AbsaProgram) else None
+    profile = (
+        program.own_account(settings.profiles)[0] if isinstance(program, AbsaProgram) else envelope.profile
+    )
     return EnvelopeRequest(
         request.number,
         envelope.id,
@@ -76,14 +77,38 @@ def subject_of(settings: Settings, conn: Connection, envelope: Envelope) -> Enve
     )
 
 
+def resolved_again(tx: Transaction, settings: Settings, before: Envelope) -> None:
+    """What has been put into new batches since `before` will get accounts that no approver has seen."""
+    if settings.approvals:
+        new = in_state(before.pk, [State.UNRESOLVED]) & (disbursements.c.batch > before.batches)
+        spans = spans_of(sorted(tx.conn.scalars(select(disbursements.c.pk).where(new))))
+        changed(tx, settings, subject_of(settings, tx.conn, before), spans, sum_where(tx.conn, new).cents)
+
+
 def waiting_envelopes(bridge: Bridge, conn: Connection) -> list[Standing]:
     if not bridge.settings.approvals:
         return []
     numbered = select(other_requests.c.envelope_pk)
     unpaid = _OPEN_STEPS.filter_by(job="disburse").where(steps.c.envelope_pk.in_(numbered)).distinct()
     subjects = (
-        subject_of(bridge.settings, conn, envelope_by_key(conn, key))
-        for key in sorted(conn.scalars(unpaid))
+        subject_of(bridge.settings, conn, envelope_by_key(conn, key)) for key in sorted(conn.scalars(unpaid))
     )
     found = (standing(bridge, conn, subject) for subject in subjects if subject.is_ready(conn))
     return [one for one in found if one.waiting.payments]
+
+
+def may_move_money(bridge: Bridge, conn: Connection, step: Step) -> bool:
+    """Whether a step has anything approved to do. No funds are blocked for what may be declined."""
+    if not bridge.settings.approvals or step.job not in ("block_funds", "disburse"):
+        return True
+    subject = subject_of(bridge.settings, conn, envelope_by_key(conn, step.envelope_pk))
+    spans = unapproved(bridge, conn, subject)
+    if not spans:
+        return True
+    if step.job == "block_funds":
+        nothing_approved = list(spans) == [subject.span]
+        return not nothing_approved or (subject.is_ready(conn) and not subject.unsent(conn, spans).payments)
+    keys = conn.scalars(
+        select(disbursements.c.pk).where(in_state(step.envelope_pk, [State.RESOLVED], step.batch))
+    )
+    return not any(contains(spans, key) for key in keys.all())

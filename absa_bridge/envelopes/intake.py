@@ -15,6 +15,7 @@ from sqlalchemy import insert, select
 
 from absa_bridge.actors import Actor
 from absa_bridge.bridge import Bridge
+from absa_bridge.envelopes.approval import subject_of
 from absa_bridge.envelopes.attention import report_incomplete
 from absa_bridge.envelopes.connectors.registry import program_named
 from absa_bridge.envelopes.statuses import State
@@ -28,6 +29,8 @@ from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.money import money
 from absa_bridge.payments import bulk_fields, fields
 from absa_bridge.payments.all_or_none import ControlTotals, all_or_none, differences, store_new
+from absa_bridge.payments.approval import changes
+from absa_bridge.payments.approval.subject import number_request
 from absa_bridge.payments.queue import Complain
 from absa_bridge.readers import limits
 from absa_bridge.readers.cells import exact_text
@@ -98,6 +101,10 @@ def create(bridge: Bridge, wanted: Declaration, actor: Actor) -> bool:
             f"{plural(wanted.declared_count, 'disbursement')} ({money(wanted.declared_cents, currency)})"
         )
         record(tx, envelope, "created", f"Created envelope {wanted.id} for {figures}", **wanted._asdict())
+        number_request(tx, "envelope", envelope.id, currency, envelope.pk)
+        if bridge.settings.approvals:
+            subject = subject_of(bridge.settings, tx.conn, envelope)
+            changes.submitted(tx, bridge.settings, subject, envelope.declared_cents)
     return True
 
 
@@ -168,7 +175,7 @@ def add_entries(bridge: Bridge, actor: Actor, envelope_id: str, entries: Sequenc
         conflicts.append(f"disbursements.{index}.{column}: {about(value, text)}")
 
     with bridge.ledger.write(actor) as tx:
-        writer = DisbursementWriter(tx, envelope_id, complain)
+        writer = DisbursementWriter(tx, bridge.settings, envelope_id, complain)
         writer.add(entries)
         if conflicts:
             raise Conflict("\n".join(conflicts[:LISTED_ROWS]), code="disbursement_differs")
@@ -215,11 +222,12 @@ def add_file(
         batches(),
         table.problems,
         source=path,
+        numbers=lambda: [subject_of(bridge.settings, tx.conn, envelope).number] if added.count else [],
         check_totals=check_totals,
         check_only=check_only,
     )
     with storing as (tx, spooled):
-        writer = DisbursementWriter(tx, envelope.id, table.problems.add)
+        writer = DisbursementWriter(tx, bridge.settings, envelope.id, table.problems.add)
         for entries in spooled:
             writer.add(entries)
         added = writer.finish(printable(path.name))
@@ -239,8 +247,9 @@ def _warn_of_changed_narratives(table: Table, entries: Sequence[Entry]) -> None:
 class DisbursementWriter:
     """Call `add` and then `finish`. If `complain` was called, let the transaction fail."""
 
-    def __init__(self, tx: Transaction, envelope_id: str, complain: Complain) -> None:
+    def __init__(self, tx: Transaction, settings: Settings, envelope_id: str, complain: Complain) -> None:
         self.tx = tx
+        self.settings = settings
         self.envelope = find_envelope(tx.conn, envelope_id)
         self.complain = complain
         self.added = Added(self.envelope)
@@ -262,6 +271,8 @@ class DisbursementWriter:
         text = f"Added {figures} to envelope {envelope.id} from {source}"
         record(self.tx, envelope, "added", text, count=added.count, cents=added.cents)
         update_completeness(self.tx, change_envelope(self.tx, envelope.pk, **sums))
+        if self.settings.approvals:
+            changes.add_maker(self.tx, self.settings, subject_of(self.settings, self.tx.conn, envelope))
         added.envelope = find_envelope(self.tx.conn, envelope.id)
         return added
 

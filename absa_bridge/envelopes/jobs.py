@@ -74,6 +74,7 @@ def run_step(bridge: Bridge, job: Job, key: int) -> None:
 
 def _attempt(bridge: Bridge, step: Step) -> None:
     # Here, so that a pass with nothing to do loads no HTTP client.
+    from absa_bridge.envelopes.approval import may_move_money
     from absa_bridge.envelopes.connectors.registry import Program, program_of
     from absa_bridge.envelopes.recovery import catch_up, waits_for_lost_envelope
     from absa_bridge.envelopes.steps import disburse, funds, resolve
@@ -86,6 +87,8 @@ def _attempt(bridge: Bridge, step: Step) -> None:
     }
     caught_up = catch_up(bridge, step.envelope_pk)
     with bridge.ledger.read() as conn:
+        if not may_move_money(bridge, conn, step):
+            return
         envelope = envelope_by_key(conn, step.envelope_pk)
     moves_money = step.job in ("block_funds", "disburse")
     if moves_money and (not caught_up or has_forgotten(bridge)):

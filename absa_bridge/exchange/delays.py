@@ -2,10 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from datetime import date, datetime, timedelta
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, select
 
 from absa_bridge.bridge import Bridge
 from absa_bridge.exchange.counters import clock_is_behind, read_counter
@@ -17,8 +18,10 @@ from absa_bridge.ledger.attention_kinds import Severity
 from absa_bridge.ledger.job_health import exchange_job, failing_jobs, health_of
 from absa_bridge.ledger.job_runs import LAST_RUN, last_run
 from absa_bridge.ledger.profiles import in_flight, profile_row
+from absa_bridge.ledger.seal_key import KeyUnusable
 from absa_bridge.ledger.statuses import TransmissionState
-from absa_bridge.ledger.tables import GRACE
+from absa_bridge.ledger.tables import GRACE, requests
+from absa_bridge.payments.approval.efts import waiting_requests
 
 BANK_UNREACHABLE = "bank_unreachable"
 KINDS = (BANK_UNREACHABLE, "job_failing", "cut_off_near", "unsent", "not_running")
@@ -114,6 +117,8 @@ def _cause(bridge: Bridge, conn: Connection, now: datetime, group: Waiting) -> s
         return f"The settings have no {group.kind} service for profile {name}."
     if group.where == "held":
         return "Payments are held until a person releases them."
+    if group.where == "pending" and _waits_for_approval(bridge, conn, group):
+        return "Payments wait for approval."
     if profile_row(conn, name).halted:
         return "The profile is halted."
     if health_of(conn, exchange_job(name)).failing_since:
@@ -126,6 +131,15 @@ def _cause(bridge: Bridge, conn: Connection, now: datetime, group: Waiting) -> s
     if not read_counter(conn, name, service.user_code).chain(now.date()).room:
         return "Today's sequence numbers are used up."
     return forgotten(bridge, conn) or clock_is_behind(conn, name, profile, now.date())
+
+
+def _waits_for_approval(bridge: Bridge, conn: Connection, group: Waiting) -> bool:
+    if not bridge.settings.approvals:
+        return False
+    with suppress(KeyUnusable):
+        numbers = {one.subject.number for one in waiting_requests(bridge, conn, group.profile)}
+        return not numbers.isdisjoint(conn.scalars(select(requests.c.pk).where(group.of_requests)))
+    return False
 
 
 def _not_running(bridge: Bridge, conn: Connection, now: datetime, due: Sequence[Waiting]) -> Iterator[Item]:

@@ -9,6 +9,7 @@ from absa_bridge.exchange.sequencer import action_date
 from absa_bridge.ledger.payment_queries import has_any
 from absa_bridge.ledger.profiles import in_flight, profile_row
 from absa_bridge.ledger.tables import requests
+from absa_bridge.payments.approval.efts import waiting_requests
 
 
 def why_nothing_goes(bridge: Bridge, name: str) -> str:
@@ -39,6 +40,8 @@ def why_nothing_goes(bridge: Bridge, name: str) -> str:
                 reasons.append(f"The next {kind} is for {first_due}.")
             elif not read_counter(conn, name, services[kind].user_code).chain(now.date()).room:
                 reasons.append(f"{kind} has used up today's sequence numbers.")
+            elif any(one.subject.kind == kind for one in waiting_requests(bridge, conn, name)):
+                reasons.append(f"The {kind} requests that are due wait for approval, or are held by a guard.")
             else:
                 reasons.append(f"No {kind} that is due gets past the guards.")
     return " ".join(reasons) or "Nothing is pending."

@@ -4,8 +4,9 @@ import datetime as dt
 import os
 import secrets
 from array import array
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Any, BinaryIO, cast
 
@@ -25,7 +26,7 @@ from absa_bridge.ledger.archive import sha256_of
 from absa_bridge.ledger.attention import Item, item_id, open_item
 from absa_bridge.ledger.columns import total
 from absa_bridge.ledger.files import record_file
-from absa_bridge.ledger.key_ranges import pieces, request_span, spans_of
+from absa_bridge.ledger.key_ranges import Span, pieces, request_span, spans_of, without
 from absa_bridge.ledger.payment_queries import has_any
 from absa_bridge.ledger.profiles import in_flight, profile_row
 from absa_bridge.ledger.rows import all_rows
@@ -33,6 +34,8 @@ from absa_bridge.ledger.statuses import FileState, SetState
 from absa_bridge.ledger.tables import Request, contras, payments, requests, sets, transmissions
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.ledger.transitions import Move, Reason, is_due, move
+from absa_bridge.payments.approval.efts import has_approved_pending, subject_of
+from absa_bridge.payments.approval.standing import unapproved
 from absa_bridge.payments.guards import GuardCheck
 
 # No letter that can be misread over the telephone to the bank.
@@ -116,9 +119,11 @@ def _due_requests(
     profile = bridge.settings.profiles[name]
     if not due or clock_is_behind(conn, name, profile, now.date()) or forgotten(bridge, conn):
         return []
-    return all_rows(
-        conn, Request, waiting.where(or_(*due)).order_by(requests.c.cut.desc(), requests.c.pk).limit(limit)
-    )
+    ordered = waiting.where(or_(*due)).order_by(requests.c.cut.desc(), requests.c.pk)
+    if not bridge.settings.approvals:
+        return all_rows(conn, Request, ordered.limit(limit))
+    approved = (one for one in all_rows(conn, Request, ordered) if has_approved_pending(bridge, conn, one))
+    return list(islice(approved, limit))
 
 
 def _has_come(day: dt.date) -> ColumnElement[bool]:
@@ -128,11 +133,12 @@ def _has_come(day: dt.date) -> ColumnElement[bool]:
 class _PendingPayments:
     """A request's pending payments, handed out a set at a time."""
 
-    def __init__(self, tx: Transaction, request: Request, day: dt.date) -> None:
+    def __init__(self, tx: Transaction, request: Request, day: dt.date, left_out: Sequence[Span]) -> None:
         due = _PENDING.where(is_due(day)) if request.own_dates else _PENDING
         self._rows = (
             row
-            for first, last in pieces(request_span(request.pk, request.size))
+            for span in without([request_span(request.pk, request.size)], left_out)
+            for first, last in pieces(span)
             for row in tx.execute(due, {"first": first, "last": last}).all()
         )
         self.next = next(self._rows, None)
@@ -198,7 +204,9 @@ class _Builder:
         self.guard_check.on_sending(request)
         self.guard_check.within_daily_limit(request, self.sent_cents[request.kind])
         chain = self.chains[request.kind]
-        feed = _PendingPayments(self.tx, request, day)
+        feed = _PendingPayments(
+            self.tx, request, day, unapproved(self.bridge, self.tx.conn, subject_of(request))
+        )
         while feed.next is not None and chain.room:
             self._write_set(request, own, chain, feed)
         cut = feed.next is not None and chain.sequence == LAST_SEQUENCE

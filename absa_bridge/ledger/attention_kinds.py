@@ -42,7 +42,16 @@ _SEE_WHY = Action("See why", "run", "--dry-run")
 _FLIGHT = "--profile {profile} --reference {reference}"
 _CANCEL_ONE = _with_reason("Cancel one disbursement", "envelopes cancel", "--disbursement ID -- {envelope}")
 
+APPROVAL_WAITING = "approval_waiting"
+
 _PAYMENTS = {
+    APPROVAL_WAITING: _warning(
+        "A request waits for approval",
+        Action("Look at it", "requests show", "{number}"),
+        Action("Approve it", "approve", "{number} --total RAND"),
+        _with_reason("Decline it", "decline", "{number}"),
+        Action("See all that wait", "requests", "--waiting"),
+    ),
     "held": _warning(
         "Payments are held",
         _SEE_PAYMENTS,
@@ -147,6 +156,12 @@ _PAYOUTS = {
         _with_reason("The bank paid it", "payouts paid", "--bank-ref REF -- {payout}"),
         _with_reason("The bank did not pay it", "payouts not-paid", "-- {payout}"),
         Action("See the pending payouts", "payouts list", "--status pending"),
+    ),
+    "payout_held": _warning(
+        "Payouts are held",
+        Action("See the pending payouts", "payouts list", "--status pending"),
+        _with_reason("Release it", "payouts release", "-- {payout}"),
+        _with_reason("Cancel it", "payouts cancel", "-- {payout}"),
     ),
     "payout_stalled": _critical(
         "Nothing sends the payouts", _with_reason("Give one up", "payouts not-paid", "ID")

@@ -7,9 +7,12 @@ from absa_bridge.actors import Actor, Right
 from absa_bridge.bridge import Bridge
 from absa_bridge.errors import Refused
 from absa_bridge.exchange.departure import Departure, departure
+from absa_bridge.ledger.key_ranges import Span, request_span
 from absa_bridge.ledger.payment_queries import find_payment
+from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.payments import amendments, fields
 from absa_bridge.payments.actions import ActionResult, check_new_date
+from absa_bridge.payments.approval.efts import needs_approval_again
 from absa_bridge.payments.named_requests import requests_named
 
 
@@ -43,7 +46,12 @@ def reschedule_request(
         return [
             Rescheduled(
                 one.kind,
-                amendments.reschedule(tx, bridge.settings, one, day, reason),
+                _with_approval(
+                    bridge,
+                    tx,
+                    amendments.reschedule(tx, bridge.settings, one, day, reason),
+                    request_span(one.pk, one.size),
+                ),
                 departure(bridge, one.profile, one.kind, day),
             )
             for one in meant
@@ -56,4 +64,9 @@ def correct_amount(bridge: Bridge, actor: Actor, id: str, amount: str, reason: s
     cents = fields.typed(fields.cents, "amount", amount)
     with bridge.ledger.write(actor) as tx:
         key = find_payment(tx.conn, id, actor.profiles).pk
-        return amendments.correct_amount(tx, bridge.settings, key, cents, reason)
+        result = amendments.correct_amount(tx, bridge.settings, key, cents, reason)
+        return _with_approval(bridge, tx, result, (key, key))
+
+
+def _with_approval(bridge: Bridge, tx: Transaction, result: ActionResult, changed: Span) -> ActionResult:
+    return result._replace(waiting=needs_approval_again(tx, bridge.settings, [changed]))

@@ -19,8 +19,10 @@ from absa_bridge.exchange.departure import departure
 from absa_bridge.exchange.restored import remember
 from absa_bridge.ledger.payment_queries import Json, of_profiles
 from absa_bridge.ledger.rows import all_rows, first_row
+from absa_bridge.ledger.source_files import source_of_request
 from absa_bridge.ledger.tables import Request, contras, events, payments, requests, sets, transmissions
 from absa_bridge.money import minor_units
+from absa_bridge.payments.all_or_none import SOURCE
 from absa_bridge.payments.approval import decisions, efts
 from absa_bridge.payments.approval.standing import Standing, standing
 from absa_bridge.payments.approval.subject import Subject
@@ -32,6 +34,7 @@ from absa_bridge.remedies import Action
 
 PAGE = 200
 LARGEST = 10
+WAYS_IN = {"rest": "REST", "kafka": "Kafka", "envelope": "An envelope", "adopted": "An adopted file"}
 NO_NUMBER = 2**62
 """Above every request's."""
 
@@ -126,9 +129,10 @@ def _subjects(bridge: Bridge, conn: Connection, actor: Actor, before: int) -> It
     def others() -> Iterator[Subject]:
         number = other_requests.c.number
         newest = select(other_requests).order_by(number.desc())
-        last = before if actor.sees(None) else 0
+        last = before
         while page := all_rows(conn, OtherRequest, newest.where(number < last).limit(PAGE)):
-            yield from (one for row in page if (one := _other(bridge, conn, row)).is_ready(conn))
+            subjects = (_other(bridge, conn, row) for row in page)
+            yield from (one for one in subjects if actor.sees(one.profile) and one.is_ready(conn))
             last = page[-1].number
 
     return merge(own(), others(), key=lambda one: -one.number)
@@ -189,18 +193,26 @@ def _largest(conn: Connection, found: Standing, count: int) -> list[Json]:
         for row in conn.execute(by_size.where(subject.within(span))).mappings().all()
     )
     return [
-        subject.shown(row) | {"amount_cents": row["amount_cents"], "amount": subject.amount(row["amount_cents"])}
+        subject.shown(row)
+        | {"amount_cents": row["amount_cents"], "amount": subject.amount(row["amount_cents"])}
         for row in nlargest(count, rows, key=lambda row: row["amount_cents"])
     ]
 
 
-def _source(conn: Connection, subject: Subject) -> Json | None:
-    return SOURCE
+def _source(conn: Connection, subject: Subject) -> Json:
+    """The `name` and `sha256` of its file, an envelope's last. What came in no file has only a name."""
+    if isinstance(subject, efts.PaymentRequest):
+        file = source_of_request(conn, subject.number)
+        way = WAYS_IN.get(subject.request.origin)
+        return {"name": file.name if file else way, "sha256": file and file.sha256}
+    its = select(events.c.data).filter_by(request_pk=subject.number, payment_pk=None, kind=SOURCE)
+    data = json.loads(conn.scalar(its.order_by(events.c.pk.desc()).limit(1)) or "{}")
+    return {"name": data.get("name"), "sha256": data.get("sha256")}
 
 
 def _history(conn: Connection, number: int) -> list[Json]:
     """Its approvals, and the corrections that an approver should know of."""
-    told = events.c.kind.startswith("request.") | (events.c.kind + "" == "payment.corrected")
+    told = (events.c.kind + "").startswith("request.") | (events.c.kind + "" == "payment.corrected")
     rows = conn.execute(select(events).where(events.c.request_pk == number, told))
     return [
         {"at": row.at.isoformat(timespec="seconds"), "actor": row.actor, "event": row.kind, "text": text}

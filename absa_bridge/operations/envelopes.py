@@ -14,6 +14,7 @@ from sqlalchemy import Connection
 from absa_bridge.actors import Actor, Right
 from absa_bridge.bridge import Bridge
 from absa_bridge.envelopes import actions, cancellation, intake, queries
+from absa_bridge.envelopes.approval import resolved_again
 from absa_bridge.envelopes.bank_calls import find_abandoned
 from absa_bridge.envelopes.connectors.absa import requests_of
 from absa_bridge.envelopes.recovery import catch_up
@@ -136,7 +137,13 @@ def cancel(bridge: Bridge, actor: Actor, id: str, only: Sequence[str], reason: s
 
 def resolve_again(bridge: Bridge, actor: Actor, id: str, only: Sequence[str], reason: str) -> Done:
     """It can change the account that is paid, so it takes the right to correct a payment."""
-    return _act(bridge, actor, Right.CHANGE, id, lambda tx, one: actions.resolve_again(tx, one, only, reason))
+
+    def act(tx: Transaction, envelope: Envelope) -> str:
+        text = actions.resolve_again(tx, envelope, only, reason)
+        resolved_again(tx, bridge.settings, envelope)
+        return text
+
+    return _act(bridge, actor, Right.CHANGE, id, act)
 
 
 def reset(bridge: Bridge, actor: Actor, id: str, reason: str) -> Done:

@@ -21,10 +21,12 @@ from absa_bridge.ledger.profiles import in_flight, profile_row
 from absa_bridge.ledger.rows import first_row
 from absa_bridge.ledger.statuses import TransmissionState
 from absa_bridge.ledger.tables import Transmission, transmissions
-from absa_bridge.ledger.user_sets import sets_of
+from absa_bridge.ledger.user_sets import runs_of_set, sets_of
 from absa_bridge.operations.profiles import pick_profile, visible_profiles
+from absa_bridge.payments.approval.efts import needs_approval_again
 from absa_bridge.payments.stop_list import has_stopped_debit_order
 from absa_bridge.remedies import Action
+from absa_bridge.text import plural
 
 
 class Settled(NamedTuple):
@@ -59,7 +61,10 @@ def give_up(
         why = f"An operator gave transmission {flight.number} up as lost: {reason}."
         TransmissionCloser(tx, flight).void_transmission(TransmissionState.LOST, why)
         tx.record_action("in-flight lost", reason, f"Transmission {flight.number} lost", profile=name)
-    return Settled(flight, _uncollected(bridge, flight))
+        runs = (run for user_set in sets_of(tx.conn, flight.pk) for run in runs_of_set(tx.conn, user_set.pk))
+        waiting = needs_approval_again(tx, bridge.settings, (run.span for run in runs))
+    warnings = [f"That leaves {plural(waiting, 'payment')} waiting for approval."] if waiting else []
+    return Settled(flight, warnings + _uncollected(bridge, flight))
 
 
 def _uncollected(bridge: Bridge, flight: Transmission) -> list[str]:

@@ -72,6 +72,7 @@ def change_payments(
     depends on each hold's cause.
     """
     from absa_bridge.payments import actions, fields
+    from absa_bridge.payments.approval import efts
 
     if action != "release" or not (actor.may(Right.OVERRULE) or actor.may(Right.OPERATE)):
         actor.require(Right.CHANGE)
@@ -88,9 +89,11 @@ def change_payments(
         if dry_run:
             tx.discard()
         if action == "release":
-            return actions.release(tx, selection, reason, guards)
+            result = actions.release(tx, selection, reason, guards)
+            return result._replace(waiting=efts.released(tx, bridge.settings, result.spans))
         if action == "retry":
-            return actions.retry(tx, selection, reason, guards, details, day)
+            result = actions.retry(tx, selection, reason, guards, details, day)
+            return result._replace(waiting=efts.needs_approval_again(tx, bridge.settings, result.spans))
         return {"hold": actions.hold, "cancel": actions.cancel}[action](tx, selection, reason)
 
 

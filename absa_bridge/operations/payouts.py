@@ -109,7 +109,8 @@ def change_payouts(
         else:
             holds.cancel(bridge.archive, tx, found, reason)
         if found:
-            text = f"{action.capitalize()}: {plural(len(found), 'payout')} ({first_few([one.id for one in found])})"
+            named = first_few([one.id for one in found])
+            text = f"{action.capitalize()}: {plural(len(found), 'payout')} ({named})"
             tx.record_action(f"payouts {action}", reason, text)
     if action == "cancel":
         remember(bridge)

@@ -21,6 +21,8 @@ from absa_bridge.ledger.rows import all_rows
 from absa_bridge.ledger.statuses import STATUSES
 from absa_bridge.ledger.tables import Request, contras, payments
 from absa_bridge.ledger.transaction import Transaction
+from absa_bridge.payments.approval.efts import subject_of
+from absa_bridge.payments.approval.standing import standing
 from absa_bridge.payments.queue import Origin, Queued, RequestTerms
 
 # No run of days without business is this long, so nothing sent earlier is dated on or after a day.
@@ -109,14 +111,18 @@ def _summary(bridge: Bridge, conn: Connection, parts: list[Request]) -> Json:
     terms = RequestTerms(last.profile, cast(Kind, last.kind), last.account, last.date, last.name)
     waiting = statuses["pending"] or statuses["held"]
     day = expected_date(bridge, terms) if waiting else max(days, default=None)
-    return _as_json(terms, parts[0].received_at, day, statuses, cents)
+    states = [standing(bridge, conn, subject_of(part)).state for part in parts]
+    approval = {"number": last.pk, "approval": "waiting" if "waiting" in states else states[-1]}
+    return _as_json(terms, parts[0].received_at, day, statuses, cents) | approval
 
 
 def _summary_of_new(bridge: Bridge, queued: Queued, now: dt.datetime) -> Json:
     """The same for a request that was stored just now, without reading it back."""
-    terms = queued.requests[0].terms
+    request = queued.requests[0]
+    terms = request.terms
+    approval = {"number": request.pk, "approval": "waiting" if request.needs_approval else None}
     statuses = {"pending": queued.count - queued.held, "held": queued.held}
-    return _as_json(terms, now, expected_date(bridge, terms), statuses, queued.cents)
+    return _as_json(terms, now, expected_date(bridge, terms), statuses, queued.cents) | approval
 
 
 def _as_json(

@@ -80,6 +80,9 @@ class ActionResult(NamedTuple):
     """The holds that a release covers and leaves in place."""
     token: str = ""
     """Names exactly these payments, for `Selection.shown`."""
+    spans: Sequence[Span] = ()
+    waiting: int = 0
+    """How many of them then wait for approval."""
 
 
 def hold(tx: Transaction, selection: Selection, reason: str) -> ActionResult:
@@ -291,7 +294,7 @@ def _conclude(
         named = ", ".join(selection.ids[:10]) or selection.request or selection.item or "all"
         text = f"{action.capitalize()}: {plural(result.payments, 'payment')}, {rand(result.cents)} ({named})"
         tx.record_action(action, reason, text, profile=selection.profile)
-    return result._replace(token=token)
+    return result._replace(token=token, spans=spans)
 
 
 def _by_id(

@@ -16,6 +16,8 @@ from absa_bridge.money import rand
 from absa_bridge.readers.problems import Problems
 from absa_bridge.text import plural
 
+SOURCE = "request.source"
+
 Batch = TypeVar("Batch")
 Given = TypeVar("Given")
 Stored = TypeVar("Stored")
@@ -51,6 +53,7 @@ def all_or_none(
     problems: Problems,
     *,
     source: Path | None = None,
+    numbers: Callable[[], Iterable[int]] = tuple,
     check_totals: Callable[[], None] = lambda: None,
     check_only: bool = False,
 ) -> Iterator[tuple[Transaction, Iterator[Batch]]]:
@@ -58,7 +61,8 @@ def all_or_none(
 
     Other writers therefore never wait for a slow file or a bad one. A fault in `problems` refuses the file,
     at the latest when the batches run out. `check_only` does all the work and stores nothing. `source` is the
-    file itself, which is archived with the requests that it made.
+    file itself, which is archived with the requests that it made. `numbers` gives those of them that are
+    envelopes or payouts.
     """
     version = source and version_of(source)
     with bridge.archive.scratch() as scratch, scratch.open("r+b") as spool, ExitStack() as stack:
@@ -82,6 +86,9 @@ def all_or_none(
                 tx.discard()
             elif copy:
                 copy.keep(tx, before)
+                for number in numbers():
+                    about = {"name": copy.name, "sha256": copy.sha256, "text": f"Imported from {copy.name}"}
+                    tx.record(SOURCE, about, request_pk=number)
 
 
 def _read_back(spool: BinaryIO, count: int, problems: Problems) -> Iterator[Batch]:

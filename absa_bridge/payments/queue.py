@@ -21,8 +21,11 @@ from absa_bridge.ledger.tables import GRACE, STRIDE, Payment, events, payments, 
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.ledger.transitions import record_status
 from absa_bridge.payments.all_or_none import store_new
+from absa_bridge.payments.approval.changes import submitted
+from absa_bridge.payments.approval.efts import subject_numbered
 from absa_bridge.payments.guards import Guard, GuardCheck, fingerprint
 from absa_bridge.payments.row import PaymentRow
+from absa_bridge.payments.tables import NEXT_NUMBER
 from absa_bridge.readers import limits
 from absa_bridge.settings.model import Settings
 
@@ -35,7 +38,7 @@ DETAILS = ("amount_cents", "branch_code", "account_number", "account_type", "acc
 CODES = ("payee", "ledger_code")
 _COLUMNS = ("pk", "id", "request_pk", "status", *DETAILS, "bank_name", "fingerprint", "cleared", "source_row")
 _PAYEE, _LEDGER_CODE = (itemgetter(PaymentRow._fields.index(name)) for name in CODES)
-_OPEN = insert(requests).returning(requests.c.pk)
+_OPEN = insert(requests).values(pk=NEXT_NUMBER).returning(requests.c.pk)
 _CLOSE = update(requests).where(requests.c.pk == bindparam("key"))
 
 
@@ -130,6 +133,7 @@ class NewRequest:
     terms: RequestTerms
     size: int = 0
     cents: int = 0
+    needs_approval: bool = False
     has_payees: bool = False
 
     @property
@@ -215,6 +219,11 @@ class Queue:
                 )
                 guard_check.on_receipt(request.terms.kind, request.span, may_have_payees=request.has_payees)
         self.queued.held = sum(guard_check.held for guard_check in checks.values())
+        # An envelope was approved as a whole, and another system has sent what is adopted.
+        if self.settings.approvals and self.origin not in ("envelope", "adopted"):
+            for request in self.queued.requests:
+                subject = subject_numbered(self.tx.conn, request.pk)
+                request.needs_approval = submitted(self.tx, self.settings, subject, request.cents)
         return self.queued
 
     def hold_new(self, ids: list[str], why: str) -> None:

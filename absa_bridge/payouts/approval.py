@@ -39,9 +39,6 @@ class PayoutRequest(Subject):
             "status": status,
         }
 
-    def is_intact(self, tx: Transaction) -> bool:
-        return IS_INTACT
-
     def cancel(self, tx: Transaction, part: Part, reason: str) -> None:
         # Here, so that `status` does not load it.
         from absa_bridge.payouts.holds import cancel

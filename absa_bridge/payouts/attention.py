@@ -35,7 +35,9 @@ def overdue_items(bridge: Bridge, conn: Connection, now: datetime) -> Iterator[I
     is_running = payouts.c.held.is_(None) | (payouts.c.unanswered > 0)
     stopped = (is_running & ~in_time(now)) | payouts.c.withheld.is_not(None)
     if bridge.settings.payouts is None:
-        waiting = select(payouts).where(IS_OPEN, ~stopped, payouts.c.held.is_(None)).order_by(payouts.c.pk).limit(1)
+        waiting = (
+            select(payouts).where(IS_OPEN, ~stopped, payouts.c.held.is_(None)).order_by(payouts.c.pk).limit(1)
+        )
         yield from map(_stalled, all_rows(conn, Payout, waiting))
     query = select(payouts).where(IS_OPEN, stopped).order_by(payouts.c.pk)
     with closing(stream(conn, query)) as found:
@@ -70,7 +72,9 @@ def _is_not_with_approvers(bridge: Bridge, conn: Connection) -> Callable[[Payout
 
 def _held(conn: Connection) -> Iterator[Item]:
     """One for each guard. A person's own hold needs no attention."""
-    groups = select(payouts.c.guard, func.count(), func.max(payouts.c.pk)).where(IS_OPEN, payouts.c.guard != 0)
+    groups = select(payouts.c.guard, func.count(), func.max(payouts.c.pk)).where(
+        IS_OPEN, payouts.c.guard != 0
+    )
     for guard, count, key in conn.execute(groups.group_by(payouts.c.guard)).all():
         last = one_row(conn, Payout, select(payouts).filter_by(pk=key))
         others = f" So {'is' if count == 2 else 'are'} {count - 1:,} more." if count > 1 else ""

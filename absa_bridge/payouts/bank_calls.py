@@ -13,9 +13,10 @@ from absa_bridge.ledger.archive import Damaged
 from absa_bridge.ledger.journal import idempotency_key, ledger_id
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.payouts import call_journal, recovery
+from absa_bridge.payouts.approval import is_approved
 from absa_bridge.payouts.bank_client import Bank, Created, Failure
 from absa_bridge.payouts.queries import find, label, will_go
-from absa_bridge.payouts.store import change
+from absa_bridge.payouts.store import change, is_stopped_in_trail
 from absa_bridge.payouts.tables import Payout, Status, payouts
 
 PAUSES = (1.0, 2.0)
@@ -34,6 +35,13 @@ def send(bridge: Bridge, bank: Bank, id: str) -> Result:
             payout = find(tx.conn, id)
             if not will_go(payout, tx.now) or forgotten(bridge, tx.conn):
                 return result
+            if not is_approved(bridge, tx.conn, payout):
+                return result
+            if is_stopped_in_trail(tx.conn, payout):
+                _withhold(
+                    tx, payout, "The audit trail says that it is held or cancelled, and its row does not."
+                )
+                return "failed"
             key = idempotency_key(ledger_id(tx.conn), id)
             if not _begin_attempt(bridge, tx, payout, key):
                 return "failed"

@@ -9,9 +9,9 @@ from absa_bridge.bridge import Bridge
 from absa_bridge.errors import NotFound, Refused
 from absa_bridge.ledger.archive import Archive
 from absa_bridge.ledger.journal import idempotency_key, ledger_id
+from absa_bridge.ledger.rows import all_rows
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.payouts import call_journal, recovery
-from absa_bridge.ledger.rows import all_rows
 from absa_bridge.payouts.approval import Approvals
 from absa_bridge.payouts.queries import find, will_go
 from absa_bridge.payouts.store import change
@@ -41,7 +41,9 @@ def chosen(
                 text = f"Payout {payout.id} is sent, held or no longer sent. Nothing was changed."
                 raise Refused(text, code="wrong_status")
         return found
-    found = all_rows(tx.conn, Payout, select(payouts).filter_by(request_number=request).order_by(payouts.c.pk))
+    found = all_rows(
+        tx.conn, Payout, select(payouts).filter_by(request_number=request).order_by(payouts.c.pk)
+    )
     if not found:
         raise NotFound(f"There is no request of payouts with the number {request}.", code="no_request")
     found = list(filter(is_open, found))
@@ -78,7 +80,9 @@ def cancel(archive: Archive, tx: Transaction, found: Sequence[Payout], reason: s
     values = {"cancelled": reason, "recorded": Recorded.NOT_PAID, "held": None, "guard": 0}
     for payout in found:
         change(tx, payout, values, "payout.cancelled", f"is cancelled: {reason}")
-        call_journal.note_recorded(archive, idempotency_key(ledger, payout.id), payout, Recorded.NOT_PAID, tx.now)
+        call_journal.note_recorded(
+            archive, idempotency_key(ledger, payout.id), payout, Recorded.NOT_PAID, tx.now
+        )
 
 
 def is_open(payout: Payout) -> bool:

@@ -1,6 +1,5 @@
 """New payouts, from a file or from our own API."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -16,15 +15,19 @@ from absa_bridge.errors import Conflict, InvalidInput
 from absa_bridge.ledger.columns import among
 from absa_bridge.ledger.rows import all_rows
 from absa_bridge.ledger.transaction import Transaction
-from absa_bridge.money import decimals_of, iso_amount
+from absa_bridge.money import decimals_of, iso_amount, minor_units
 from absa_bridge.payments.all_or_none import ControlTotals, all_or_none, differences, store_new
+from absa_bridge.payments.approval.changes import submitted
+from absa_bridge.payments.approval.subject import number_request
 from absa_bridge.payments.fields import identifier
-from absa_bridge.payouts import fields
+from absa_bridge.payments.tables import OtherRequest
+from absa_bridge.payouts import fields, guards
+from absa_bridge.payouts.approval import subject_of
 from absa_bridge.payouts.jobs import payout_settings
 from absa_bridge.payouts.queries import VALUES, find, will_go
 from absa_bridge.payouts.tables import Payout, Status, payouts
 from absa_bridge.readers.table import Column, ReadOptions, Table
-from absa_bridge.text import plural
+from absa_bridge.text import plural, printable
 
 # They go one at a time, and all within 24 hours.
 MOST_ROWS = 100_000
@@ -58,20 +61,9 @@ class Expected(NamedTuple):
         if self.total is not None and len(totals) > 1:
             text = f"{path} has several currencies, so it has no one total. Give each currency its own file."
             raise InvalidInput(text, code="several_currencies")
-        minor_units = None if self.total is None else _minor_units(self.total, currency)
+        total = None if self.total is None else minor_units(self.total, currency, decimals_of(currency))
         amount = partial(iso_amount, currency=currency)
-        ControlTotals(self.rows, minor_units).check(path, count, totals[currency], "payout", amount)
-
-
-def _minor_units(text: str, currency: str) -> int:
-    decimals = decimals_of(currency)
-    found = re.fullmatch(r"([0-9]{1,18}|[0-9]{1,3}(?:[, ][0-9]{3}){1,5})(?:\.([0-9]+))?", text.strip())
-    fraction = (found[2] or "").rstrip("0") if found else ""
-    if not found or len(fraction) > decimals:
-        example = iso_amount(1234567, currency).removeprefix(currency).strip()
-        fault = f"The expected total {text!r} is not an amount in {currency}. Give one such as {example}."
-        raise InvalidInput(fault, code="bad_total")
-    return int(re.sub("[, ]", "", found[1]) + fraction.ljust(decimals, "0"))
+        ControlTotals(self.rows, total).check(path, count, totals[currency], "payout", amount)
 
 
 @dataclass
@@ -80,6 +72,9 @@ class Imported:
     totals: Counter[str] = field(default_factory=Counter)
     """Of those created, by currency."""
     skipped: int = 0
+    held: int = 0
+    waiting: list[int] = field(default_factory=list)
+    """The numbers of the requests that need approval."""
     warnings: list[str] = field(default_factory=list)
 
 
@@ -89,7 +84,9 @@ def create(bridge: Bridge, new: NewPayout, actor: Actor) -> tuple[Payout, bool]:
     with bridge.ledger.write(actor) as tx:
         known = _known(tx, [new.id]).get(new.id)
         if known is None:
-            _store(tx, [new])
+            writer = _Writer(bridge, tx, new.id, Imported())
+            writer.store([new])
+            writer.finish()
         elif differing := _differences(new, known):
             raise Conflict(
                 f"Payout {new.id!r} exists already, with another {differing}. Use a new id.",
@@ -110,27 +107,31 @@ def import_file(
     batches = (rows[start : start + BATCH] for start in range(0, len(rows), BATCH))
     imported = Imported()
 
-    def store(fresh: Sequence[NewPayout]) -> None:
-        _store(tx, fresh)
-        imported.created += len(fresh)
-        for new in fresh:
-            imported.totals[new.currency] += new.amount_cents
-
     def skip_or_refuse(new: NewPayout, known: Payout) -> None:
         number, _ = firsts[new.id]
         if differing := _differences(new, known):
             fault = f"is in the ledger already, with another {differing}. Give a new payout a new id."
             table.problems.add(number, "id", new.id, fault)
-        elif known.status == Status.PENDING and not will_go(known, tx.now):
+        elif known.status == Status.PENDING and not (will_go(known, tx.now) or known.held):
             advice = "Give it a new id to pay it." if known.recorded else "It has an attention item."
             table.warn("that are no longer sent", f"{new.id} is known and no longer sent. {advice}", number)
 
-    with all_or_none(bridge, actor, batches, table.problems, source=path, check_only=check_only) as (
+    with all_or_none(
+        bridge,
+        actor,
+        batches,
+        table.problems,
+        source=path,
+        numbers=lambda: [one.number for one in writer.requests.values()],
+        check_only=check_only,
+    ) as (
         tx,
         spooled,
     ):
+        writer = _Writer(bridge, tx, rows[0].id if len(rows) == 1 else printable(path.name), imported)
         for batch in spooled:
-            store_new(batch, [new.id for new in batch], partial(_known, tx), store, skip_or_refuse)
+            store_new(batch, [new.id for new in batch], partial(_known, tx), writer.store, skip_or_refuse)
+        writer.finish()
     imported.skipped = count - imported.created
     imported.warnings = table.warnings
     return imported
@@ -165,8 +166,30 @@ def _differences(new: NewPayout, known: NewPayout | Payout) -> str:
     return " and ".join(differences(new, known, VALUES))
 
 
-def _store(tx: Transaction, fresh: Sequence[NewPayout]) -> None:
-    if fresh:
-        rows = [new._asdict() for new in fresh]
+class _Writer:
+    """Call `store` and then `finish`. The new payouts of each currency become one request."""
+
+    def __init__(self, bridge: Bridge, tx: Transaction, name: str, imported: Imported) -> None:
+        self.bridge, self.tx, self.name, self.imported = bridge, tx, name, imported
+        self.requests: dict[str, OtherRequest] = {}
+
+    def store(self, fresh: Sequence[NewPayout]) -> None:
+        if not fresh:
+            return
+        tx = self.tx
+        for new in fresh:
+            if new.currency not in self.requests:
+                self.requests[new.currency] = number_request(tx, "payout", self.name, new.currency)
+            self.imported.totals[new.currency] += new.amount_cents
+        self.imported.created += len(fresh)
+        rows = [new._asdict() | {"request_number": self.requests[new.currency].number} for new in fresh]
         tx.execute(insert(payouts).values(created_at=tx.now), rows)
         tx.record("payout.created", {"text": f"Created {plural(len(rows), 'payout')}.", "payouts": rows})
+
+    def finish(self) -> None:
+        settings, imported = self.bridge.settings, self.imported
+        for currency, request in self.requests.items():
+            imported.held += guards.on_receipt(self.tx, settings, request.number)
+            subject = subject_of(self.bridge, request)
+            if settings.approvals and submitted(self.tx, settings, subject, imported.totals[currency]):
+                imported.waiting.append(request.number)

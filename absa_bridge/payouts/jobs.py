@@ -64,7 +64,9 @@ def _is_due(bridge: Bridge) -> bool:
 
 def _waiting(bridge: Bridge) -> list[str]:
     """Those that may go now. Whatever is over a limit is held here, since the day's total spans them all."""
-    fresh = select(payouts).where(IS_OPEN, in_time(bridge.clock())).filter_by(held=None).order_by(payouts.c.pk)
+    fresh = (
+        select(payouts).where(IS_OPEN, in_time(bridge.clock())).filter_by(held=None).order_by(payouts.c.pk)
+    )
     with bridge.ledger.read() as conn:
         if not conn.execute(fresh.limit(1)).first():
             return []

@@ -1,10 +1,13 @@
 """The rules that say which requests need approval."""
 
+from decimal import Decimal
 from typing import Annotated, Literal
 
 from pydantic import Field
 
 from absa_bridge.settings.types import AnyCase, Cents, Section
+
+Rate = Annotated[Decimal, Field(gt=0, max_digits=15, allow_inf_nan=False)]
 
 
 class ApprovalRule(Section):

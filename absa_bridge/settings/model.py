@@ -1,5 +1,6 @@
 """The settings as a whole."""
 
+import math
 from datetime import date
 from pathlib import Path
 from typing import Annotated, Literal, Self
@@ -9,7 +10,8 @@ from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, mo
 from absa_bridge.clock import parse_date
 from absa_bridge.errors import InvalidInput
 from absa_bridge.settings.alerts import AlertReceivers, Heartbeat
-from absa_bridge.settings.envelopes import Envelopes
+from absa_bridge.settings.approvals import ApprovalRule, Rate
+from absa_bridge.settings.envelopes import Currency, Envelopes
 from absa_bridge.settings.layouts import Layout
 from absa_bridge.settings.messaging import Celery, Kafka, Webhook
 from absa_bridge.settings.payouts import Payouts
@@ -102,6 +104,10 @@ class Settings(Section):
     """One for each Absa client code, under a name of your choice."""
     guards: Guards = Field(default_factory=Guards)
     """Checks that hold a doubtful payment for a person."""
+    approvals: list[ApprovalRule] = Field(default_factory=list)
+    """A list of rules that say which requests wait for a second person. Without any, none does."""
+    rand_per: dict[Currency, Rate] = Field(default_factory=dict)
+    """Rand for one unit of each other currency, such as `{EUR: 22}`. For limits and approval rules."""
     importing: Import = Field(default_factory=Import, alias="import")
     """Defaults for payment files, and the drop folder."""
     attention: Attention = Field(default_factory=Attention)
@@ -149,6 +155,9 @@ class Settings(Section):
                 raise ValueError(
                     f"layout {name} has the profile {layout.profile!r}, which is not in profiles"
                 )
+        for rule in self.approvals:
+            if rule.profile not in (None, *self.profiles):
+                raise ValueError(f"approvals has the profile {rule.profile!r}, which is not in profiles")
         owners: dict[tuple[str, str], str] = {}
         for name, profile in self.profiles.items():
             owner = owners.setdefault((profile.client_code, profile.mode), name)
@@ -168,6 +177,13 @@ class Settings(Section):
                     "which is beyond loopback. Remove `rehearsal` to reach a bank"
                 )
         return self
+
+    def in_rand(self, amount: int, currency: str, decimals: int) -> int | None:
+        """In cents, rounded up, from an amount with this many decimals. None without a rate."""
+        if currency == "ZAR":
+            return amount
+        rate = self.rand_per.get(currency)
+        return None if rate is None else math.ceil((rate * amount).scaleb(2 - decimals))
 
     def pick_profile(self, name: str | None) -> str:
         """The profile that is meant: the one named, or the only one."""

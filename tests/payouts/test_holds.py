@@ -61,7 +61,13 @@ def test_a_look_alike_is_held_until_an_approver_releases_it(desk):
 def test_limits_count_other_currencies_at_their_rate_or_else_at_face_value(desk):
     guards = {"payment_limit": "100", "daily_limit": "150"}
     desk.office.settings |= {"guards": guards, "rand_per": {"eur": "20"}}
-    amounts = {"A": ("EUR", 501), "B": ("EUR", 500), "C": ("JPY", 101), "D": ("ZAR", 5001), "E": ("GBP", 5000)}
+    amounts = {
+        "A": ("EUR", 501),
+        "B": ("EUR", 500),
+        "C": ("JPY", 101),
+        "D": ("ZAR", 5001),
+        "E": ("GBP", 5000),
+    }
     desk.queue(*(payout(id, currency=code, amount_cents=units) for id, (code, units) in amounts.items()))
     desk.run()
     assert (sorted(desk.paid()), held(desk)) == (["B", "E"], ["A", "C", "D"])

@@ -9,6 +9,7 @@ from typing import NamedTuple, Self
 from sqlalchemy import Connection, Select, bindparam, select, update
 
 from absa_bridge.envelopes import tables
+from absa_bridge.envelopes.approval import subject_of
 from absa_bridge.envelopes.connector import Connector, Declined, Disbursement, Envelope
 from absa_bridge.envelopes.statuses import State
 from absa_bridge.envelopes.store import change_each, change_envelope, find_envelope, in_state, record
@@ -21,6 +22,8 @@ from absa_bridge.ledger.tables import Request, payments, requests
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.money import rand
 from absa_bridge.payments import fields
+from absa_bridge.payments.approval.changes import inherit
+from absa_bridge.payments.approval.efts import subject_numbered
 from absa_bridge.payments.queue import Queue, RequestTerms
 from absa_bridge.payments.row import PaymentRow
 from absa_bridge.reconciliation.balances import efts_awaiting_statement, latest_balance
@@ -135,6 +138,9 @@ class AbsaConnector(Connector):
         queue.add({terms: [_row(one) for one in disbursements]})
         first, last = queue.request(terms).span
         queue.finish(f"Disbursed from envelope {envelope.id}")
+        if self.settings.approvals:
+            efts = subject_numbered(self.tx.conn, queue.request(terms).pk)
+            inherit(self.tx, self.settings, efts, subject_of(self.settings, self.tx.conn, stored))
         keys = zip(disbursements, range(first, last + 1), strict=True)
         self.tx.execute(_LINK, [{"named": one.id, "payment_pk": key} for one, key in keys])
 

@@ -5,6 +5,7 @@ from sqlalchemy import select
 from absa_bridge.actors import SYSTEM
 from absa_bridge.bridge import Bridge
 from absa_bridge.envelopes import bank_calls, tables
+from absa_bridge.envelopes.approval import may_move_money
 from absa_bridge.envelopes.attention import has_batches_to_pay, release_unused, report_unpayable
 from absa_bridge.envelopes.connector import Disbursement
 from absa_bridge.envelopes.connectors.registry import Program, connector_view
@@ -28,7 +29,7 @@ def disburse(bridge: Bridge, program: Program, step: Step) -> None:
 def _pay_next_part(bridge: Bridge, program: Program, step: Step) -> bool:
     """Returns whether there may be more."""
     with bridge.ledger.write(SYSTEM) as tx:
-        if not attempts.may_go_on(tx.conn, step):
+        if not (attempts.may_go_on(tx.conn, step) and may_move_money(bridge, tx.conn, step)):
             return False
         envelope = envelope_by_key(tx.conn, step.envelope_pk)
         view = connector_view(envelope, tx.now.date())

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from absa_bridge.actors import SYSTEM
 from absa_bridge.bridge import Bridge
 from absa_bridge.envelopes import mapper
+from absa_bridge.envelopes.approval import subject_of
 from absa_bridge.envelopes.attention import report_unpayable
 from absa_bridge.envelopes.connector import Declined
 from absa_bridge.envelopes.connectors.registry import Program
@@ -15,7 +16,9 @@ from absa_bridge.envelopes.steps.addresses import split_payable
 from absa_bridge.envelopes.store import change_each, envelope_by_key, in_state, rows_where, sum_where
 from absa_bridge.envelopes.tables import Disbursement, Step, disbursements
 from absa_bridge.ledger.columns import among
+from absa_bridge.ledger.key_ranges import spans_of
 from absa_bridge.ledger.transaction import Transaction
+from absa_bridge.payments.approval.changes import withdraw
 from absa_bridge.text import first_few
 
 NEVER_ANSWERED = Resolution("The mapper left it out of its answers, or gave answers that do not agree.")
@@ -60,6 +63,9 @@ def _ask_in_parts(bridge: Bridge, program: Program, step: Step, rows: Sequence[D
             if not attempts.may_go_on(tx.conn, step):
                 return False
             _store(tx, program, step, answers)
+            if bridge.settings.approvals:
+                subject = subject_of(bridge.settings, tx.conn, envelope_by_key(tx.conn, step.envelope_pk))
+                withdraw(tx, bridge.settings, subject, spans_of(row.pk for row in rows[:size]))
         rows = rows[size:]
     return True
 

@@ -20,12 +20,16 @@ def submitted(tx: Transaction, settings: Settings, subject: Subject, amount: int
     return _judge(tx, settings, subject, approval, cents, None)
 
 
-def changed(tx: Transaction, settings: Settings, subject: Subject, spans: Sequence[Span], amount: int) -> bool:
+def changed(
+    tx: Transaction, settings: Settings, subject: Subject, spans: Sequence[Span], amount: int
+) -> bool:
     """These payments would send money that no approver has seen. Returns whether they wait."""
     approval = current(settings, tx.conn, tx.key, subject, resealed=True)
     needed = needed_for(settings, approval)
     if 0 < needed <= len(approval.signed_by):
         complete(approval)
+    total = in_rand(settings, subject, subject.whole(tx.conn).cents)
+    approval.cents = None if total is None or approval.cents is None else max(total, approval.cents)
     # It counts as a submission of today, or many small corrections would add up unseen.
     for scope, cents in record.exempt_today(tx).items():
         approval.earlier[scope] = max(cents, approval.earlier.get(scope, 0))

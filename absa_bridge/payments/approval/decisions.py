@@ -5,6 +5,7 @@ import json
 
 from sqlalchemy import Connection, select
 
+from absa_bridge.actors import USER_PREFIX
 from absa_bridge.errors import Refused
 from absa_bridge.ledger.key_ranges import overlap
 from absa_bridge.ledger.tables import events
@@ -14,7 +15,7 @@ from absa_bridge.payments.approval.changes import announce, complete
 from absa_bridge.payments.approval.standing import Standing
 from absa_bridge.text import plural
 
-_CHANGES = (record.WAITING, record.EXEMPT, "payment.corrected")
+_CHANGES = (record.WAITING, record.EXEMPT, "payment.corrected", "request.rescheduled")
 _CANCELLATIONS = ("payment.cancelled", "payout.cancelled")
 
 
@@ -40,7 +41,7 @@ def why_not_approve(conn: Connection, found: Standing, name: str) -> Refused | N
     number = found.subject.number
     if refusal := _why_not_decide(conn, found):
         return refusal
-    if name in makers(conn, found):
+    if any(_is_same_person(name, maker) for maker in makers(conn, found)):
         text = f"{name} submitted or changed request {number}, so someone else must approve it."
         return Refused(text, code="own_request")
     if name in found.approval.signed_by and len(found.approval.signed_by) < found.needed:
@@ -53,12 +54,6 @@ def approve(tx: Transaction, found: Standing, cents: int, shown: str | None) -> 
     subject, approval, needed, waiting = found
     if refusal := why_not_approve(tx.conn, found, tx.actor.name):
         raise refusal
-    if not subject.is_intact(tx):
-        raise Refused(
-            f"Request {subject.number} is not what was submitted: it was changed in the database. "
-            "Decline it, and tell your administrator.",
-            code="seal_broken",
-        )
     if shown not in (None, version(found)):
         text = f"Request {subject.number} has changed since it was shown. Nothing was approved. Look again."
         raise Refused(text, code="request_changed")
@@ -92,6 +87,12 @@ def decline(tx: Transaction, found: Standing, reason: str) -> None:
     subject.cancel(tx, waiting, f"Declined by {tx.actor.name}: {reason}")
     approval.signed, approval.signed_by, approval.declined_by = [], [], tx.actor.name
     record.write(tx, subject.number, approval)
+
+
+def _is_same_person(name: str, maker: str) -> bool:
+    """Also someone who worked from the shell, under an account with their user's name."""
+    plain = name.removeprefix(USER_PREFIX)
+    return maker in (name, plain) or maker.endswith(f"(sudo by {plain})")
 
 
 def _why_not_decide(conn: Connection, found: Standing) -> Refused | None:

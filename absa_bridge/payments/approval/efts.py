@@ -2,20 +2,22 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import groupby
 
 from sqlalchemy import ColumnElement, Connection, select
 
 from absa_bridge.bridge import Bridge
-from absa_bridge.ledger.key_ranges import Span, request_of, request_span
+from absa_bridge.ledger.key_ranges import Span, request_of, request_span, without
 from absa_bridge.ledger.payment_queries import Json, has_any
 from absa_bridge.ledger.rows import all_rows, one_row
+from absa_bridge.ledger.seal_key import seals
 from absa_bridge.ledger.tables import Request, events, payments, requests
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.ledger.transitions import Move, Reason, move
 from absa_bridge.payments.approval import changes
 from absa_bridge.payments.approval.rules import Scope
-from absa_bridge.payments.approval.standing import Standing, standing
+from absa_bridge.payments.approval.standing import Standing, standing, unapproved
 from absa_bridge.payments.approval.subject import Part, Subject
 from absa_bridge.settings.model import Settings
 
@@ -28,10 +30,6 @@ class PaymentRequest(Subject):
     def kind(self) -> str:
         return self.request.kind
 
-    @property
-    def profile(self) -> str:
-        return self.request.profile
-
     def is_unsent(self) -> ColumnElement[bool]:
         # The release of an adopted payment is what puts it up for approval.
         return payments.c.status.in_(["pending"] if self.request.origin == "adopted" else ["pending", "held"])
@@ -40,7 +38,7 @@ class PaymentRequest(Subject):
         return payments.c.pk.between(max(span[0], self.span[0]), min(span[1], self.span[1]))
 
     def seal(self, conn: Connection) -> str | None:
-        return SEAL_OF
+        return conn.scalar(select(seals.c.seal).filter_by(kind="request", id=str(self.number)))
 
     def submitted_by(self, conn: Connection) -> str | None:
         first = select(events.c.actor).filter_by(request_pk=self.number).order_by(events.c.pk + 0)
@@ -51,9 +49,6 @@ class PaymentRequest(Subject):
         return {"name": row["account_name"], "account": account} | {
             name: row[name] for name in ("id", "reference", "status")
         }
-
-    def is_intact(self, tx: Transaction) -> bool:
-        return IS_INTACT
 
     def cancel(self, tx: Transaction, part: Part, reason: str) -> None:
         move(tx, part.spans, Move(["pending", "held"], "cancelled", Reason("operator", None, reason)))
@@ -86,6 +81,22 @@ def needs_approval_again(tx: Transaction, settings: Settings, spans: Iterable[Sp
         if part.payments and changes.changed(tx, settings, subject, part.spans, part.cents):
             count += part.payments
     return count
+
+
+def released(tx: Transaction, settings: Settings, spans: Iterable[Span]) -> int:
+    """Another system sent an adopted payment, so no approver has seen it. Returns how many wait."""
+    if not settings.approvals:
+        return 0
+    adopted = cache(lambda number: subject_numbered(tx.conn, number).request.origin == "adopted")
+    return needs_approval_again(tx, settings, [span for span in spans if adopted(request_of(span[0]))])
+
+
+def has_approved_pending(bridge: Bridge, conn: Connection, request: Request) -> bool:
+    """Whether any of its pending payments is approved, or needs no approval."""
+    subject = subject_of(request)
+    pending = select(payments.c.pk).filter_by(status="pending").limit(1)
+    allowed = without([subject.span], unapproved(bridge, conn, subject))
+    return any(conn.execute(pending.where(subject.within(span))).first() for span in allowed)
 
 
 def waiting_requests(bridge: Bridge, conn: Connection, profile: str | None = None) -> Sequence[Standing]:

@@ -46,8 +46,7 @@ class Subject:
 
     @property
     def profile(self) -> str | None:
-        """Whose users see it. Envelopes and payouts are for those who are limited to no profile."""
-        return None
+        return self.scope.profile
 
     @property
     def decimals(self) -> int:
@@ -96,10 +95,6 @@ class Subject:
 
     def shown(self, row: Json) -> Json:
         """A row of its table, for an approver: `id`, `name`, `account`, `reference` and `status`."""
-        raise NotImplementedError
-
-    def is_intact(self, tx: Transaction) -> bool:
-        """Whether its rows are what was sealed."""
         raise NotImplementedError
 
     def cancel(self, tx: Transaction, part: Part, reason: str) -> None:

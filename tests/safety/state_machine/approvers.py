@@ -1,4 +1,4 @@
-"""The same stories under approval rules. The judge fails any file with a payment that approvers have not seen."""
+"""The same stories under approval rules. The judge fails a file that has an unapproved payment."""
 
 from contextlib import suppress
 
