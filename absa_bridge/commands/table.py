@@ -60,6 +60,7 @@ GROUPS = {
         Entry("demo", "demo.command", "The whole story, against a simulated bank."),
         Entry("init", "setup", "Write annotated settings."),
         Entry("doctor", "setup", "Check the settings, ledger and link to the bank."),
+        Entry("alerts", "alerts", "Send a test alert."),
         Entry("simulate", "simulate", "Play the bank, for a rehearsal."),
         Entry("backup", "setup", "Copy the ledger."),
         Entry("keys", "keys", "Keys for the REST API."),
