@@ -38,7 +38,14 @@ _NUMBER = func.ltrim(payments.c.account_number, "0")
 _HAS_PAYEE = func.length(payments.c.payee) > 0
 _ANY_PAYEE = select(payments.c.payee).where(payments.c.payee.is_not(None)).order_by(payments.c.payee).limit(1)
 _PENDING = (
-    select(*payments.c["pk", "payee", "amount_cents", "cleared", "branch_code"], _NUMBER)
+    select(
+        payments.c.pk,
+        payments.c.payee,
+        payments.c.amount_cents,
+        payments.c.cleared,
+        payments.c.branch_code,
+        _NUMBER,
+    )
     .where(IN_SPAN, payments.c.status == "pending", _HAS_PAYEE)
     .order_by(payments.c.pk)
 )
@@ -163,7 +170,7 @@ class PayeeHistory:
     @cached_property
     def _redirects(self) -> dict[tuple[str, Account], str]:
         found = (
-            select(*payments.c["payee", "branch_code"], _NUMBER, *events.c["at", "data"])
+            select(payments.c.payee, payments.c.branch_code, _NUMBER, events.c.at, events.c.data)
             .select_from(events.join(payments, payments.c.pk == events.c.payment_pk))
             .where(events.c.kind == "payment.redirected", events.c.at >= self._tx.now - REDIRECTS_LAST)
             .where(events.c.profile == self._profile, _HAS_PAYEE)
