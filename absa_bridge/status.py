@@ -15,7 +15,7 @@ from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.payouts import attention as overdue_payouts
 
 # These come with time alone. Readers work them out, so that they show even if cron has stopped.
-TIMED_KINDS = (*overdue.KINDS, *overdue_payouts.KINDS, STALLED, APPROVAL_WAITING)
+TIMED_KINDS = (*overdue.KINDS, *overdue_payouts.KINDS, STALLED, APPROVAL_WAITING, "shortfall")
 
 
 def needing_attention(bridge: Bridge, conn: Connection) -> list[Item]:
@@ -35,6 +35,7 @@ def _timed_items(bridge: Bridge, conn: Connection, now: datetime) -> list[Item]:
         *overdue.overdue_items(bridge, conn, now),
         *overdue_payouts.overdue_items(bridge, conn, now),
         *stalled_items(bridge.settings, conn, now),
+        *_shortfalls(bridge, conn, now),
         *_approval_items(bridge, conn, now),
     ]
 
@@ -46,3 +47,11 @@ def _approval_items(bridge: Bridge, conn: Connection, now: datetime) -> list[Ite
     from absa_bridge.approvals import waiting_items
 
     return list(waiting_items(bridge, conn, now.date()))
+
+
+def _shortfalls(bridge: Bridge, conn: Connection, now: datetime) -> list[Item]:
+    if not bridge.settings.forecast.warn_of_shortfall:
+        return []
+    from absa_bridge.reports.forecast import shortfall_items
+
+    return list(shortfall_items(bridge, conn, now))

@@ -202,7 +202,7 @@ class _Builder:
             return
         day = action_date(cast(Kind, request.kind), self.today, self.bridge.calendar)
         self.guard_check.on_sending(request)
-        self.guard_check.within_daily_limit(request, self.sent_cents[request.kind])
+        self.guard_check.within_daily_limit(request, self.sent_cents[request.kind], action_date=day)
         chain = self.chains[request.kind]
         feed = _PendingPayments(
             self.tx, request, day, unapproved(self.bridge, self.tx.conn, subject_of(request))

@@ -217,14 +217,13 @@ def _recount(tx: Transaction, request_pk: int, found: _Found, how: Move) -> str:
         statement, values["now"] = _RECOUNT_SENT, tx.now
     elif how.to == "pending" and "submitted" not in found.statuses:
         statement, values["after_grace"] = _RECOUNT_QUEUED, tx.now + GRACE
-    profile: str
     profile, own_dates = tx.execute(statement, values).one()
     if own_dates and change["pending"]:
         _defer(tx, request_pk)
     for status, difference in change.items():
         tx.tally[profile, status] += difference
         tx.tally_cents[profile, status] += change_cents[status]
-    return profile
+    return str(profile)
 
 
 def _defer(tx: Transaction, request_pk: int) -> None:

@@ -11,12 +11,13 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Any, Literal, NamedTuple
 
-from sqlalchemy import ColumnElement, func, or_, select, update
+from sqlalchemy import ColumnElement, exists, func, or_, select, update
 
 from absa_bridge.actors import Right
 from absa_bridge.errors import InvalidInput, NotFound, Refused
 from absa_bridge.ledger.columns import among, total
 from absa_bridge.ledger.key_ranges import Span, overlap, pieces, request_of, request_span, spans_of
+from absa_bridge.ledger.owed import OWED
 from absa_bridge.ledger.payment_queries import has_any, of_profiles
 from absa_bridge.ledger.rows import all_rows, one_row
 from absa_bridge.ledger.statuses import Status
@@ -354,6 +355,10 @@ def _by_request(tx: Transaction, selection: Selection, source: Collection[Status
     conditions: list[ColumnElement[bool]] = [payments.c.status.in_(source)]
     if selection.item is not None:
         conditions.append(payments.c.item == selection.item)
+    elif "rejected" in source:
+        # Whoever wrote a payment off may have paid it in another way.
+        written_off = items.c.id == payments.c.item, items.c.kind == OWED, items.c.resolved_by.is_not(None)
+        conditions.append(~exists().where(*written_off))
     if selection.code is not None:
         conditions.append(payments.c.reason_code == selection.code)
     keys = select(payments.c.pk).where(*conditions).order_by(payments.c.pk)

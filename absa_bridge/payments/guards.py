@@ -155,7 +155,7 @@ class GuardCheck:
         # The bank may have paid, refused or redirected an earlier payment since this one came.
         self.against_payees(request.kind, span)
 
-    def within_daily_limit(self, request: Request, sent_cents: int, action_date: date = date.max) -> None:
+    def within_daily_limit(self, request: Request, sent_cents: int, action_date: date) -> None:
         """Holds each payment that would take the day's total over the limit."""
         limit = self.settings.daily_limit
         if limit is None:
