@@ -17,6 +17,7 @@ class Watchdog:
         self.expired = False
         self._abort = abort
         self._deadline = 0.0
+        self._paused = False
 
     def note_progress(self) -> None:
         self._deadline = time.monotonic() + self.timeout
@@ -33,9 +34,21 @@ class Watchdog:
             done.set()
             thread.join()
 
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """For the caller's own work, which is no silence of the server's."""
+        self._paused = True
+        try:
+            yield
+        finally:
+            self.note_progress()
+            self._paused = False
+
     def _watch(self, done: threading.Event) -> None:
         while not done.wait(self._deadline - time.monotonic()):
-            if time.monotonic() >= self._deadline:
+            if self._paused:
+                self.note_progress()
+            elif time.monotonic() >= self._deadline:
                 self.expired = True
                 self._abort()
                 return

@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
@@ -19,6 +19,30 @@ class FolderError(Exception):
 
 class Missing(FolderError):
     """The folder is known to exist, and the file is known not to be in it."""
+
+
+class NameTaken(FolderError):
+    """Another file has the name, so nothing was tried."""
+
+
+class ServerRefusal(FolderError):
+    """The other side answered, and said no."""
+
+
+class NotAllowed(ServerRefusal):
+    """It lacks the operation, or denies it to us."""
+
+
+class NoSuchPath(ServerRefusal):
+    """It says that the path leads nowhere, and it may be the folder that is missing."""
+
+
+class LoginRefused(FolderError):
+    """The server turned down our key or password. Trying again may lock the account."""
+
+
+class HostKeyChanged(FolderError):
+    """The server shows a key that is revoked, or other than the one that we know."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +69,24 @@ class Folder(Protocol):
 
     def remove(self, name: str) -> None:
         """Returns only if this call removed the file. Raises Missing."""
+
+
+class TransferFolder(Folder, Protocol):
+    """What a caller also needs if the other side may take a file at any moment."""
+
+    def has(self, name: str) -> bool:
+        """True only if the file is known to be there."""
+
+    def download(self, name: str, target: Path, *, limit: int | None = None) -> None:
+        """It may stop early once it has more than `limit` bytes."""
+
+    def upload(
+        self, source: Path, name: str, *, overwrite: bool = True, opened: Callable[[], None] | None = None
+    ) -> None:
+        """`opened` is called once the file exists, and before anything is written to it."""
+
+    def move(self, name: str, folder: str, new_name: str) -> None:
+        """Like `rename`, into another folder on the same side, given by its path."""
 
 
 def plain_name(name: str) -> str:

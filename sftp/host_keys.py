@@ -5,7 +5,7 @@ from pathlib import Path
 
 from paramiko import HostKeys, PKey
 
-from sftp.folder import FolderError
+from sftp.folder import FolderError, HostKeyChanged
 
 _DEFAULT_PORT = 22
 
@@ -59,12 +59,14 @@ class KnownHost:
         shown = (key.get_name(), key.get_base64())
         subject = f"The host key of {self._name} ({key.get_name()} {key.fingerprint})"
         if shown in self._revoked:
-            raise FolderError(f"{subject} is revoked in {self._path}. Ask the server's owner for a new one.")
+            raise HostKeyChanged(
+                f"{subject} is revoked in {self._path}. Ask the server's owner for a new one."
+            )
         if shown in self._trusted:
             return
         line = " ".join([self._name, *shown])
         if self._trusted:
-            raise FolderError(
+            raise HostKeyChanged(
                 f"{subject} has changed: {self._path} holds another. Someone may be posing as the server. "
                 f"Only if its owner confirms this fingerprint, replace the server's line with:\n{line}"
             )

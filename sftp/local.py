@@ -5,15 +5,15 @@ import fcntl
 import os
 import shutil
 import stat
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from sftp.folder import FileInfo, FolderError, Missing, listing, plain_name
+from sftp.folder import FileInfo, FolderError, Missing, NameTaken, NotAllowed, listing, plain_name
 
 
 class LocalFolder:
-    """A `Folder` whose changes are on disk when a call returns."""
+    """A `TransferFolder` whose changes are on disk when a call returns."""
 
     def __init__(self, path: Path | str) -> None:
         self.path = Path(path)
@@ -25,14 +25,22 @@ class LocalFolder:
         with self._opened("list the files"):
             return listing(self._regular_files(), str(self))
 
-    def download(self, name: str, target: Path) -> None:
+    def has(self, name: str) -> bool:
+        with self._opened(f"look for {name!r}"):
+            return not _is_absent(self.path / plain_name(name))
+
+    def download(self, name: str, target: Path, *, limit: int | None = None) -> None:
         with self._opened(f"copy {name!r} to {target}"), self._expecting(name) as path:
             shutil.copyfile(path, target)
 
-    def upload(self, source: Path, name: str) -> None:
+    def upload(
+        self, source: Path, name: str, *, overwrite: bool = True, opened: Callable[[], None] | None = None
+    ) -> None:
         path = self.path / plain_name(name)
         with self._opened(f"copy {source} to {name!r}") as folder:
-            with source.open("rb") as reader, path.open("wb") as writer:
+            with source.open("rb") as reader, path.open("wb" if overwrite else "xb") as writer:
+                if opened:
+                    opened()
                 shutil.copyfileobj(reader, writer)
                 writer.flush()
                 os.fsync(writer.fileno())
@@ -41,16 +49,22 @@ class LocalFolder:
             os.fsync(folder)
 
     def rename(self, name: str, new_name: str) -> None:
-        new_path = self.path / plain_name(new_name)
-        with self._opened(f"rename {name!r} to {new_name!r}") as folder:
+        self.move(name, str(self.path), new_name)
+
+    def move(self, name: str, folder: str, new_name: str) -> None:
+        new_path = Path(folder, plain_name(new_name))
+        with self._opened(f"rename {name!r} to {new_name!r}") as descriptor:
             # A link would refuse to overwrite, but a crash before the unlink would leave both names.
             # So look first, under a lock that keeps other renames from coming in between.
-            fcntl.flock(folder, fcntl.LOCK_EX)
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
             with self._expecting(name) as path:
                 if not _is_absent(new_path):
                     raise FileExistsError(errno.EEXIST, "a file with the new name is there already")
                 path.rename(new_path)
-            os.fsync(folder)
+            os.fsync(descriptor)
+        if new_path.parent != self.path:
+            with LocalFolder(folder)._opened(f"keep {new_name!r}") as descriptor:
+                os.fsync(descriptor)
 
     def remove(self, name: str) -> None:
         with self._opened(f"remove {name!r}") as folder:
@@ -80,10 +94,12 @@ class LocalFolder:
         try:
             yield descriptor
         except OSError as error:
-            remedy = "Check the permissions and the free space."
+            kind, remedy = FolderError, "Check the permissions and the free space."
             if isinstance(error, FileExistsError):
-                remedy = "Find out where that file came from."
-            raise FolderError(f"In {self}, cannot {action}: {error.strerror or error}. {remedy}") from error
+                kind, remedy = NameTaken, "Find out where that file came from."
+            elif error.errno in (errno.EACCES, errno.EPERM, errno.EROFS, errno.EXDEV):
+                kind = NotAllowed
+            raise kind(f"In {self}, cannot {action}: {error.strerror or error}. {remedy}") from error
         finally:
             os.close(descriptor)
 

@@ -21,6 +21,7 @@ _NO_ATTRIBUTES = 0
 
 READ = sftp.SFTP_FLAG_READ
 OVERWRITE = sftp.SFTP_FLAG_WRITE | sftp.SFTP_FLAG_CREATE | sftp.SFTP_FLAG_TRUNC
+CREATE = sftp.SFTP_FLAG_WRITE | sftp.SFTP_FLAG_CREATE | sftp.SFTP_FLAG_EXCL
 
 Field = str | bytes | int
 
@@ -89,17 +90,29 @@ class Session:
         for number in self._send_ahead(sftp.CMD_WRITE, requests):
             self._answer(number, sftp.CMD_STATUS)
 
-    def read(self, handle: bytes, size: int, target: BinaryIO) -> None:
-        def request(offset: int, end: int) -> list[Field]:
-            return [handle, sftp.int64(offset), end - offset]
+    def read(self, handle: bytes, target: BinaryIO, limit: int | None) -> None:
+        """Reads until the server says that the file ends, since the size that it shows may be wrong."""
 
-        chunks = [(offset, min(offset + _CHUNK, size)) for offset in range(0, size, _CHUNK)]
-        numbers = self._send_ahead(sftp.CMD_READ, (request(*chunk) for chunk in chunks))
-        for (offset, end), number in zip(chunks, numbers, strict=True):
-            offset += target.write(self._data(number, end - offset))
-            while offset < end:  # A server may give less than was asked.
-                rest = self._send(sftp.CMD_READ, request(offset, end))
-                offset += target.write(self._data(rest, end - offset))
+        def ask(offset: int, length: int) -> int:
+            return self._send(sftp.CMD_READ, [handle, sftp.int64(offset), length])
+
+        in_flight: deque[int] = deque()
+        done = 0
+        try:
+            while limit is None or done <= limit:
+                # No further ahead than we have come, so that a small file costs few requests.
+                while len(in_flight) < min(1 + done // _CHUNK, _REQUESTS_IN_FLIGHT):
+                    in_flight.append(ask(done + len(in_flight) * _CHUNK, _CHUNK))
+                end = done + _CHUNK
+                done += target.write(self._data(in_flight.popleft(), _CHUNK))
+                while done < end:  # A server may give less than was asked.
+                    done += target.write(self._data(ask(done, end - done), end - done))
+        except Refusal as refusal:
+            if refusal.code != sftp.SFTP_EOF:
+                raise
+        for number in in_flight:
+            with suppress(Refusal):
+                self._answer(number, sftp.CMD_DATA)
 
     def _data(self, number: int, most: int) -> bytes:
         data = self._answer(number, sftp.CMD_DATA).get_binary()

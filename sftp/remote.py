@@ -10,12 +10,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
-from paramiko import AuthenticationException, Channel, PKey, RSAKey, Transport
+from paramiko import Channel, PKey, RSAKey
 from paramiko.ssh_exception import IncompatiblePeer
 
 from sftp.deadline import Watchdog
-from sftp.folder import Folder, FolderError
+from sftp.folder import FolderError, LoginRefused, TransferFolder
 from sftp.host_keys import KnownHost, load_private_key
+from sftp.login import ClientTransport, log_in
 from sftp.protocol import Session
 from sftp.remote_folder import RemoteFolder
 
@@ -73,7 +74,7 @@ class Connection:
         self._transport.close()
         self._socket.close()
 
-    def folder(self, path: str) -> Folder:
+    def folder(self, path: str) -> TransferFolder:
         """A relative path starts at the folder in which the server puts us."""
         return RemoteFolder(self._session, self._watchdog, path, server=str(self))
 
@@ -87,8 +88,8 @@ class Connection:
             ) from error
         return line
 
-    def _new_transport(self, known_host: KnownHost) -> Transport:
-        transport = Transport(self._socket)
+    def _new_transport(self, known_host: KnownHost) -> ClientTransport:
+        transport = ClientTransport(self._socket)
         transport.set_log_channel(_paramiko_log.name)
         options = transport.get_security_options()
         options.key_types = known_host.known_first(options.key_types)
@@ -113,36 +114,29 @@ class Connection:
         except FolderError:
             raise
         except Exception as error:  # paramiko hands on whatever its thread met.
-            raise FolderError(f"Cannot connect to {self}: {self._explain(error, key)}") from error
+            raise FolderError(f"Cannot connect to {self}: {self._explain(error)}") from error
 
     def _log_in(self, key: PKey | None) -> None:
-        # A server may want either of the two, or both.
-        if key:
-            try:
-                self._transport.auth_publickey(self._user, key)
-            except AuthenticationException:
-                if not self._password:
-                    raise
-        if self._password and not self._transport.is_authenticated():
-            self._transport.auth_password(self._user, self._password)
-        if not self._transport.is_authenticated():
-            raise AuthenticationException("The server wants a further way of logging in.")
+        if not log_in(self._transport, self._user, key, self._password):
+            advice = "Check the user, the key or password, and whether the server wants both."
+            if isinstance(key, RSAKey):
+                advice += " An RSA key cannot log in to a server that takes only SHA-1 ssh-rsa."
+            raise LoginRefused(f"Cannot connect to {self}: the login was refused. {advice}")
 
-    def _explain(self, error: Exception, key: PKey | None) -> str:
+    def _explain(self, error: Exception) -> str:
         if self._watchdog.expired:
             return f"no answer for {self._timeout:g} seconds. Check the network, or try again later."
         if isinstance(error, IncompatiblePeer) and "host key" in str(error):
             return (
                 "it has no host key that we can use. A server with only SHA-1 ssh-rsa is too old: "
                 "ask its owner to enable rsa-sha2-256, ECDSA or Ed25519."
+                f"{self._transport.mismatches()}"
             )
-        if isinstance(error, IncompatiblePeer):
-            return f"{error}. Ask the server's owner to enable current algorithms, without SHA-1."
-        if isinstance(error, AuthenticationException) and self._transport.is_active():
-            advice = "Check the user, the key or password, and whether the server wants both."
-            if isinstance(key, RSAKey):
-                advice += " An RSA key cannot log in to a server that takes only SHA-1 ssh-rsa."
-            return f"the login was refused. {advice}"
+        if isinstance(error, IncompatiblePeer) or self._transport.mismatches():
+            return (
+                f"{error}. Ask the server's owner to enable current algorithms, without SHA-1, 3DES or MD5."
+                f"{self._transport.mismatches()}"
+            )
         return (
             f"it ended before SFTP had started ({error!r}). "
             "Check that this user may use SFTP on that port, or try again later."

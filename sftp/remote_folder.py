@@ -2,15 +2,31 @@
 
 import posixpath
 import stat
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from paramiko.sftp import SFTP_NO_SUCH_FILE
+from paramiko.sftp import SFTP_EOF, SFTP_NO_SUCH_FILE, SFTP_OP_UNSUPPORTED, SFTP_PERMISSION_DENIED
 
 from sftp.deadline import Watchdog
-from sftp.folder import FileInfo, FolderError, Missing, listing, plain_name
-from sftp.protocol import OVERWRITE, READ, LineError, Refusal, Session
+from sftp.folder import (
+    FileInfo,
+    FolderError,
+    Missing,
+    NameTaken,
+    NoSuchPath,
+    NotAllowed,
+    ServerRefusal,
+    listing,
+    plain_name,
+)
+from sftp.protocol import CREATE, OVERWRITE, READ, Attributes, LineError, Refusal, Session
+
+_REFUSALS = {
+    SFTP_NO_SUCH_FILE: NoSuchPath,
+    SFTP_PERMISSION_DENIED: NotAllowed,
+    SFTP_OP_UNSUPPORTED: NotAllowed,
+}
 
 
 class RemoteFolder:
@@ -25,7 +41,7 @@ class RemoteFolder:
 
     def list(self) -> list[FileInfo]:
         with self._doing("list the files"):
-            entries = self._session.entries(self._path)
+            entries = self._entries()
         files = (
             FileInfo(name, entry.size or 0, float(entry.modified or 0))
             for name, entry in entries.items()
@@ -33,39 +49,60 @@ class RemoteFolder:
         )
         return listing(files, str(self))
 
-    def download(self, name: str, target: Path) -> None:
-        with self._doing(f"download {name!r} to {target}"), self._expecting(name) as path:
-            size = self._session.stat(path).size
-            if size is None:
-                raise LineError("the server does not tell the file's size")
-            with self._session.open(path, READ) as handle, target.open("wb") as writer:
-                self._session.read(handle, size, writer)
+    def has(self, name: str) -> bool:
+        with self._doing(f"look for {name!r}"):
+            return self._is_present(name) is True
 
-    def upload(self, source: Path, name: str) -> None:
+    def download(self, name: str, target: Path, *, limit: int | None = None) -> None:
+        with (
+            self._doing(f"download {name!r} to {target}"),
+            self._expecting(name) as path,
+            self._session.open(path, READ) as handle,
+            target.open("wb") as writer,
+        ):
+            shown = _size(lambda: self._session.stat_open_file(handle)) or 0
+            self._session.read(handle, writer, limit)
+            if writer.tell() < min(shown, limit or shown):
+                raise Refusal(SFTP_EOF, "End of file")
+
+    def upload(
+        self, source: Path, name: str, *, overwrite: bool = True, opened: Callable[[], None] | None = None
+    ) -> None:
         path = self._path_of(name)
         action = f"upload {source} as {name!r}"
         with self._doing(action):
-            with source.open("rb") as reader, self._session.open(path, OVERWRITE) as handle:
+            # Not every server heeds the flag that forbids overwriting.
+            if not overwrite and self._is_present(name):
+                raise self._name_taken(action)
+            flags = OVERWRITE if overwrite else CREATE
+            with source.open("rb") as reader, self._session.open(path, flags) as handle:
+                if opened:
+                    with self._watchdog.paused():
+                        opened()
                 self._session.write(handle, reader)
                 sent = reader.tell()
                 # Asked before closing, because the other side may take a closed file at once.
-                arrived = self._size_while_open(handle)
+                arrived = _size(lambda: self._session.stat_open_file(handle))
             if arrived != sent:
                 # Some servers know the size only once the file is closed.
-                arrived = self._session.stat(path).size
-        if arrived != sent:
+                arrived = _size(lambda: self._session.stat(path))
+        # Some never tell it, or always show 0. They did confirm each write, and the close.
+        if arrived and arrived != sent:
             raise self._error(action, f"{arrived} of {sent} bytes arrived. Check the server's free space.")
 
     def rename(self, name: str, new_name: str) -> None:
-        new_path = self._path_of(new_name)
+        self.move(name, self._path, new_name)
+
+    def move(self, name: str, folder: str, new_name: str) -> None:
+        target = RemoteFolder(self._session, self._watchdog, folder, server=self._server)
+        new_path = target._path_of(new_name)
         action = f"rename {name!r} to {new_name!r}"
         with self._doing(action), self._expecting(name) as path:
             # OpenSSH refuses to overwrite, but not every server does.
-            if self._is_present(new_path):
-                self._session.stat(path, follow_links=False)  # A source that is gone is the better answer.
-                raise self._error(
-                    action, "a file with the new name is there already. Find out where that file came from."
-                )
+            if target._is_present(new_name):
+                if self._is_present(name) is False:
+                    raise Missing(f"{name!r} is not in {self}.")
+                raise self._name_taken(action)
             self._session.rename(path, new_path)
 
     def remove(self, name: str) -> None:
@@ -75,28 +112,33 @@ class RemoteFolder:
     def _path_of(self, name: str) -> str:
         return posixpath.join(self._path, plain_name(name))
 
-    def _size_while_open(self, handle: bytes) -> int | None:
+    def _entries(self) -> dict[str, Attributes]:
         try:
-            return self._session.stat_open_file(handle).size
-        except Refusal:
-            return None
+            return self._session.entries(self._path)
+        except Refusal as refusal:
+            # Some servers say this of a folder that is empty.
+            if refusal.code == SFTP_NO_SUCH_FILE and self._is_folder():
+                return {}
+            raise
 
-    def _is_present(self, path: str) -> bool:
-        try:
-            self._session.stat(path, follow_links=False)
-        except Refusal:
-            return False
-        return True
+    def _is_folder(self) -> bool:
+        with suppress(Refusal):
+            mode = self._session.stat(self._path).mode
+            return mode is None or stat.S_ISDIR(mode)
+        return False
 
-    def _is_known_to_be_absent(self, path: str) -> bool:
+    def _is_present(self, name: str) -> bool | None:
+        """None if the server will not tell."""
         try:
-            self._session.stat(path, follow_links=False)
+            self._session.stat(self._path_of(name), follow_links=False)
         except Refusal as refusal:
             # The answer is the same when it is the folder that is gone.
-            return refusal.code == SFTP_NO_SUCH_FILE and stat.S_ISDIR(
-                self._session.stat(self._path).mode or 0
-            )
-        return False
+            if refusal.code == SFTP_NO_SUCH_FILE and self._is_folder():
+                return False
+            with suppress(Refusal):
+                return name in self._entries()
+            return None
+        return True
 
     @contextmanager
     def _expecting(self, name: str) -> Iterator[str]:
@@ -105,7 +147,7 @@ class RemoteFolder:
         try:
             yield path
         except Refusal as refusal:
-            if self._is_known_to_be_absent(path):
+            if self._is_present(name) is False:
                 raise Missing(f"{name!r} is not in {self}.") from refusal
             raise
 
@@ -119,7 +161,8 @@ class RemoteFolder:
             remedy = "Check the permissions and the free space on the server."
             if refusal.code == SFTP_NO_SUCH_FILE:
                 remedy = "Check the folder's path, and that it exists on the server."
-            raise self._error(action, f"{refusal}. {remedy}") from refusal
+            kind = _REFUSALS.get(refusal.code, ServerRefusal)
+            raise self._error(action, f"{refusal}. {remedy}", kind) from refusal
         except LineError as error:
             cause = f"no answer for {self._watchdog.timeout:g} seconds" if self._watchdog.expired else error
             raise self._error(action, f"{cause}. Check the network, or try again later.") from error
@@ -127,5 +170,18 @@ class RemoteFolder:
             cause = f"{error.strerror}. Check the path, the permissions and the free space on this machine."
             raise self._error(action, cause) from error
 
-    def _error(self, action: str, cause_and_remedy: str) -> FolderError:
-        return FolderError(f"In {self}, cannot {action}: {cause_and_remedy}")
+    def _name_taken(self, action: str) -> FolderError:
+        cause = "a file with the new name is there already. Find out where that file came from."
+        return self._error(action, cause, NameTaken)
+
+    def _error(
+        self, action: str, cause_and_remedy: str, kind: type[FolderError] = FolderError
+    ) -> FolderError:
+        return kind(f"In {self}, cannot {action}: {cause_and_remedy}")
+
+
+def _size(ask: Callable[[], Attributes]) -> int | None:
+    try:
+        return ask().size
+    except Refusal:
+        return None

@@ -6,10 +6,13 @@ import logging
 import os
 import secrets
 import selectors
+import shutil
 import socket
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
+from enum import StrEnum
+from functools import partial
 from pathlib import Path
 from typing import Literal, Self, TypeVar
 
@@ -17,8 +20,14 @@ import paramiko
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 from paramiko import SFTPAttributes
-from paramiko.common import AUTH_FAILED, AUTH_SUCCESSFUL, OPEN_FAILED_UNKNOWN_CHANNEL_TYPE, OPEN_SUCCEEDED
-from paramiko.sftp import SFTP_FAILURE, SFTP_OK
+from paramiko.common import (
+    AUTH_FAILED,
+    AUTH_PARTIALLY_SUCCESSFUL,
+    AUTH_SUCCESSFUL,
+    OPEN_FAILED_UNKNOWN_CHANNEL_TYPE,
+    OPEN_SUCCEEDED,
+)
+from paramiko.sftp import SFTP_FAILURE, SFTP_OK, SFTP_OP_UNSUPPORTED
 
 from absa_bridge.errors import BridgeError
 
@@ -30,13 +39,37 @@ _paramiko_log = logging.getLogger(f"{__name__}.paramiko")
 _paramiko_log.setLevel(logging.CRITICAL)
 
 
+class Quirk(StrEnum):
+    """Ways in which managed file transfer products differ from OpenSSH."""
+
+    TAKES_ON_CLOSE = "takes-on-close"
+    """Whatever its name, a file leaves its folder for `taken` the moment that it is closed. No FSTAT."""
+    RENAMES_BY_COPYING = "renames-by-copying"
+    """With `no-delete`, a rename makes the copy and then fails."""
+    NO_DELETE = "no-delete"
+    GIVES_ONCE = "gives-once"
+    NO_STAT = "no-stat"
+    SIZE_ZERO = "size-zero"
+    NO_RENAME = "no-rename"
+    NO_DOT_NAMES = "no-dot-names"
+    UNLISTED_OUTBOX = "unlisted-outbox"
+    """The client's outbox, `in`, cannot be listed."""
+    EMPTY_IS_MISSING = "empty-is-missing"
+    REFUSES_LOGIN = "refuses-login"
+    PASSWORD_THEN_KEY = "password-then-key"
+
+
 class SftpServer:
     """Serves `root` as "/" for the length of a `with`. With port 0, `port` is a free one from then on."""
 
     host = "127.0.0.1"
     user = "client"
 
-    def __init__(self, root: Path, *, port: int = 0, host_key_file: Path | None = None) -> None:
+    def __init__(
+        self, root: Path, *, port: int = 0, host_key_file: Path | None = None, quirks: Iterable[Quirk] = ()
+    ) -> None:
+        self.quirks = set(quirks)
+        self.given: set[tuple[Path, int]] = set()
         self.root = root.resolve()
         self.port = port
         self.password = secrets.token_urlsafe()
@@ -83,6 +116,15 @@ class SftpServer:
     def after(self, step: Step, path: Path) -> None:
         """Like `before`, when a step on a file is done but not yet answered. A rename gives its new path."""
 
+    def take(self, path: Path) -> None:
+        """What `takes-on-close` does with a file."""
+        (self.root / "taken").mkdir(exist_ok=True)
+        path.rename(self.root / "taken" / path.name)
+
+    def deny_if(self, quirk: Quirk, condition: bool = True) -> None:
+        if condition and quirk in self.quirks:
+            raise PermissionError(errno.EACCES, quirk.value)
+
     def _accept(self, listener: socket.socket, stop_listener: socket.socket) -> None:
         with listener, stop_listener, selectors.DefaultSelector() as selector:
             selector.register(listener, selectors.EVENT_READ)
@@ -114,15 +156,16 @@ class SftpServer:
 class _Door(paramiko.ServerInterface):
     def __init__(self, server: SftpServer) -> None:
         self._server = server
+        self._steps = ["password", "publickey"] if Quirk.PASSWORD_THEN_KEY in server.quirks else []
 
     def get_allowed_auths(self, username: str) -> str:
-        return "publickey,password"
+        return self._steps[0] if self._steps else "publickey,password"
 
     def check_auth_publickey(self, username: str, key: paramiko.PKey) -> int:
-        return self._verdict(username, key in self._server.client_keys)
+        return self._verdict(username, "publickey", key in self._server.client_keys)
 
     def check_auth_password(self, username: str, password: str) -> int:
-        return self._verdict(username, password == self._server.password)
+        return self._verdict(username, "password", password == self._server.password)
 
     def check_channel_request(self, kind: str, chanid: int) -> int:
         return OPEN_SUCCEEDED if kind == "session" else OPEN_FAILED_UNKNOWN_CHANNEL_TYPE
@@ -131,9 +174,15 @@ class _Door(paramiko.ServerInterface):
         self._server.before("subsystem", self._server.root)
         return super().check_channel_subsystem_request(channel, name)
 
-    def _verdict(self, username: str, proven: bool) -> int:
+    def _verdict(self, username: str, method: str, proven: bool) -> int:
         self._server.before("login", self._server.root)
-        return AUTH_SUCCESSFUL if proven and username == self._server.user else AUTH_FAILED
+        welcome = username == self._server.user and Quirk.REFUSES_LOGIN not in self._server.quirks
+        if not (proven and welcome and method in self.get_allowed_auths(username)):
+            return AUTH_FAILED
+        if len(self._steps) > 1:
+            self._steps.pop(0)
+            return AUTH_PARTIALLY_SUCCESSFUL
+        return AUTH_SUCCESSFUL
 
 
 class _Files(paramiko.SFTPServerInterface):
@@ -145,34 +194,73 @@ class _Files(paramiko.SFTPServerInterface):
         self._transport = transport
 
     def list_folder(self, path: str) -> list[SFTPAttributes] | int:
-        return self.attempt("list", path, _entries)
+        def entries(folder: Path) -> list[SFTPAttributes]:
+            self._server.deny_if(Quirk.UNLISTED_OUTBOX, folder.name == "in")
+            found = [self._shown(entry) for entry in _entries(folder)]
+            if not found and Quirk.EMPTY_IS_MISSING in self._server.quirks:
+                raise FileNotFoundError(errno.ENOENT, "empty")
+            return found
+
+        return self.attempt("list", path, entries)
 
     def stat(self, path: str) -> SFTPAttributes | int:
-        return self.attempt("stat", path, lambda local: SFTPAttributes.from_stat(local.stat()))
+        return self.attempt("stat", path, lambda local: self.attributes(local.stat()))
 
     def lstat(self, path: str) -> SFTPAttributes | int:
-        return self.attempt("stat", path, lambda local: SFTPAttributes.from_stat(local.lstat()))
+        return self.attempt("stat", path, lambda local: self.attributes(local.lstat()))
+
+    def attributes(self, status: os.stat_result) -> SFTPAttributes | int:
+        return (
+            SFTP_OP_UNSUPPORTED
+            if Quirk.NO_STAT in self._server.quirks
+            else self._shown(SFTPAttributes.from_stat(status))
+        )
+
+    def _shown(self, shown: SFTPAttributes) -> SFTPAttributes:
+        if Quirk.SIZE_ZERO in self._server.quirks:
+            shown.st_size = 0
+        return shown
 
     def open(self, path: str, flags: int, attr: SFTPAttributes) -> paramiko.SFTPHandle | int:
-        return self.attempt("open", path, lambda local: _OpenFile(self, path, os.open(local, flags, 0o600)))
+        def open_file(local: Path) -> _OpenFile:
+            writing = bool(flags & (os.O_WRONLY | os.O_RDWR))
+            self._server.deny_if(Quirk.NO_DOT_NAMES, local.name.startswith("."))
+            if not writing and Quirk.GIVES_ONCE in self._server.quirks:
+                version = (local, local.stat().st_mtime_ns)
+                self._server.deny_if(Quirk.GIVES_ONCE, version in self._server.given)
+                self._server.given.add(version)
+            taken = writing and Quirk.TAKES_ON_CLOSE in self._server.quirks
+            take = partial(self._server.take, local) if taken else None
+            return _OpenFile(self, path, os.open(local, flags, 0o600), take)
+
+        return self.attempt("open", path, open_file)
 
     def remove(self, path: str) -> int:
-        return self.attempt("remove", path, Path.unlink) or SFTP_OK
+        return self.attempt("remove", path, self._delete) or SFTP_OK
 
     def rename(self, oldpath: str, newpath: str) -> int:
         def rename_unless_taken(new: Path) -> None:
             with self._renaming:
                 if os.path.lexists(new):
                     raise FileExistsError
-                self._local(oldpath).rename(new)
+                self._move(self._local(oldpath), new)
 
         return self.attempt("rename", newpath, rename_unless_taken) or SFTP_OK
 
     def posix_rename(self, oldpath: str, newpath: str) -> int:
-        def rename_over(new: Path) -> None:
-            self._local(oldpath).replace(new)
+        return self.attempt("rename", newpath, lambda new: self._move(self._local(oldpath), new)) or SFTP_OK
 
-        return self.attempt("rename", newpath, rename_over) or SFTP_OK
+    def _move(self, old: Path, new: Path) -> None:
+        self._server.deny_if(Quirk.NO_RENAME)
+        if Quirk.RENAMES_BY_COPYING in self._server.quirks:
+            shutil.copyfile(old, new)
+            self._delete(old)
+        else:
+            old.replace(new)
+
+    def _delete(self, path: Path) -> None:
+        self._server.deny_if(Quirk.NO_DELETE)
+        path.unlink()
 
     def attempt(self, step: Step, path: str, action: Callable[[Path], T]) -> T | int:
         """Run the action between the hooks. Returns its result, or the SFTP code of its failure."""
@@ -195,8 +283,9 @@ class _Files(paramiko.SFTPServerInterface):
 
 
 class _OpenFile(paramiko.SFTPHandle):
-    def __init__(self, files: _Files, path: str, descriptor: int) -> None:
+    def __init__(self, files: _Files, path: str, descriptor: int, take: Callable[[], None] | None) -> None:
         super().__init__()
+        self._take = take
         self._files = files
         self._path = path
         self._descriptor = descriptor
@@ -211,11 +300,14 @@ class _OpenFile(paramiko.SFTPHandle):
 
         return self._files.attempt("write", self._path, write_all) or SFTP_OK
 
-    def stat(self) -> SFTPAttributes:
-        return SFTPAttributes.from_stat(os.fstat(self._descriptor))
+    def stat(self) -> SFTPAttributes | int:
+        return SFTP_OP_UNSUPPORTED if self._take else self._files.attributes(os.fstat(self._descriptor))
 
     def close(self) -> None:
+        """paramiko also calls it when the line is lost."""
         os.close(self._descriptor)
+        if self._take:
+            self._take()
 
 
 def _entries(folder: Path) -> list[SFTPAttributes]:
