@@ -63,6 +63,7 @@ GROUPS = {
         Entry("alerts", "alerts", "Send a test alert."),
         Entry("simulate", "simulate", "Play the bank, for a rehearsal."),
         Entry("backup", "setup", "Copy the ledger."),
+        Entry("users", "users", "People, their roles and their passwords."),
         Entry("keys", "keys", "Keys for the REST API."),
     ],
     "Servers": [
