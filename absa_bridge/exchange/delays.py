@@ -112,8 +112,7 @@ def _cause(bridge: Bridge, conn: Connection, now: datetime, group: Waiting) -> s
     """What stops these payments. Every cause that warns before a cut-off is listed here."""
     name = group.profile
     profile = bridge.settings.profiles.get(name)
-    service = profile and next((one for kind, one in profile.services.items() if kind == group.kind), None)
-    if profile is None or service is None:
+    if profile is None or group.kind not in profile.services:
         return f"The settings have no {group.kind} service for profile {name}."
     if group.where == "held":
         return "Payments are held until a person releases them."
@@ -128,7 +127,7 @@ def _cause(bridge: Bridge, conn: Connection, now: datetime, group: Waiting) -> s
     flight = in_flight(conn, name)
     if flight and flight.state == TransmissionState.SENT and now - (flight.sent_at or now) >= GRACE:
         return f"Nothing can go until the bank answers transmission {flight.number}."
-    if not read_counter(conn, name, service.user_code).chain(now.date()).room:
+    if not read_counter(conn, name, profile.services[group.kind].user_code).chain(now.date()).room:
         return "Today's sequence numbers are used up."
     return forgotten(bridge, conn) or clock_is_behind(conn, name, profile, now.date())
 

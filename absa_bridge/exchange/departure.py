@@ -1,12 +1,11 @@
 """When a request will leave for the bank, and the date that it will carry."""
 
 from datetime import date, datetime, time, timedelta
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 from absa_bridge.bridge import Bridge
 from absa_bridge.clock import ZONE
 from absa_bridge.exchange.sequencer import action_date
-from absa_bridge.formats.common import Kind
 
 DAY = timedelta(days=1)
 
@@ -42,12 +41,12 @@ def departure(
         while asked > moment.date() and action_date(kind, asked - DAY, bridge.calendar) >= asked:
             asked -= DAY
         moment = max(moment, _midnight(asked))
-    hours = bridge.hours(profile, cast(Kind, kind))
+    hours = bridge.hours(profile, kind)
     leaves_at = moment if hours.is_open(moment) else hours.next_opening(moment)
     if leaves_at is None:
         return None
     day = leaves_at.date()
-    span = settings.services[cast(Kind, kind)].hours[bridge.calendar.day_type(day)]
+    span = settings.services[kind].hours[bridge.calendar.day_type(day)]
     return Departure(leaves_at, action_date(kind, day, bridge.calendar), _midnight(day) + span.closes)
 
 

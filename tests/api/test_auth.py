@@ -103,12 +103,14 @@ def test_metrics_need_no_key_and_name_no_one(office):
     with serving(office) as api:
         text = api.server.client(None).get("/metrics").text
 
-    found = {name: float(value) for name, value in re.findall(r"^absa_bridge_(\S+) (\S+)$", text, re.M)}
+    found = {name: float(value) for name, value in re.findall(r"^absa_bridge_(.+) (\S+)$", text, re.M)}
     assert found['payments{status="submitted"}'] == found['payments{status="held"}'] == 1
     assert found['in_flight_age_seconds{profile="main"}'] == 3660
     assert found["attention_items"] == 2
     assert found['attention_items_by_kind{kind="reply_overdue"}'] == 1
     assert found["last_run_timestamp_seconds"] == ran.timestamp()
+    assert found['job_last_success_timestamp_seconds{name="exchange main"}'] == ran.timestamp()
+    assert found["critical_attention_items"] == 1
     assert not re.search("Naidoo|P1|0001", text)
 
 

@@ -17,7 +17,7 @@ def test_demo_agrees_with_the_bank_and_leaves_a_folder_to_explore(sqlite_office)
     sqlite_office.at("2027-02-05 08:00")
     state = json.loads(sqlite_office("--config", folder / "absa-bridge.yaml", "status", "--json").stdout)
     assert (state["payments"]["settled"], state["payments"]["rejected"]) == (12, 1)
-    assert [item["kind"] for item in state["attention"]] == ["duplicate_on_statement"]
+    assert [item["kind"] for item in state["attention"]] == ["redirected", "duplicate_on_statement"]
     sqlite_office("--config", folder / "absa-bridge.yaml", "run", exit=3)
 
 
@@ -36,5 +36,6 @@ def test_simulator_answers_over_the_sftp_that_it_prints(sqlite_office):
     bank.send_signal(signal.SIGTERM)
     assert bank.wait() == 0
     office("simulate", "--dir", office.folder / "bank", "--end-day", exit=0)
-    office("apply", *office.inbox.iterdir(), exit=0)
+    office("apply", *office.inbox.iterdir(), exit=3)
+    assert office.attention_kinds() == ["owed"]
     assert office.statuses()["P1"] == "settled"

@@ -67,6 +67,19 @@ def test_every_kind_of_unfinished_work_ends_and_nothing_is_paid_twice(day):
     office("audit", "verify", "--head", kept["head"], exit=0)
 
 
+def test_upgrade_totals_the_payments_and_old_rejections_raise_nothing(day):
+    office = day[0]
+    totals = office.json("status")["amounts_cents"]
+    listed = office.json("list")
+    assert totals == {
+        name: sum(one["amount_cents"] for one in listed if one["status"] == name) for name in totals
+    }
+    assert "owed" not in office.attention_kinds()
+    office.wait(days=1)
+    late = sum(item["amount_cents"] for item in office.attention() if item["kind"] == "unsent")
+    assert late == totals["pending"] + totals["held"] > 0
+
+
 def test_items_that_the_release_stored_show_and_close(day):
     office, scheme, _desk, kept = day
     shown = {item["id"]: item for item in office.attention()}
