@@ -59,6 +59,7 @@ GROUPS = {
     "Set-up": [
         Entry("demo", "demo.command", "The whole story, against a simulated bank."),
         Entry("init", "setup", "Write annotated settings."),
+        Entry("layouts", "layouts", "Read another system's export as it is."),
         Entry("doctor", "setup", "Check the settings, ledger and link to the bank."),
         Entry("alerts", "alerts", "Send a test alert."),
         Entry("simulate", "simulate", "Play the bank, for a rehearsal."),
