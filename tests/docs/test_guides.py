@@ -65,6 +65,9 @@ def test_rehearsal_in_a_shell(tmp_path):
     subprocess.run(["sh", "-ec", init], cwd=tmp_path, env=variables, check=True)
     settings = tmp_path / "absa-bridge.yaml"
     settings.write_text(settings.read_text().replace("# rehearsal: true", "rehearsal: true"))
+    # P2 is still owed, so the later runs exit with 3.
+    allowing = 'set -e; run_it() { command absa-bridge "$@" || [ "$1 $?" = "run 3" ]; }\n'
+    day = allowing + day.replace("\nabsa-bridge ", "\nrun_it ")
     printed = subprocess.check_output(["sh", "-ec", day], cwd=tmp_path, env=variables, text=True)
     assert [line.split()[2] for line in printed.splitlines() if line.startswith(("P1 ", "P2 "))] == [
         "settled",

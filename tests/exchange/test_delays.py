@@ -98,6 +98,16 @@ def test_guards_hold_is_critical_near_the_cut_off_and_an_operators_is_not(sqlite
     assert set(run_at(office, "16:30")) == {"held"}
 
 
+def test_missing_approval_is_critical_near_the_cut_off(sqlite_office):
+    office = sqlite_office
+    office.settings["approvals"] = [{"above": 0, "approvers": 1}]
+    office.queue(*WAGES)
+    assert "cut_off_near" not in run_at(office, "14:59")
+    near = run_at(office, "15:00")["cut_off_near"]
+    assert (near["count"], near["severity"]) == (3, "critical")
+    assert "approval" in near["text"]
+
+
 def test_missing_reply_near_the_cut_off_names_those_behind_it(sqlite_office):
     office = sqlite_office
     office.queue(payment("first"))
