@@ -54,17 +54,8 @@ class Unpaid(NamedTuple):
 
 
 class _Found(NamedTuple):
-    date: dt.date
-    id: str | None
-    request: str | None
-    profile: str
-    kind: str
-    payee: str | None
-    account_name: str | None
-    branch_code: str
-    account_number: str
-    reference: str
-    amount_cents: int
+    """The columns that follow those which an `Unpaid` takes as they are."""
+
     code: str
     qualifier: str
     returned_from: int | None
@@ -79,6 +70,7 @@ class _Found(NamedTuple):
     stopped: bool
 
 
+_PLAIN = Unpaid._fields.index("code")
 _ITS_PAYMENT = (payments.c.pk == returns.c.payment_pk) & (returns.c.outcome == ReturnOutcome.MATCHED)
 _UNPAIDS = (
     select(returns.c.date, payments.c.id, requests.c.name, returns.c.profile, returns.c.kind)
@@ -108,13 +100,12 @@ def unpaids(conn: Connection, wanted: UnpaidFilter, profiles: Profiles, skip: in
     if profiles is not None:
         statement = statement.where(returns.c.profile.in_(sorted(profiles)))
     with conn.execute(statement.offset(skip).execution_options(yield_per=BATCH)) as result:
-        while batch := [_Found(*row) for row in islice(result, BATCH)]:
-            attempts = _attempts(conn, sorted({row.payment_pk for row in batch if row.payment_pk}))
-            for row in batch:
-                reason = unpaid_meaning(row.code, row.qualifier)
+        while batch := [(row[:_PLAIN], _Found(*row[_PLAIN:])) for row in islice(result, BATCH)]:
+            attempts = _attempts(conn, sorted({row.payment_pk for _, row in batch if row.payment_pk}))
+            for plain, row in batch:
+                reason = row.code, unpaid_meaning(row.code, row.qualifier)
                 count = attempts.get(row.payment_pk or 0)
-                as_found = row[: _Found._fields.index("qualifier")]
-                yield Unpaid._make((*as_found, reason, count, row.status, *_done(row), bool(row.stopped)))
+                yield Unpaid._make((*plain, *reason, count, row.status, *_done(row), bool(row.stopped)))
 
 
 def _attempts(conn: Connection, keys: list[int]) -> Counter[int]:

@@ -1,5 +1,8 @@
 """A retry by reason and for a date, a request's new date, and a corrected amount."""
 
+import pytest
+
+from tests.approvals.helpers import EVERYTHING, approve
 from tests.support.office import payment
 
 WHY = ("--reason", "because")
@@ -136,3 +139,24 @@ def test_payment_that_was_written_off_is_retried_only_by_name(sqlite_office):
     assert office.statuses() == {"P1": "rejected"}
     office("retry", "P1", *WHY)
     assert office.statuses() == {"P1": "pending"}
+
+
+@pytest.mark.parametrize(
+    ("change", "total"),
+    [
+        (("reschedule", "--request", "wages", "--date", "2027-02-03"), "19.99"),
+        (("correct", "P1", "--amount", "25"), "25"),
+    ],
+)
+def test_change_needs_approval_again(sqlite_office, change, total):
+    office = sqlite_office
+    office.settings["approvals"] = EVERYTHING
+    office.queue(payment("P1", request="wages", date="2027-02-04"))
+    assert approve(office, 1, "19.99") == "approved"
+    office(*change, *WHY)
+    office.at("2027-02-04 09:00")
+    office.exchange()
+    assert office.paid() == []
+    assert approve(office, 1, total) == "approved"
+    office.exchange()
+    assert office.paid() == ["P1"]
