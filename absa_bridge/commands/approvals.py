@@ -78,6 +78,7 @@ def _approval(request: Mapping[str, Any]) -> str | None:
 def show(ctx: typer.Context, number: Number, as_json: common.AsJson = False) -> None:
     """What an approver needs: the totals, the largest payments and the source file."""
     from absa_bridge.operations import approvals
+    from absa_bridge.payments.comparison import comparison_lines
 
     request = approvals.show_request(*open_as(ctx), number)
     if as_json:
@@ -100,6 +101,8 @@ def show(ctx: typer.Context, number: Number, as_json: common.AsJson = False) -> 
     print_table(
         ["", ""], [row for row in facts.items() if row[1]], title=f"Request {number}: {request['name']}"
     )
+    if request["comparison"]:
+        say("\n".join(comparison_lines(request["comparison"])))
     names = ("id", "name", "account", "amount", "reference", "status")
     print_table(
         [name.capitalize() for name in names],

@@ -20,7 +20,7 @@ from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.ledger.transitions import Moved
 from absa_bridge.money import rand
 from absa_bridge.payments.all_or_none import NO_TOTALS, ControlTotals, all_or_none
-from absa_bridge.payments.comparison import Comparison, compare_with_last
+from absa_bridge.payments.comparison import Comparison, compare_with_last, comparison_lines
 from absa_bridge.payments.payees import warn_of_shared_accounts
 from absa_bridge.payments.queue import Queue, Queued
 from absa_bridge.readers.columns import LayoutUse
@@ -190,7 +190,7 @@ def describe(imported: Imported) -> list[str]:
     if imported.control_total is not None:
         lines.append(f"The file adds up to its total row, {rand(imported.control_total)}.")
     if imported.comparison:
-        lines += imported.comparison.lines()
+        lines += comparison_lines(imported.comparison.as_json())
     if queued.held:
         lines.append(f"A guard held {plural(queued.held, 'payment')}.")
     return lines

@@ -5,6 +5,7 @@ do not count.
 """
 
 import datetime as dt
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
@@ -15,9 +16,10 @@ from absa_bridge.ledger.columns import among, total
 from absa_bridge.ledger.rows import first_row, one_row
 from absa_bridge.ledger.tables import STRIDE, Request, payments, requests
 from absa_bridge.money import rand
-from absa_bridge.text import NAMED, plural
+from absa_bridge.text import plural
 
 LISTED = 100
+PRINTED = 20
 
 _LIVE = payments.c.pk.between(requests.c.pk * STRIDE, requests.c.pk * STRIDE + requests.c.size) & (
     payments.c.status != "cancelled"
@@ -64,24 +66,26 @@ class Comparison:
         date = self.previous_date.isoformat()
         return asdict(self) | {"previous_date": date, "change_cents": self.change_cents}
 
-    def lines(self) -> list[str]:
-        change = self.change_cents
-        trend = f"{'up' if change > 0 else 'down'} {rand(abs(change))}" if change else "no change"
-        lines = [
-            f"Compared with {self.previous_request} of {self.previous_date}:",
-            f"  Total: {rand(self.total_cents)} in {plural(self.count, 'payment')}, against "
-            f"{rand(self.previous_total_cents)} in {self.previous_count:,} ({trend}).",
-        ]
-        groups = {"Joined": self.joined, "Left": self.left, "Changed accounts": self.changed_accounts}
-        for title, changes in groups.items():
-            lines.append(f"  {title}: {changes.count:,}")
-            for one in changes.payees[: 2 * NAMED]:
-                moved = one.account and one.previous_account
-                what = f"was {one.previous_account}, now {one.account}" if moved else rand(one.amount_cents)
-                lines.append(f"    {one.payee} {one.account_name}, {what}")
-            if (more := changes.count - len(changes.payees[: 2 * NAMED])) > 0:
-                lines.append(f"    and {more:,} more")
-        return lines
+
+def comparison_lines(found: Mapping[str, Any]) -> list[str]:
+    """From a comparison's JSON."""
+    change = found["change_cents"]
+    trend = f"{'up' if change > 0 else 'down'} {rand(abs(change))}" if change else "no change"
+    lines = [
+        f"Compared with {found['previous_request']} of {found['previous_date']}:",
+        f"  Total: {rand(found['total_cents'])} in {plural(found['count'], 'payment')}, against "
+        f"{rand(found['previous_total_cents'])} in {found['previous_count']:,} ({trend}).",
+    ]
+    for name in ("joined", "left", "changed_accounts"):
+        count, printed = found[name]["count"], found[name]["payees"][:PRINTED]
+        lines.append(f"  {name.replace('_', ' ').capitalize()}: {count:,}")
+        for one in printed:
+            old, new = one["previous_account"], one["account"]
+            what = f"was {old}, now {new}" if old and new else rand(one["amount_cents"])
+            lines.append(f"    {one['payee']} {one['account_name']}, {what}")
+        if count > len(printed):
+            lines.append(f"    and {count - len(printed):,} more")
+    return lines
 
 
 def compare_with_last(conn: Connection, request_pk: int, listed: int = LISTED) -> Comparison | None:

@@ -119,3 +119,11 @@ def test_import_is_compared_with_the_last_of_its_layout(office):
         [("E2", "Standard Bank ****5678", None)],
         [("E1", "FNB ****6701", "Capitec ****7888")],
     ]
+
+
+def test_approver_sees_the_comparison(payroll):
+    payroll(*importing(payroll, "02", ANELE))
+    payroll(*importing(payroll, "03", BEN))
+    assert payroll.json("requests", "show", 1)["comparison"] is None
+    assert payroll.json("requests", "show", 2)["comparison"]["change_cents"] == 10000
+    assert "Left: 1\n    E1 Anele, R100.00" in payroll("requests", "show", 2).stdout
