@@ -37,6 +37,8 @@ def schedule_lines(schedule: Sequence[Scheduled]) -> list[str]:
         when = "Its service has no hours in which it could leave."
         if leaving:
             when = f"Leaves on {_day(leaving.day)}, dated {_day(leaving.action_date)}."
+        if request.needs_approval:
+            when = f"It waits for approval, as request {request.pk}. {when}"
         lines.append(
             f"  {request.name}: {plural(request.size, KIND_NOUNS[terms.kind])} ({rand(request.cents)}), "
             f"profile {terms.profile}, own account {terms.account}. {when}"

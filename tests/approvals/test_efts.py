@@ -2,7 +2,7 @@ import pytest
 
 from absa_bridge.operations import approvals
 from tests.approvals.helpers import EVERYTHING, approve, decline, person, sql, states
-from tests.support.office import payment
+from tests.support.office import Office, payment
 from tests.support.serving import serving
 
 WHY = ("--reason", "checked")
@@ -87,6 +87,24 @@ def test_a_retry_needs_approval_again_and_a_rollback_does_not(ruled):
     assert ruled.paid() == ["GOOD", "BAD"]
 
 
+def test_a_corrected_amount_is_judged_anew_and_a_new_date_needs_approval_again(ruled):
+    ruled.settings["approvals"] = [{"above": "100", "approvers": 1}]
+    ruled.queue(payment("P1", request="R"), payment("P2", request="R"))
+    ruled("correct", "P1", "--amount", "5000", *WHY)
+    assert approve(ruled, 1, "5000") == "approved"
+    ruled("reschedule", "--request", "R", "--date", "2027-02-04", *WHY)
+    ruled.wait(days=1)
+    ruled.exchange()
+    assert (ruled.paid(), approve(ruled, 1, "5019.99")) == ([], "approved")
+
+
+def test_what_waits_for_approval_is_warned_of_before_the_cut_off(ruled):
+    ruled.queue(payment("P1"))
+    ruled.at("2027-02-03T15:30")
+    ruled("run")
+    assert ruled.attention_kinds() == ["approval_waiting", "cut_off_near"]
+
+
 def test_a_lost_file_needs_approval_again_and_its_old_approval_cannot_be_put_back(ruled):
     ruled.queue(payment("P1"))
     approve(ruled, 1, "19.99")
@@ -147,8 +165,6 @@ def test_new_rules_apply_to_what_is_queued_already(sqlite_office):
 
 
 def test_an_adopted_payment_needs_approval_when_it_is_released(ruled, tmp_path):
-    from tests.support.office import Office
-
     (tmp_path / "other").mkdir()
     with Office(tmp_path / "other") as other:
         other.queue(payment("P1"))

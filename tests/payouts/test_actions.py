@@ -96,6 +96,7 @@ def test_outcomes_are_published_with_the_payouts_json(sqlite_desk):
     sqlite_desk.office("payouts", "not-paid", "A", "--reason", "asked")
     published = [(kind, data["publish"]) for kind, data in sqlite_desk.events() if "publish" in data]
     now = sqlite_desk.payouts()
+    assert [one.pop("approval") for one in now.values()] == [None, None]
     assert published == [
         ("payout.failed", now["A"] | {"recorded": None}),
         ("payout.sent", now["B"]),

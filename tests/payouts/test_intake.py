@@ -54,7 +54,8 @@ def test_an_import_is_listed_with_its_fields_and_masked_in_the_table(desk):
     assert "****3000" in table
     assert IBAN not in table
     assert desk.office.json("payouts", "list", "--status", "sent") == []
-    assert [data["payouts"][0] for kind, data in desk.events() if kind == "payout.created"] == [payout("A")]
+    created = [data["payouts"][0] for kind, data in desk.events() if kind == "payout.created"]
+    assert created == [payout("A", request_number=1)]
 
 
 def test_the_same_payout_again_is_skipped_and_gets_no_more_time(desk):

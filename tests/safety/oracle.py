@@ -65,6 +65,8 @@ class Judge:
         """Payments about which a person has told the client something untrue."""
         self.misled = False
         """A person's word may have put the client's numbers out of step."""
+        self.unapproved = set()
+        """Payments that approvers have still to see."""
         self.deliveries = 0
 
     def look(self, *, resent=False):
@@ -169,6 +171,8 @@ class Judge:
         assert len(set(offer.payments)) == len(offer.payments), f"offered twice in {offer.name}"
         again = set(offer.payments) & self.used_up() - self.excused
         assert not again, f"offered again after the bank paid them: {sorted(again)}"
+        unapproved = self.unapproved.intersection(offer.payments)
+        assert not unapproved, f"offered without approval: {sorted(unapproved)}"
         assert not self.unanswered, f"{offer.name} went while {self.unanswered} was in flight"
         seen = self.copies_of(offer.reference)
         assert self.misled or not seen, f"{offer.name} went a second time without an operator's word"

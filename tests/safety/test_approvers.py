@@ -15,7 +15,6 @@ def ruled(office):
 @pytest.mark.slow
 def test_no_unapproved_payment_reaches_the_bank_in_seeded_stories(ruled):
     seen = explore(ruled, examples=10, steps=25, seed_with=1, story=ApprovedPayments)
-    print(seen)
     assert all(seen[name] for name in ("payments paid", "approved", "run while some wait for approval"))
 
 

@@ -25,11 +25,14 @@ def _wait_until_all_is_due(story):
 def _check_that_nothing_waits_in_silence(story):
     items = story.world.attention()
     kinds, ids = {item["kind"] for item in items}, {item["id"] for item in items}
+    with_approvers = {item["subject"]["number"] for item in items if item["kind"] == "approval_waiting"}
     for id, row in story.world.payments().items():
         if row.status == "held":
             assert row.reason_source == "operator" or row.item in ids, f"{id} is held in silence"
         elif row.status in ("pending", "submitted"):
-            assert kinds & {"halt", "reply_overdue"}, f"{id} is {row.status} in silence"
+            assert kinds & {"halt", "reply_overdue"} or row.request_pk in with_approvers, (
+                f"{id} is {row.status} in silence"
+            )
 
 
 def _put_everything_right(story):

@@ -79,6 +79,10 @@ class Story(RuleBasedStateMachine):
                 self.imported_at[id] = self.office.now
                 rows.append(self.rows[id])
         assert self.world.queue(*rows).count == len(rows)
+        self.imported([row["id"] for row in rows])
+
+    def imported(self, ids):
+        """For a story in which new payments need more."""
 
     @precondition(lambda self: not self.times["import again"])
     @rule(which=index)

@@ -39,13 +39,13 @@ def tell_every_guess(world):
     return seen
 
 
-def explore(world, *, examples, steps, seed_with, shrink=False):
+def explore(world, *, examples, steps, seed_with, shrink=False, story=Payments):
     """Returns how often each thing of note came about."""
     start, seen = world.snapshot(), Counter()
 
     def machine():
         world.rewind(start)
-        return Payments(world, seen)
+        return story(world, seen)
 
     limits = settings(
         max_examples=examples,
