@@ -141,6 +141,11 @@ def import_file(
         with_payees = [(one.terms.profile, one.span) for one in queued.requests if one.has_payees]
         result.warnings += warn_of_shared_accounts(tx, with_payees)
         if use and queued.requests:
+            if use.values and not with_payees:
+                result.warnings.append(
+                    f"Layout {use.name} gives no payee, so no guard can catch a mistyped value "
+                    "or a changed account."
+                )
             result.comparison = compare_with_last(tx.conn, queued.requests[0].pk)
         figures = {"count": queued.count, "cents": queued.cents, "skipped": queued.skipped}
         text = f"Imported {plural(queued.count, 'payment')} ({rand(queued.cents)}) from {name}"

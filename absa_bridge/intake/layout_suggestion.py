@@ -66,6 +66,8 @@ class Suggestion(NamedTuple):
             note = "  # eft pays, and debit_order collects" if column == "kind" else ""
             lines.append(f"        {column}: {_quoted(template)}{note}")
         lines += [f'        # {column}: "{{...}}"  # needed: name its column' for column in self.missing]
+        if "payee" not in self.layout.columns:
+            lines.append('        # payee: "{...}"  # a code for the person, to catch a changed account')
         return "\n".join([*lines, f"# The file has: {', '.join(self.file_columns)}"])
 
 
@@ -94,7 +96,13 @@ def suggest(path: Path, options: ReadOptions, kind: Kind) -> Suggestion:
 
 
 def _texts(row: Sequence[Any]) -> list[str]:
-    return ["" if is_blank(cell) else printable(" ".join(trim(str(cell)).split())) for cell in row]
+    return [printable(" ".join(trim(_text(cell)).split())) for cell in row]
+
+
+def _text(cell: object) -> str:
+    if isinstance(cell, float):
+        return f"{cell:.2f}".removesuffix(".00")
+    return "" if is_blank(cell) else str(cell)
 
 
 def _by_name(header: Sequence[str]) -> dict[str, str]:

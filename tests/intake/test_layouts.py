@@ -1,3 +1,4 @@
+import openpyxl
 import pytest
 import yaml
 
@@ -127,3 +128,18 @@ def test_approver_sees_the_comparison(payroll):
     assert payroll.json("requests", "show", 1)["comparison"] is None
     assert payroll.json("requests", "show", 2)["comparison"]["change_cents"] == 10000
     assert "Left: 1\n    E1 Anele, R100.00" in payroll("requests", "show", 2).stdout
+
+
+def test_suggestion_knows_a_workbooks_numbers_by_their_shape(payroll):
+    book = openpyxl.Workbook()
+    book.active.append([4050000021, "N Dlamini", 632005, 7200.5, "W21"])
+    book.save(payroll.folder / "wages.xlsx")
+    printed = payroll("layouts", "suggest", payroll.folder / "wages.xlsx").stdout
+    columns = yaml.safe_load(printed)["import"]["layouts"]["wages"]["columns"]
+    assert [columns[name] for name in ("account_number", "branch_code", "amount")] == ["{1}", "{3}", "{4}"]
+
+
+def test_layout_without_a_payee_gets_a_warning(payroll):
+    assert "gives no payee" not in payroll(*importing(payroll, "02", ANELE)).stderr
+    del payroll.settings["import"]["layouts"]["payroll"]["columns"]["payee"]
+    assert "gives no payee" in payroll(*importing(payroll, "03", BEN)).stderr
