@@ -1,5 +1,7 @@
 """Approval of an envelope. An approver sees it once the mapper has said which accounts it pays."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from sqlalchemy import ColumnElement, Connection, select
@@ -83,6 +85,20 @@ def resolved_again(tx: Transaction, settings: Settings, before: Envelope) -> Non
         new = in_state(before.pk, [State.UNRESOLVED]) & (disbursements.c.batch > before.batches)
         spans = spans_of(sorted(tx.conn.scalars(select(disbursements.c.pk).where(new))))
         changed(tx, settings, subject_of(settings, tx.conn, before), spans, sum_where(tx.conn, new).cents)
+
+
+@contextmanager
+def settling_doubts(tx: Transaction, settings: Settings, envelope: Envelope) -> Iterator[None]:
+    """What is sent again on an operator's word that the bank did not pay it needs approval again."""
+    if not settings.approvals:
+        yield
+        return
+    unknown = select(disbursements.c.pk).where(in_state(envelope.pk, [State.UNKNOWN]))
+    spans = spans_of(sorted(tx.conn.scalars(unknown)))
+    yield
+    subject = subject_of(settings, tx.conn, envelope)
+    if (again := subject.unsent(tx.conn, spans)).payments:
+        changed(tx, settings, subject, again.spans, again.cents)
 
 
 def waiting_envelopes(bridge: Bridge, conn: Connection) -> list[Standing]:

@@ -177,7 +177,9 @@ def _leaves_on(bridge: Bridge, conn: Connection, subject: Subject) -> date | Non
             leaves = departure(bridge, request.profile, request.kind, request.date)
             return leaves and leaves.day
         went = select(func.max(transmissions.c.date)).select_from(transmissions.join(sets).join(contras))
-        return conn.scalar(went.where(contras.c.pk.in_(select(payments.c.contra_pk).where(subject.belongs))))
+        its = contras.c.pk.in_(select(payments.c.contra_pk).where(subject.belongs))
+        day: date | None = conn.scalar(went.where(its))
+        return day
     is_unsent = subject.unsent(conn, [subject.span]).payments
     if isinstance(subject, envelopes.EnvelopeRequest):
         envelope = subject.envelope

@@ -14,7 +14,7 @@ from sqlalchemy import Connection
 from absa_bridge.actors import Actor, Right
 from absa_bridge.bridge import Bridge
 from absa_bridge.envelopes import actions, cancellation, intake, queries
-from absa_bridge.envelopes.approval import resolved_again
+from absa_bridge.envelopes.approval import resolved_again, settling_doubts
 from absa_bridge.envelopes.bank_calls import find_abandoned
 from absa_bridge.envelopes.connectors.absa import requests_of
 from absa_bridge.envelopes.recovery import catch_up
@@ -161,7 +161,8 @@ def record_payment(
     bridge: Bridge, actor: Actor, id: str, which: actions.UnknownPayments, reason: str, *, paid: bool
 ) -> Done:
     def record(tx: Transaction, envelope: Envelope) -> str:
-        return actions.record_paid(tx, envelope, which, reason, paid=paid)
+        with settling_doubts(tx, bridge.settings, envelope):
+            return actions.record_paid(tx, envelope, which, reason, paid=paid)
 
     return _act(bridge, actor, Right.OPERATE, id, record)
 

@@ -102,7 +102,7 @@ class Approvals:
         number = payout.request_number
         if number not in self._known:
             subject = _subject_numbered(self.bridge, self.conn, number)
-            self._known[number] = subject and standing(self.bridge, self.conn, subject)
+            self._known[number] = standing(self.bridge, self.conn, subject) if subject else None
         found = self._known[number]
         if found is None:
             return None

@@ -1,5 +1,6 @@
 import pytest
 
+from absa_bridge.simulator.http_server import Reply
 from tests.approvals.helpers import EVERYTHING, approve, decline, states
 from tests.envelopes.helpers import scheme_of
 
@@ -39,6 +40,19 @@ def test_an_account_that_is_resolved_again_needs_approval_again(scheme):
     decline(office, 1)
     scheme.run_hourly()
     assert scheme.statuses("E1") == {"A": "disbursed", "B": "cancelled"}
+
+
+def test_what_an_operator_says_was_not_paid_needs_approval_again(scheme):
+    scheme.sponsor.pay.faults.append(Reply(502))
+    scheme.envelope("E1", "A", program="PENSION")
+    scheme.run_hourly()
+    approve(scheme.office, 1, "100")
+    scheme.run_hourly()
+    scheme.operate("outcome", "E1", "not-paid", exit=(0, 3))
+    scheme.run_hourly()
+    assert (scheme.sponsor_paid(), approve(scheme.office, 1, "100")) == ([], "approved")
+    scheme.run_hourly()
+    assert scheme.sponsor_paid() == ["A"]
 
 
 def test_declining_cancels_the_envelope(scheme):

@@ -1,7 +1,6 @@
 """What a submission, or a later change, means for a request's approval."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from absa_bridge.ledger.key_ranges import Span, overlap, united, without
 from absa_bridge.ledger.transaction import Transaction
@@ -24,7 +23,7 @@ def changed(
     tx: Transaction, settings: Settings, subject: Subject, spans: Sequence[Span], amount: int
 ) -> bool:
     """These payments would send money that no approver has seen. Returns whether they wait."""
-    approval = current(settings, tx.conn, tx.key, subject, resealed=True)
+    approval = current(settings, tx.conn, tx.key_file, subject, resealed=True)
     needed = needed_for(settings, approval)
     if 0 < needed <= len(approval.signed_by):
         complete(approval)
@@ -42,13 +41,13 @@ def changed(
 
 def withdraw(tx: Transaction, settings: Settings, subject: Subject, spans: Sequence[Span]) -> None:
     """These payments are being sealed anew by a job, so no earlier approval can be of them."""
-    approval = current(settings, tx.conn, tx.key, subject)
+    approval = current(settings, tx.conn, tx.key_file, subject)
     if any(overlap(united(approval.approved, approval.signed), spans)):
         changed(tx, settings, subject, spans, 0)
 
 
 def add_maker(tx: Transaction, settings: Settings, subject: Subject) -> None:
-    approval = current(settings, tx.conn, tx.key, subject)
+    approval = current(settings, tx.conn, tx.key_file, subject)
     if tx.actor.name not in approval.makers:
         approval.makers.append(tx.actor.name)
         record.write(tx, subject.number, approval)
@@ -56,9 +55,10 @@ def add_maker(tx: Transaction, settings: Settings, subject: Subject) -> None:
 
 def inherit(tx: Transaction, settings: Settings, subject: Subject, source: Subject) -> None:
     """For the EFTs of an envelope, which have passed the gate as its disbursements."""
-    approval = current(settings, tx.conn, tx.key, source)
-    own = {"seal": subject.seal(tx.conn), "signed": [], "signed_by": [], "declined_by": None}
-    record.write(tx, subject.number, replace(approval, event=None, approved=[subject.span], **own))  # type: ignore[arg-type]
+    approval = current(settings, tx.conn, tx.key_file, source)
+    approval.seal, approval.event, approval.approved = subject.seal(tx.conn), None, [subject.span]
+    approval.signed, approval.signed_by, approval.declined_by = [], [], None
+    record.write(tx, subject.number, approval)
 
 
 def complete(approval: Approval) -> None:

@@ -38,11 +38,13 @@ class PaymentRequest(Subject):
         return payments.c.pk.between(max(span[0], self.span[0]), min(span[1], self.span[1]))
 
     def seal(self, conn: Connection) -> str | None:
-        return conn.scalar(select(seals.c.seal).filter_by(kind="request", id=str(self.number)))
+        seal: str | None = conn.scalar(select(seals.c.seal).filter_by(kind="request", id=str(self.number)))
+        return seal
 
     def submitted_by(self, conn: Connection) -> str | None:
         first = select(events.c.actor).filter_by(request_pk=self.number).order_by(events.c.pk + 0)
-        return conn.scalar(first.limit(1))
+        name: str | None = conn.scalar(first.limit(1))
+        return name
 
     def shown(self, row: Json) -> Json:
         account = f"{row['branch_code']} {row['account_number']}"

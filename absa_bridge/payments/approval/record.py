@@ -13,7 +13,7 @@ from sqlalchemy import Connection, bindparam, delete, insert, select
 
 from absa_bridge.ledger.key_ranges import Span
 from absa_bridge.ledger.rows import first_row
-from absa_bridge.ledger.seal_key import Key
+from absa_bridge.ledger.seal_key import KeyFile
 from absa_bridge.ledger.tables import events
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.payments.tables import ApprovalRow, approvals
@@ -56,14 +56,10 @@ class Approval:
     declined_by: str | None = None
 
 
-def exists(conn: Connection, number: int) -> bool:
-    return conn.execute(_READ, {"key": number}).first() is not None
-
-
-def read(conn: Connection, key: Key, number: int) -> Approval | None:
+def read(conn: Connection, key_file: KeyFile, number: int) -> Approval | None:
     """None unless it is as this program wrote it."""
     row = first_row(conn, ApprovalRow, _READ, {"key": number})
-    if row is None or not key.matches(row.digest, "approval", number, row.content):
+    if row is None or not key_file.read(conn).matches(row.digest, "approval", number, row.content):
         return None
     found = Approval(**json.loads(row.content))
     found.approved = [(first, last) for first, last in found.approved]

@@ -7,7 +7,7 @@ from sqlalchemy import Connection
 
 from absa_bridge.bridge import Bridge
 from absa_bridge.ledger.key_ranges import Span, united, without
-from absa_bridge.ledger.seal_key import Key
+from absa_bridge.ledger.seal_key import KeyFile
 from absa_bridge.payments.approval import record
 from absa_bridge.payments.approval.record import Approval
 from absa_bridge.payments.approval.rules import Scope, approvers_needed
@@ -37,7 +37,7 @@ def standing(bridge: Bridge, conn: Connection, subject: Subject) -> Standing:
     settings = bridge.settings
     if not settings.approvals:
         return Standing(subject, _history(bridge, conn, subject), 0, Part())
-    approval = current(settings, conn, bridge.ledger.key_file.read(conn), subject)
+    approval = current(settings, conn, bridge.ledger.key_file, subject)
     waiting = subject.unsent(conn, _unapproved(settings, subject, approval))
     return Standing(subject, approval, needed_for(settings, approval), waiting)
 
@@ -46,7 +46,7 @@ def unapproved(bridge: Bridge, conn: Connection, subject: Subject) -> Sequence[S
     """The keys that may not leave, whatever their status. This is what the gate asks."""
     if not bridge.settings.approvals:
         return ()
-    approval = current(bridge.settings, conn, bridge.ledger.key_file.read(conn), subject)
+    approval = current(bridge.settings, conn, bridge.ledger.key_file, subject)
     return _unapproved(bridge.settings, subject, approval)
 
 
@@ -55,10 +55,10 @@ def needed_for(settings: Settings, approval: Approval) -> int:
 
 
 def current(
-    settings: Settings, conn: Connection, key: Key, subject: Subject, *, resealed: bool = False
+    settings: Settings, conn: Connection, key_file: KeyFile, subject: Subject, *, resealed: bool = False
 ) -> Approval:
     """Its record or, if it has no sound one, a new one in which nothing is approved."""
-    stored, seal = record.read(conn, key, subject.number), subject.seal(conn)
+    stored, seal = record.read(conn, key_file, subject.number), subject.seal(conn)
     event, kind = record.last_judged(conn, subject.number)
     if stored and stored.event == event and (resealed or stored.seal == seal):
         stored.seal = seal
@@ -83,7 +83,5 @@ def _unapproved(settings: Settings, subject: Subject, approval: Approval) -> lis
 
 def _history(bridge: Bridge, conn: Connection, subject: Subject) -> Approval:
     """Without rules nothing waits, but what was approved under earlier ones still shows it."""
-    stored = record.exists(conn, subject.number) and record.read(
-        conn, bridge.ledger.key_file.read(conn), subject.number
-    )
+    stored = record.read(conn, bridge.ledger.key_file, subject.number)
     return stored or Approval(str(subject.scope), None, None)

@@ -91,7 +91,8 @@ class Subject:
         return True
 
     def submitted_by(self, conn: Connection) -> str | None:
-        return conn.scalar(select(other_requests.c.submitted_by).filter_by(number=self.number))
+        name: str | None = conn.scalar(select(other_requests.c.submitted_by).filter_by(number=self.number))
+        return name
 
     def shown(self, row: Json) -> Json:
         """A row of its table, for an approver: `id`, `name`, `account`, `reference` and `status`."""
