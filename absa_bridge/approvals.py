@@ -49,9 +49,10 @@ def _item(found: Standing, today: date) -> Item:
     subject, approval, needed, waiting = found
     more = max(needed - len(approval.signed_by), 1)
     signed = f" {' and '.join(approval.signed_by)} approved." if approval.signed_by else ""
+    noun = "more approver" if signed else "approver"
     text = (
         f"Request {subject.number} ({subject.name}) has {plural(waiting.payments, 'payment')} "
-        f"({subject.amount(waiting.cents)}) that cannot leave without {plural(more, 'approver')}.{signed}"
+        f"({subject.amount(waiting.cents)}) that cannot leave without {plural(more, noun)}.{signed}"
     )
     return Item(
         item_id(KIND, subject.number, approval.event, approval.signed_by, today),

@@ -89,6 +89,8 @@ def test_every_command_and_option_in_a_block_exists():
         line for page in PAGES for block in blocks(str(page), "sh", "console") for line, _ in steps(block)
     ]
     for words in (shlex.split(line, comments=True) for line in lines if line.startswith("absa-bridge ")):
+        if words[1] == "--user":
+            del words[1:3]
         command = max((path for path in options if tuple(words[: len(path)]) == path), key=len)
         assert len(command) > 1 or words[1].startswith("--"), words
         assert {word for word in words if word.startswith("--")} <= options[command], words
