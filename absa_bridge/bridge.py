@@ -8,6 +8,7 @@ from absa_bridge.ledger.archive import Archive
 from absa_bridge.ledger.database import Ledger
 from absa_bridge.ledger.profiles import register
 from absa_bridge.ledger.seal_key import KeyFile
+from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.settings.model import Settings
 from calendars import Calendar, OpeningHours
 
@@ -24,6 +25,12 @@ class Bridge:
         self.archive = Archive(settings.archive)
         self.ledger = Ledger(settings.database, self.clock, KeyFile(self.archive, settings.seal_key_file))
         register(self.ledger, settings.profiles)
+        self.ledger.with_first_write = self._record_settings
+
+    def _record_settings(self, tx: Transaction) -> None:
+        from absa_bridge.ledger.settings_history import record_settings
+
+        record_settings(tx, self.settings)
 
     def hours(self, profile: str, kind: Kind) -> OpeningHours:
         return OpeningHours(self.calendar, self.settings.profiles[profile].services[kind].hours)

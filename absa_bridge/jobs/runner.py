@@ -26,16 +26,18 @@ def run_pass(bridge: Bridge, actor: Actor, profile: str | None = None) -> PassRe
     profiles = visible_profiles(bridge, actor, profile)
     with bridge.ledger.read() as conn:
         start = last_event(conn)
-    worked = run_once(bridge, profiles)
+    worked = run_once(bridge, profiles, shared_jobs=actor.sees(None))
     with bridge.ledger.read() as conn:
         return PassResult(worked, [item for item in opened_since(conn, start) if actor.sees(item.profile)])
 
 
-def run_once(bridge: Bridge, profiles: list[str]) -> bool:
-    """A job that fails stops no other. Returns whether all went well."""
+def run_once(bridge: Bridge, profiles: list[str], *, shared_jobs: bool = True) -> bool:
+    """A job that fails stops no other. Returns whether all went well. Shared jobs belong to no profile."""
     results = []
     reached: dict[str, Job] = {}
     for job in jobs_for(Runner.CRON, bridge, profiles):
+        if not (job.profile or shared_jobs):
+            continue
         results.append(attempt(bridge, job) or job.only_tells)
         if job.profile and results[-1]:
             reached[job.profile] = job

@@ -36,6 +36,7 @@ class Watcher:
             if job.profile
             else _Worker(bridge, job)
             for job in jobs_for(Runner.WATCH, bridge, visible_profiles(bridge, actor, profile))
+            if actor.sees(job.profile)
         ]
 
     def run_until_signalled(self) -> None:

@@ -168,10 +168,12 @@ _PAYOUTS = {
     ),
 }
 
+_SETTINGS = {"settings_loosened": _warning("A guard or an approval rule was loosened", RESOLVE)}
+
 _MESSAGING = {
     "dead_letter": _warning("Requests from Kafka were refused", RESOLVE),
     "requests_expired": _critical("Kafka deleted requests before they were read", RESOLVE),
     "receiver_failing": _warning("A receiver is not taking our events", RESOLVE),
 }
 
-KINDS = _PAYMENTS | _BANK | EXCEPTIONS | _ENVELOPES | _PAYOUTS | _MESSAGING
+KINDS = _PAYMENTS | _BANK | EXCEPTIONS | _ENVELOPES | _PAYOUTS | _SETTINGS | _MESSAGING

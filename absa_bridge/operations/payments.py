@@ -12,6 +12,7 @@ from absa_bridge.bridge import Bridge
 from absa_bridge.errors import InvalidInput
 from absa_bridge.ledger import payment_queries
 from absa_bridge.ledger.payment_queries import Filter, Json, as_json, find_payment
+from absa_bridge.ledger.source_files import source_of_payment
 
 # The others import the actions when they are called, so that `show` starts quickly.
 if TYPE_CHECKING:
@@ -48,11 +49,12 @@ def page_of_payments(bridge: Bridge, actor: Actor, wanted: Filter, *, after: int
 
 
 def show_payment(bridge: Bridge, actor: Actor, id: str) -> Json:
-    """With its history."""
+    """With the file that it was imported from, and its history."""
     actor.require(Right.READ)
     with bridge.ledger.read() as conn:
         payment = find_payment(conn, id, actor.profiles)
-        return as_json(payment) | {"history": payment_queries.history(conn, payment)}
+        source = source_of_payment(conn, payment.request_pk, payment.pk)
+        return as_json(payment) | {"source": source, "history": payment_queries.history(conn, payment)}
 
 
 def change_payments(

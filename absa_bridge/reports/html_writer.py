@@ -25,6 +25,7 @@ _COLUMNS = {
     "rollbacks": "date generation amount_cents note since reply_file",
     "statements": "date own_account number opening_cents closing_cents file",
     "attention": "kind text next_step",
+    "requests": "number request kind submitted_by approved_by source_name",
     "actions": "at actor text reason",
     "sets": "date kind transmission generation payments amount_cents state match file reply_file "
     "statement_file",

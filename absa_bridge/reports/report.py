@@ -9,7 +9,7 @@ from absa_bridge.ledger.attention import Item
 from absa_bridge.ledger.columns import total
 from absa_bridge.ledger.tables import meta, tallies
 from absa_bridge.money import rand
-from absa_bridge.reports import balances, lists, totals
+from absa_bridge.reports import balances, lists, people, totals
 from absa_bridge.reports.number_gaps import numbering
 from absa_bridge.reports.owed import still_owed
 from absa_bridge.reports.period import Period, Row
@@ -40,6 +40,8 @@ class Report:
             lists.redirects(period),
             lists.rollbacks(period),
             lists.actions(period),
+            people.submitted_requests(period),
+            people.corrections(period),
             *numbering(period),
             lists.user_sets(period),
             lists.our_lines(period),

@@ -59,6 +59,7 @@ def load_settings(path: Path) -> Settings:
             fault for fault in error.errors() if fault not in unknown and fault["input"] is not None
         ]
         raise InvalidInput("\n".join(map(document.describe, faults or error.errors()))) from None
+    settings.written.update(given)
     _warn_of_empty_guards(document, values.get("guards") or {})
     return settings
 

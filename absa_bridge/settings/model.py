@@ -5,7 +5,7 @@ from datetime import date
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
+from pydantic import BeforeValidator, Field, PrivateAttr, ValidationInfo, field_validator, model_validator
 
 from absa_bridge.clock import parse_date
 from absa_bridge.errors import InvalidInput
@@ -134,6 +134,13 @@ class Settings(Section):
     """Benefit envelopes."""
     payouts: Payouts | None = None
     """Payouts to IBANs, through a bank's REST API."""
+
+    _written: dict[str, object] = PrivateAttr(default_factory=dict)
+
+    @property
+    def written(self) -> dict[str, object]:
+        """As the file has them, without defaults. The loader fills it."""
+        return self._written
 
     @field_validator("database")
     @classmethod
