@@ -23,6 +23,20 @@ class FileState(StrEnum):
     FAULTY = "faulty"
 
 
+class FetchState(StrEnum):
+    """Of a file that an inbox still lists."""
+
+    ARCHIVED = "archived"
+    UNDELETABLE = "undeletable"
+    """Archived, and the server refused to remove it."""
+    OTHER_PROFILE = "other_profile"
+    """Archived for another profile that shares the inbox, and left for that one to remove."""
+    PACKED = "packed"
+    """Archived, but we cannot look inside it to tell whether it is whole."""
+    UNFINISHED = "unfinished"
+    UNREADABLE = "unreadable"
+
+
 class TransmissionState(StrEnum):
     """In flight while `built`, `uploaded` or `sent`."""
 

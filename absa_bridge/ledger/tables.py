@@ -7,7 +7,7 @@ from sqlalchemy import Index, UniqueConstraint, false
 
 from absa_bridge.ledger.attention_kinds import Severity
 from absa_bridge.ledger.declarations import Big, column, partial_index, table
-from absa_bridge.ledger.statuses import FileState, SetState, TransmissionState
+from absa_bridge.ledger.statuses import FetchState, FileState, SetState, TransmissionState
 
 # A payment's key is its request's key times this, plus its place in the request. So a request is one
 # range of keys, key order is sending order, and a million payments change in a few statements.
@@ -207,6 +207,35 @@ class Arriving(NamedTuple):
 arriving = table("arriving", Arriving)
 
 
+class Fetched(NamedTuple):
+    """A file that an inbox still lists, and what came of downloading it."""
+
+    profile: Annotated[str, column(primary_key=True, foreign_key="profiles.name")]
+    name: Annotated[str, column(primary_key=True)]
+    # The size and time that the listing shows. With another stamp it is another file.
+    stamp: str
+    state: FetchState
+    # As downloaded, since a listing may show 0.
+    size: Big
+    since: dt.datetime
+    # It was read again some minutes later, when its time could not be that of a newer file.
+    confirmed: bool
+    # Where the archive has what there was of an unfinished one.
+    copy: str | None
+
+
+fetched = table("fetched", Fetched)
+
+
+class RefusedLogin(NamedTuple):
+    # user@host:port, which profiles may share.
+    account: Annotated[str, column(primary_key=True)]
+    at: dt.datetime
+
+
+refused_logins = table("refused_logins", RefusedLogin)
+
+
 class Transmission(NamedTuple):
     pk: Annotated[Big, column(primary_key=True)]
     profile: Annotated[str, column(foreign_key="profiles.name")]
@@ -223,6 +252,9 @@ class Transmission(NamedTuple):
     ended_at: dt.datetime | None
     reply_pk: Annotated[Big | None, column(foreign_key="files.pk")]
     note: str | None
+    # Of the last upload. Both are set once its file exists at the bank, and a direct one has only the first.
+    final_name: str | None
+    temporary_name: str | None
 
 
 transmissions = table(

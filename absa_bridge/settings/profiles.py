@@ -6,6 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, model_validator
 
 from absa_bridge.formats.common import Kind, Mode
+from absa_bridge.settings.file_names import FILE_NAME, TEMPORARY_NAME, check_templates
 from absa_bridge.settings.pgp import Pgp
 from absa_bridge.settings.treasury import LedgerCode
 from absa_bridge.settings.types import AnyCase, Duration, LocalPath, Name, Section, matching
@@ -33,7 +34,23 @@ def _transport_kind(value: object) -> object:
     return value
 
 
-class FolderTransport(Section):
+class _Transport(Section):
+    delivery: Annotated[Literal["rename", "direct"], AnyCase] = "rename"
+    """`rename` uploads under `temporary_name` and then renames. `direct` writes the final name."""
+    remove_fetched: bool = True
+    """Whether we remove the bank's files from the inbox once they are in the archive."""
+    file_name: str = FILE_NAME
+    """An INPUT's name, from `{timestamp}`, `{date}`, `{number}`, `{client_code}`, `{reference}`."""
+    temporary_name: str = TEMPORARY_NAME
+    """Its name until the rename, from the same and `{name}`. It may be in a folder, like `../tmp/{name}`."""
+
+    @model_validator(mode="after")
+    def _has_usable_names(self) -> Self:
+        check_templates(self.file_name, self.temporary_name)
+        return self
+
+
+class FolderTransport(_Transport):
     kind: Literal["folder"]
     """Exchanges files through two local folders."""
     outbox: LocalPath
@@ -44,7 +61,7 @@ class FolderTransport(Section):
     """Signs and encrypts INPUT files, and applies only those of the bank's files that the bank signed."""
 
 
-class SftpTransport(Section):
+class SftpTransport(_Transport):
     kind: Literal["sftp"]
     """Exchanges files with the bank's SFTP server."""
     host: str
@@ -60,7 +77,7 @@ class SftpTransport(Section):
     passphrase_env: str | None = None
     """The variable that holds the key's passphrase, if it has one."""
     password_env: str | None = None
-    """The variable that holds a password, instead of `key_file`."""
+    """The variable that holds a password, instead of `key_file` or as well."""
     outbox: str
     """The server's folder that we write INPUT files to. It must exist."""
     inbox: str
