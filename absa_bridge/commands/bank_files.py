@@ -8,7 +8,7 @@ import typer
 from absa_bridge.actors import shell_user
 from absa_bridge.commands import common
 from absa_bridge.commands.common import complain, open_as, print_json, print_table, progress, say
-from absa_bridge.errors import BridgeError, describe
+from absa_bridge.errors import BridgeError, Forbidden, describe
 from absa_bridge.ledger.statuses import FileState
 from absa_bridge.text import plural
 
@@ -70,6 +70,8 @@ def apply(
         try:
             with progress("Applying", measured=False):
                 results.append(_report(str(path), apply_path(bridge, actor, path, chosen)))
+        except Forbidden:
+            raise
         except (BridgeError, OSError) as error:
             complain(describe(error))
             results.append(False)

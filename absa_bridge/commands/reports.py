@@ -73,6 +73,9 @@ def verify(
         more = " or more" if len(result.problems) >= MAX_PROBLEMS else ""
         complain("\n".join([*result.problems, f"{plural(len(result.problems), 'problem')}{more}."]))
         raise typer.Exit(1)
+    if not result.checked:
+        say(f"The check passed.\nThe head of the audit trail is {result.head}.")
+        return
     events, files, payments = (plural(count, noun) for noun, count in result.checked.items())
     say(f"{events}, {files} and {payments} agree.\nThe head of the audit trail is {result.head}.")
 
