@@ -5,6 +5,8 @@ from sqlalchemy import update
 
 from absa_bridge.access.api_keys import Keyring, hash_of
 from absa_bridge.access.tables import api_keys
+from absa_bridge.ledger import schema
+from absa_bridge.ledger.backends import open_database
 from tests.access.editing import edit
 
 
@@ -39,3 +41,16 @@ def test_a_revoked_key_cannot_be_brought_back(sqlite_office):
     sqlite_office("keys", "revoke", "erp")
     edit(sqlite_office, update(api_keys).values(revoked_at=None))
     assert find(sqlite_office, secret) is None
+
+
+@pytest.mark.unmigrated
+def test_a_key_of_the_release_works_after_the_upgrade(sqlite_office):
+    old = open_database(f"sqlite:///{sqlite_office.folder}/ledger.db")
+    with old.engine.connect() as conn:
+        old.begin_write(conn)
+        schema.upgrade(conn, "0005")
+        row = (hash_of("abk_old"), "erp", "submit", "2027-01-04 08:00:00.000000")
+        conn.exec_driver_sql("INSERT INTO api_keys VALUES (?, ?, ?, ?, NULL)", row)
+        conn.commit()
+    old.engine.dispose()
+    assert find(sqlite_office, "abk_old") == ("erp", "submit", None)
