@@ -64,7 +64,7 @@ def all_or_none(
     file itself, which is archived with the requests that it made. `numbers` gives those of them that are
     envelopes or payouts.
     """
-    version = source and version_of(source)
+    version = version_of(source) if source else None
     with bridge.archive.scratch() as scratch, scratch.open("r+b") as spool, ExitStack() as stack:
         count = 0
         for batch in batches:

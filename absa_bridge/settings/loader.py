@@ -48,6 +48,7 @@ def load_settings(path: Path) -> Settings:
         raise InvalidInput(f"{path} holds no settings. `absa-bridge init` writes an example.")
     context = {"folder": path.absolute().parent}
     given = _without_empty_keys(values)
+    assert isinstance(given, dict)
     try:
         if given != values:
             _refuse_unknown_keys(values, context)

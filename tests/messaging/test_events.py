@@ -19,7 +19,7 @@ def publish(bridge, *ids):
 
 
 def as_shown(office, id):
-    return {name: value for name, value in office.payment(id).items() if name != "history"}
+    return {name: value for name, value in office.payment(id).items() if name not in ("history", "source")}
 
 
 @pytest.mark.both_databases
