@@ -24,7 +24,7 @@ class Change(NamedTuple):
     """None, like `old`, if the file does not set it."""
 
     def __str__(self) -> str:
-        return f"{self.setting}: {self.old or 'not set'} to {self.new or 'not set'}"
+        return f"{self.setting} was {self.old or 'not set'}, and is {self.new or 'not set'}"
 
 
 def without_secrets(written: Written) -> dict[str, Any]:
