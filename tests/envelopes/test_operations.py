@@ -75,3 +75,14 @@ def test_a_checked_file_or_one_with_other_control_totals_stores_nothing(sqlite_s
     for _ in range(2):
         office(*add, "--expect-count", 2, "--expect-total", "200", exit=0)
     assert list(scheme.statuses("E1")) == ["D1", "D2"]
+
+
+def test_an_envelopes_item_belongs_to_the_profile_that_pays_it(sqlite_scheme):
+    office = sqlite_scheme.office
+    sqlite_scheme.create("G1", 2, "200")
+    sqlite_scheme.create("P1", 2, "200", program="PENSION")
+    office.wait(days=1)
+    office("run", exit=3)
+    own = office.add_user("thandi", "viewer", profiles=["main"])
+    assert len(office.attention()) == 2
+    assert [(item["profile"], item["subject"]) for item in own.attention()] == [("main", {"envelope": "G1"})]
