@@ -10,7 +10,7 @@ import uvicorn
 from fastapi import Depends, FastAPI
 
 from absa_bridge.access.api_keys import Keyring
-from absa_bridge.api import envelopes, monitoring, payments, payouts
+from absa_bridge.api import envelopes, monitoring, payments, payouts, verification
 from absa_bridge.api.auth import authenticate
 from absa_bridge.api.errors import FAILURES, answer_failures
 from absa_bridge.api.group_commit import GroupCommitter
@@ -34,7 +34,7 @@ def create_app(bridge: Bridge) -> FastAPI:
     app.state.keyring = Keyring(bridge)
     app.state.committer = GroupCommitter(bridge)
     answer_failures(app)
-    for routes in (payments, envelopes, payouts):
+    for routes in (payments, envelopes, payouts, verification):
         # Here as well as in each route, so that none can be left open by mistake.
         app.include_router(routes.router, dependencies=[Depends(authenticate)], responses=FAILURES)
     app.include_router(monitoring.router)

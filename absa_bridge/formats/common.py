@@ -2,16 +2,22 @@
 
 from collections.abc import Sequence
 from datetime import date
-from typing import Literal, NamedTuple
+from typing import Final, Literal, NamedTuple
 
 from absa_bridge.errors import InvalidInput
 
 Kind = Literal["eft", "debit_order"]
+ServiceName = Literal["eft", "debit_order", "verification"]
 Mode = Literal["live", "test"]
 FileType = Literal["input", "reply", "output", "statement"]
 
 LAST_NUMBER = 9999
 """The last transmission or generation number. After it comes 1."""
+
+VERIFICATION: Final = "verification"
+"""The service that moves no money. Its sets share transmission numbers with payments, and nothing else."""
+LAST_ENQUIRY_GENERATION = 9_999_999
+ENQUIRY_ACCOUNT_DIGITS = 18
 
 LAST_SEQUENCE = 999_999
 MAX_CONTRA_CENTS = 99_999_999_999

@@ -148,6 +148,8 @@ class Payment(NamedTuple):
     source_row: int | None
     # The date that its last retry asked for. It is never before its request's.
     not_before: dt.date | None
+    # Of the person or company that should hold the account.
+    id_number: str | None
 
 
 payments = table(
@@ -156,6 +158,7 @@ payments = table(
     Index("ix_payments_id", "id", unique=True),
     Index("ix_payments_fingerprint", "fingerprint", "pk"),
     partial_index("ix_payments_item", "item", "pk", where="item IS NOT NULL"),
+    partial_index("ix_payments_id_number", "pk", where="id_number IS NOT NULL"),
     partial_index("ix_payments_payee", "payee", "pk", where="payee IS NOT NULL"),
     partial_index("ix_payments_payee_account", "account_number", "payee", where="payee IS NOT NULL"),
 )

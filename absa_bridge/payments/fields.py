@@ -12,7 +12,7 @@ from typing import TypeVar
 from absa_bridge.errors import InvalidInput
 from absa_bridge.formats.charset import bank_text
 from absa_bridge.formats.codes import ACCOUNT_TYPES
-from absa_bridge.formats.common import Kind
+from absa_bridge.formats.common import ENQUIRY_ACCOUNT_DIGITS, Kind
 from absa_bridge.readers.amounts import cents, total_cents
 from absa_bridge.readers.cells import AS_TEXT, WORKBOOK_DIGITS, BadValue, exact_text, is_blank, text, trim
 from absa_bridge.readers.dates import day
@@ -45,6 +45,7 @@ _CONTROLS = re.compile(r"\r\n|[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
 # No line break or tab: those stand between two numbers.
 _DIGIT_GROUPS = re.compile(r"[0-9]+(?:[ \xa0\u2000-\u200a\u202f\-\u2010-\u2013]+[0-9]+)*")
+_COMPANY = re.compile("(18|19|20)[0-9]{10}")
 _KEPT_AS_TEXT = re.compile(r"""^(?:'(.*)|="(.*)")$""")
 _NEEDLESS_DECIMALS = re.compile(rf"^([0-9]{{1,{WORKBOOK_DIGITS}}})\.00?$")
 
@@ -96,6 +97,39 @@ def account_number(value: object) -> str:
     if len(digits) > ACCOUNT_DIGITS:
         raise BadValue(f"has {len(digits)} digits, and the bank takes {ACCOUNT_DIGITS}. Check the number.")
     return digits
+
+
+def verifiable_account(value: object) -> str:
+    digits = account_number(value)
+    if len(digits.lstrip("0")) > ENQUIRY_ACCOUNT_DIGITS:
+        raise BadValue(f"has more than the {ENQUIRY_ACCOUNT_DIGITS} digits that the bank can verify.")
+    return digits
+
+
+def id_number(value: object) -> str:
+    """A person's, or the number of a company, trust or passport. Without spaces, slashes and hyphens."""
+    wanted = "an ID number of 13 digits, or a registration number such as 2001/123456/07"
+    given = _NEEDLESS_DECIMALS.sub(r"\1", _KEPT_AS_TEXT.sub(r"\1\2", exact_text(value, wanted)))
+    found = re.sub(r"[\s/-]", "", given)
+    if not re.fullmatch("(?=.*[1-9])[0-9A-Za-z]{5,13}", found):
+        raise BadValue(f"is not an ID or registration number. Give {wanted}.")
+    if found.isdigit() and "/" not in given and not _COMPANY.fullmatch(found):
+        if len(found) != 13:
+            raise BadValue(f"has {len(found)} digits. A spreadsheet may have dropped zeros. Give {wanted}.")
+        # Luhn's check: every second digit is doubled, and the digits of all are added.
+        if sum(sum(divmod(int(digit) * (1 + place % 2), 10)) for place, digit in enumerate(found)) % 10:
+            raise BadValue("fails its check digit, so a digit is wrong. Check it against the ID document.")
+    return found.upper()
+
+
+def initials(value: object) -> str:
+    """The first three letters, which is all that the bank takes."""
+    if is_blank(value):
+        return ""
+    letters = re.sub(r"[ .,-]", "", bank_text(text(value, "initials")))
+    if not letters.isalpha():
+        raise BadValue("has something other than letters. Give initials such as JP.")
+    return letters[:3]
 
 
 def reference(value: object) -> str:

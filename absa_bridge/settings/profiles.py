@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, model_validator
 
-from absa_bridge.formats.common import Kind, Mode
+from absa_bridge.formats.common import VERIFICATION, Kind, Mode
 from absa_bridge.settings.file_names import FILE_NAME, TEMPORARY_NAME, check_templates
 from absa_bridge.settings.pgp import Pgp
 from absa_bridge.settings.treasury import LedgerCode
@@ -103,17 +103,35 @@ class Account(Section):
     """Its code in the books, for the journal. Otherwise `journal.bank`."""
 
 
+Hours = dict[Annotated[DayType, AnyCase], Annotated[Span, PlainValidator(lambda text: Span.parse(str(text)))]]
+
+
 class Service(Section):
     user_code: Annotated[str, matching(r"[A-Za-z0-9]{4}", "four letters or digits"), _bank_text(4)]
     """Four letters or digits from the bank. Each service has its own."""
     account: str
     """The name under `accounts` that a payment without `from_account` uses."""
-    hours: dict[
-        Annotated[DayType, AnyCase], Annotated[Span, PlainValidator(lambda text: Span.parse(str(text)))]
-    ]
+    hours: Hours
     """When files may go on each type of day, like `"06:00-16:00"`. A type that is left out is closed."""
     entry_class: int | None = Field(None, ge=0, le=99)
     """The bank's entry class. Without it, EFTs have 88 and debit orders 44."""
+
+
+class Verification(Section):
+    hours: Hours
+    """When enquiries may go on each type of day, written as for payments."""
+    answer_within: Duration = Field("4h", validate_default=True)
+    """After this, an enquiry that the bank has accepted and not answered needs attention."""
+    internal_code: Annotated[str, _bank_text(6)] = "AHVINT"
+    """The department code of enquiries about Absa's own accounts."""
+    external_code: Annotated[str, _bank_text(6)] = "AHVEXT"
+    """The department code of enquiries about other banks' accounts."""
+    internal_branches: list[Annotated[str, matching(r"\d{6}", "six digits")]] = Field(["632005"])
+    """The branch codes that mean Absa. With `[]`, every enquiry goes in the external form."""
+    ld_code: Annotated[str, _bank_text(7)] | None = None
+    """Of external enquiries. Without it, `LD` and the client code."""
+    contact_records: bool = False
+    """Writes external enquiries in the later form, with an empty contact record after each."""
 
 
 class Profile(Section):
@@ -129,15 +147,29 @@ class Profile(Section):
         FolderTransport | SftpTransport, Field(discriminator="kind"), BeforeValidator(_transport_kind)
     ]
     """How files reach the bank."""
-    accounts: dict[Name, Account]
+    accounts: dict[Name, Account] = Field(default_factory=dict)
     """Your own accounts, each under a name of your choice. They are read when a file is built."""
-    services: dict[Annotated[Kind, AnyCase], Service] = Field(min_length=1)
-    """EFTs, debit orders or both."""
+    services: dict[Annotated[Kind, AnyCase], Service]
+    """EFTs, debit orders or both, unless the profile is for verification alone."""
+    verification: Verification | None = Field(None, alias="services.verification")
+    """Asks the bank who holds an account. It needs no user code and no account."""
     reply_within: Duration = Field("60m", validate_default=True)
     """After this, a missing REPLY needs attention."""
 
+    @model_validator(mode="before")
+    @classmethod
+    def _set_verification_apart(cls, given: object) -> object:
+        """So that whatever goes through `services` meets only those that move money."""
+        if not (isinstance(given, dict) and isinstance(given.get("services"), dict)):
+            return given
+        services = dict(given["services"])
+        found = [services.pop(name) for name in list(services) if str(name).lower() == VERIFICATION]
+        return given | {"services": services} | ({"services.verification": found[0] or {}} if found else {})
+
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
+        if not (self.services or self.verification):
+            raise ValueError("services is empty. Give eft, debit_order or verification")
         for kind, service in self.services.items():
             if service.account not in self.accounts:
                 raise ValueError(f"services.{kind}.account is {service.account!r}, which is not in accounts")
