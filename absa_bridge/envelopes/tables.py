@@ -122,3 +122,37 @@ class Call(NamedTuple):
 
 
 calls = table("envelope_calls", Call)
+
+
+class PartnerEnvelope(NamedTuple):
+    """An envelope that came through OpenG2P's partner API."""
+
+    envelope_pk: Annotated[Big, column(primary_key=True, autoincrement=False)]
+    # The partner's own description of it, as JSON.
+    declared: str
+
+
+partner_envelopes = table("partner_envelopes", PartnerEnvelope)
+
+
+class PartnerBatch(NamedTuple):
+    """A partner's name for the disbursements of one call."""
+
+    id: Annotated[str, column(primary_key=True)]
+    envelope_pk: Annotated[Big, column(index=True)]
+    first_pk: Big
+    last_pk: Big
+
+
+partner_batches = table("partner_batches", PartnerBatch)
+
+
+class PartnerCall(NamedTuple):
+    """A signed body that asked for a change."""
+
+    sha256: Annotated[str, column(primary_key=True)]
+    route: str
+    refusal: str | None
+
+
+partner_calls = table("partner_calls", PartnerCall)
