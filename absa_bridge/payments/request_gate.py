@@ -1,0 +1,141 @@
+"""The gate for a request that is about to be written into an INPUT file."""
+
+from collections.abc import Iterator
+
+from sqlalchemy import bindparam, func, select, update
+
+from absa_bridge.ledger.attention import Item, item_id, open_item
+from absa_bridge.ledger.columns import among
+from absa_bridge.ledger.key_ranges import Span, request_span
+from absa_bridge.ledger.tables import STRIDE, Request, payments, requests
+from absa_bridge.ledger.transaction import Transaction
+from absa_bridge.ledger.transitions import IN_SPAN, Move, Reason, move
+from absa_bridge.payments.gate import SEAL_BROKEN, Gate
+from absa_bridge.payments.guards import Guard, GuardCheck
+from absa_bridge.payments.seal import SealBroken, SealedRequest, SealedRow
+from absa_bridge.payments.trail import Trail
+from absa_bridge.settings.model import Settings
+from absa_bridge.text import first_few, plural
+
+STATUS_EDITED = "status_edited"
+
+_IS_PENDING = IN_SPAN & (payments.c.status == "pending")
+_PENDING = select(payments.c.pk).where(_IS_PENDING)
+_SURVEY = select(func.count(), func.max(payments.c.cleared)).where(_IS_PENDING)
+_OVERRULED = select(payments.c.pk).where(_IS_PENDING, payments.c.cleared != bindparam("at_first"))
+
+
+class RequestGate(Gate):
+    def __init__(
+        self,
+        tx: Transaction,
+        settings: Settings,
+        request: Request,
+        guard_check: GuardCheck,
+        sent_cents: int,
+        *,
+        read_twice: bool,
+    ) -> None:
+        """`rows` checks each row as it is written. With `read_twice` they are checked beforehand too."""
+        self.tx, self.settings, self.request = tx, settings, request
+        self.guard_check, self.sent_cents, self.read_twice = guard_check, sent_cents, read_twice
+        self.span = request_span(request.pk, request.size)
+
+    def seal(self) -> bool:
+        key = self.tx.key
+        try:
+            self._sealed = SealedRequest(self.tx.conn, key, self.request)
+            self._read_trail()
+            self._check_statuses()
+            if self.read_twice:
+                self._sealed.check(self._pending)
+        except SealBroken as error:
+            # All its keys, since its size may have been edited.
+            self._set_aside([(self.span[0], self._last_key())], str(error))
+            self._recount()
+            return False
+        if paid := self._trail.paid(self._pending):
+            why = "The bank accepted these before, and has not returned them. Cancel them, and pay no others."
+            self._set_aside(paid, f"Request {self.request.name}: {why}")
+        return True
+
+    def hold(self) -> bool:
+        self.guard_check.on_sending(self.request)
+        return True
+
+    def limits(self) -> bool:
+        self.guard_check.within_daily_limit(self.request, self.sent_cents)
+        return True
+
+    def rows(self) -> Iterator[SealedRow]:
+        """After `ask`: those that the trail says are pending. It raises `SealBroken` at one that differs."""
+        if self.tx.last_event != self._trail_at:
+            self._read_trail()
+        return self._sealed.rows(self._pending)
+
+    def _read_trail(self) -> None:
+        self._trail = Trail(self.tx.conn, self.request)
+        self._pending = self._trail.spans("pending")
+        self._trail_at = self.tx.last_event
+
+    def _check_statuses(self) -> None:
+        expected = sum(last - first + 1 for first, last in self._pending)
+        found = [self.tx.execute(_SURVEY, {"first": a, "last": b}).one() for a, b in self._pending]
+        present = sum(count for count, _ in found)
+        whole = self._pending == [self.span]
+        if not whole or self.request.pending != expected:
+            self._undo_edited_statuses()
+        if present != expected:
+            raise SealBroken(self.request)
+        if any(cleared for _, cleared in found):
+            self._check_overruled()
+        if self.request.pending != expected:
+            self._recount()
+
+    def _undo_edited_statuses(self) -> None:
+        """They get the trail's status back. Held and then cancelled, a paid one would look unpaid."""
+        keys = self.tx.execute(_PENDING, {"first": self.span[0], "last": self._last_key()}).scalars()
+        edited = {key: status for key in keys if (status := self._trail.status(key)) != "pending"}
+        if None in edited.values():
+            raise SealBroken(self.request)
+        ids: list[str] = []
+        for status in set(edited.values()):
+            these = among(self.tx.conn, payments.c.pk, [key for key in edited if edited[key] == status])
+            ids += self.tx.conn.scalars(
+                update(payments).where(these).values(status=status).returning(payments.c.id)
+            )
+        if ids:
+            text = (
+                f"{plural(len(ids), 'payment')} of request {self.request.name} were made pending in the "
+                f"database ({first_few(sorted(ids))}). They were not sent, and have the audit trail's status "
+                "again. Find out who changed them."
+            )
+            id = item_id(STATUS_EDITED, self.request.pk, self.tx.last_event)
+            open_item(self.tx, Item(id, STATUS_EDITED, text, self.request.profile, count=len(ids)))
+            self._recount()
+
+    def _check_overruled(self) -> None:
+        at_first = Guard.DUPLICATE.value if self.request.origin == "envelope" else 0
+        values = {"first": self.span[0], "last": self.span[1], "at_first": at_first}
+        keys = set(self.tx.execute(_OVERRULED, values).scalars())
+        for first, last in self._trail.queued_again:
+            keys.difference_update(range(first, last + 1))
+        if keys:
+            raise SealBroken(self.request)
+
+    def _set_aside(self, spans: list[Span], why: str) -> None:
+        item = Item(item_id(SEAL_BROKEN, self.request.pk, self.tx.last_event), SEAL_BROKEN, why, self.request.profile)
+        held = move(self.tx, spans, Move(["pending"], "held", Reason("guard", None, why), item=item)).payments
+        if not held:
+            open_item(self.tx, item)
+        self.guard_check.held += held
+
+    def _last_key(self) -> int:
+        its = payments.c.pk.between(*request_span(self.request.pk, STRIDE - 1))
+        return self.tx.conn.scalar(select(func.max(payments.c.pk)).where(its)) or self.span[0]
+
+    def _recount(self) -> None:
+        """Or an edited count would make it due at every run."""
+        its = select(func.count()).where(payments.c.pk.between(*request_span(self.request.pk, STRIDE - 1)))
+        counts = {name: its.where(payments.c.status == name).scalar_subquery() for name in ("pending", "held")}
+        self.tx.execute(update(requests).where(requests.c.pk == self.request.pk).values(counts))
