@@ -11,16 +11,18 @@ from absa_bridge.ledger.tables import requests
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.payments.seal import seal_request
 from absa_bridge.payouts.seal import seal_payouts
-from absa_bridge.payouts.tables import IS_OPEN, Payout, payouts
+from absa_bridge.payouts.tables import Status, payouts
 
 
-def seal_on_upgrade(tx: Transaction) -> None:
+def seal_on_upgrade(tx: Transaction) -> bool:
     """Only before the archive has seen a key in use. So a ledger that is made to look old gains nothing."""
     if recorded_fingerprint(tx.conn) or tx.key_file.in_use:
-        return
+        return False
     if any(tx.execute(select(table.c.pk).limit(1)).first() for table in (requests, payouts, envelopes)):
         seal_everything(tx)
         tx.record("seal.upgraded", {"text": "Sealed what the ledger had before it was upgraded."})
+        return True
+    return False
 
 
 def seal_everything(tx: Transaction) -> None:
@@ -30,7 +32,7 @@ def seal_everything(tx: Transaction) -> None:
     # Paid ones too: they may come back unpaid, and be retried.
     for request_pk in tx.conn.scalars(select(requests.c.pk)).all():
         seal_request(tx, request_pk)
-    seal_payouts(tx, [(one, one.created_at) for one in all_rows(tx.conn, Payout, select(payouts).where(IS_OPEN))])
+    seal_payouts(tx, payouts.c.status == Status.PENDING)
     for envelope in all_rows(tx.conn, Envelope, select(envelopes)):
         for batch in range(1, envelope.batches + 1):
             seal_disbursements(tx, envelope, rows_where(tx.conn, in_state(envelope.pk, WAITING + IN_DOUBT, batch)))

@@ -65,6 +65,7 @@ GROUPS = {
         Entry("simulate", "simulate", "Play the bank, for a rehearsal."),
         Entry("backup", "setup", "Copy the ledger."),
         Entry("users", "users", "People, their roles and their passwords."),
+        Entry("seal", "seal", "Replace a seal key that is lost."),
         Entry("keys", "keys", "Keys for the REST API."),
     ],
     "Servers": [

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, select
 
+from absa_bridge.envelopes.seal import altered, seal_disbursements
+from absa_bridge.ledger.seals import remove_seals
 from absa_bridge.envelopes import bank_calls
 from absa_bridge.envelopes.attention import release_unused, report_unpayable
 from absa_bridge.envelopes.statuses import State
@@ -69,6 +71,10 @@ def resolve_again(tx: Transaction, envelope: Envelope, ids: Sequence[str], reaso
     forgotten = dict.fromkeys(["fa", "resolved_name", "phone", "email", "note"])
     for start in range(0, len(keys), BATCH_SIZE):
         part = among(tx.conn, disbursements.c.pk, keys[start : start + BATCH_SIZE])
+        rows = rows_where(tx.conn, part)
+        edited = altered(tx.conn, tx.key, envelope, rows)
+        seal_disbursements(tx, envelope, [row._replace(fa=None) for row in rows if row.id not in edited])
+        remove_seals(tx.conn, "disbursement", list(edited))
         change_where(
             tx, part, state=State.UNRESOLVED, batch=attempts.open_batch(tx, envelope.pk), **forgotten
         )

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from sqlalchemy import insert, select
 
+from absa_bridge.envelopes.seal import seal_disbursements
 from absa_bridge.actors import Actor
 from absa_bridge.bridge import Bridge
 from absa_bridge.envelopes.approval import subject_of
@@ -317,6 +318,7 @@ class DisbursementWriter:
             self.added.count += 1
             self.added.cents += entry.amount_cents
         insert_many(self.tx.conn, disbursements, ("envelope_pk", "batch", "state", *Entry._fields[1:]), rows)
+        seal_disbursements(self.tx, self.envelope, list(self._find([entry.id for entry in entries]).values()))
 
 
 def update_completeness(tx: Transaction, envelope: Envelope) -> None:

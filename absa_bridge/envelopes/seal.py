@@ -12,7 +12,7 @@ from absa_bridge.ledger.seal_key import Key, Seal
 from absa_bridge.ledger.seals import add_seals, remove_seals, stored_seals
 from absa_bridge.ledger.transaction import Transaction
 
-BROKEN = "It was changed in the database after it was submitted. Cancel it, and submit it under a new id."
+BROKEN = "It was changed in the database after it was submitted, so it cannot be paid under this id."
 
 
 def seal_disbursements(tx: Transaction, envelope: Envelope, rows: Sequence[Disbursement]) -> None:
@@ -31,4 +31,4 @@ def altered(conn: Connection, key: Key, envelope: Envelope, rows: Sequence[Disbu
 
 def _covered(envelope: Envelope, row: Disbursement) -> list[object]:
     terms = [envelope.id, envelope.program, envelope.cycle, envelope.date, envelope.currency]
-    return [*terms, row.id, row.beneficiary_id, row.beneficiary_name, row.amount_cents, row.narrative, row.fa]
+    return [*terms, row.pk, row.id, row.beneficiary_id, row.beneficiary_name, row.amount_cents, row.narrative, row.fa]

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, bindparam, func, select, update
 
+from absa_bridge.ledger.seals import remove_seals
 from absa_bridge.envelopes.statuses import State
 from absa_bridge.envelopes.tables import (
     IN_DOUBT,
@@ -82,7 +83,11 @@ def owed_cents(conn: Connection, envelope_pk: int) -> int:
 
 
 def change_where(tx: Transaction, condition: ColumnElement[bool], **values: object) -> None:
-    tx.execute(update(disbursements).where(condition).values(values))
+    changing = update(disbursements).where(condition).values(values)
+    if values.get("state") in (State.DISBURSED, State.CANCELLED):
+        remove_seals(tx.conn, "disbursement", tx.conn.scalars(changing.returning(disbursements.c.id)).all())
+    else:
+        tx.execute(changing)
 
 
 def change_each(tx: Transaction, changes: Sequence[Mapping[str, object]]) -> None:

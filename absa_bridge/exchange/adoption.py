@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 from sqlalchemy import select, update
 
+from absa_bridge.payments.seal import SealBroken
+from absa_bridge.payments.actions import correct_unsealed
 from absa_bridge.actors import Actor
 from absa_bridge.bridge import Bridge
 from absa_bridge.errors import InvalidInput, Refused
@@ -236,7 +238,11 @@ class _Adopter:
         if payment.account_number.lstrip("0") != entry.account_number:
             sent["account_number"] = entry.account_number
         if any(getattr(payment, name) != value for name, value in sent.items()):
-            correct(self.tx, payment.pk, sent, self.name)
+            try:
+                correct(self.tx, payment.pk, sent, self.name)
+            except SealBroken:
+                # The ledger must still learn what the bank got. The seal stays broken.
+                correct_unsealed(self.tx, payment.pk, sent, self.name)
 
     def _by_id(self, ids: list[str]) -> dict[str, Payment]:
         return {

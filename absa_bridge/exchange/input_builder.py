@@ -12,6 +12,8 @@ from typing import Any, BinaryIO, cast
 
 from sqlalchemy import ColumnElement, Connection, and_, bindparam, or_, select, update
 
+from absa_bridge.payments.request_gate import RequestGate
+from absa_bridge.payments.seal import SealBroken, SealedRow
 from absa_bridge.actors import SYSTEM
 from absa_bridge.bridge import Bridge
 from absa_bridge.exchange.counters import clock_is_behind, todays_chain
@@ -41,14 +43,6 @@ from absa_bridge.payments.guards import GuardCheck
 # No letter that can be misread over the telephone to the bank.
 TAG_CHARACTERS = "23456789ABCDEFGHJKLMNPQRSTUVWXYZ"
 
-_PENDING = (
-    select(
-        *(payments.c[name] for name in ("pk", "branch_code", "account_number", "account_type")),
-        *(payments.c[name] for name in ("amount_cents", "reference", "bank_name")),
-    )
-    .where(payments.c.pk.between(bindparam("first"), bindparam("last")), payments.c.status == "pending")
-    .order_by(payments.c.pk)
-)
 
 
 @dataclass
@@ -67,9 +61,17 @@ def is_anything_due(bridge: Bridge, name: str) -> bool:
 
 def build(bridge: Bridge, name: str) -> None:
     """Needs the profile's lock. It builds nothing if nothing may go now."""
+    try:
+        _build(bridge, name, read_twice=False)
+    except SealBroken:
+        # Rows are checked as they are written, so that attempt is lost. The next sets such requests aside.
+        _build(bridge, name, read_twice=True)
+
+
+def _build(bridge: Bridge, name: str, *, read_twice: bool) -> None:
     with bridge.archive.scratch() as scratch, bridge.ledger.write(SYSTEM) as tx:
         with scratch.open("wb") as stream:
-            plan = _Builder(bridge, tx, name, stream).write()
+            plan = _Builder(bridge, tx, name, stream, read_twice=read_twice).write()
         if not plan.sets:
             return
         _check_archive(bridge, tx, name)
@@ -101,7 +103,7 @@ def preview(bridge: Bridge, name: str) -> Plan:
     """What `build` would do, guards included. Nothing is stored."""
     with bridge.ledger.write(SYSTEM) as tx, Path(os.devnull).open("wb") as stream:
         tx.discard()
-        return _Builder(bridge, tx, name, stream).write()
+        return _Builder(bridge, tx, name, stream, read_twice=True).write()
 
 
 def _due_requests(
@@ -133,14 +135,8 @@ def _has_come(day: dt.date) -> ColumnElement[bool]:
 class _PendingPayments:
     """A request's pending payments, handed out a set at a time."""
 
-    def __init__(self, tx: Transaction, request: Request, day: dt.date, left_out: Sequence[Span]) -> None:
-        due = _PENDING.where(is_due(day)) if request.own_dates else _PENDING
-        self._rows = (
-            row
-            for span in without([request_span(request.pk, request.size)], left_out)
-            for first, last in pieces(span)
-            for row in tx.execute(due, {"first": first, "last": last}).all()
-        )
+    def __init__(self, rows: Iterator[SealedRow]) -> None:
+        self._rows = rows
         self.next = next(self._rows, None)
         self.taken = array("q")
 
@@ -151,13 +147,14 @@ class _PendingPayments:
         row = self.next
         while row is not None and len(taken) < room and (cents := cents + row[4]) <= MAX_CONTRA_CENTS:
             taken.append(row[0])
-            yield row[1:]
+            yield row[1:7]
             row = next(self._rows, None)
         self.next = row
 
 
 class _Builder:
-    def __init__(self, bridge: Bridge, tx: Transaction, name: str, stream: BinaryIO) -> None:
+    def __init__(self, bridge: Bridge, tx: Transaction, name: str, stream: BinaryIO, *, read_twice: bool) -> None:
+        self.read_twice = read_twice
         self.bridge, self.tx, self.name = bridge, tx, name
         self.profile = profile = bridge.settings.profiles[name]
         self.today = tx.now.date()
@@ -195,18 +192,18 @@ class _Builder:
             how = Move(["pending"], "cancelled", Reason("operator", None, request.withdrawn))
             move(self.tx, [request_span(request.pk, request.size)], how)
             return
+        day = action_date(cast(Kind, request.kind), self.today, self.bridge.calendar)
+        sent = self.sent_cents[request.kind]
+        gate = RequestGate(self.bridge, self.tx, request, self.guard_check, sent, day, read_twice=self.read_twice)
+        if not gate.ask():
+            return
         own = self._own_account(request)
         if own is None:
             why = f"Our own account {request.account} is no longer in the settings. Put it back first."
             self.guard_check.hold([request_span(request.pk, request.size)], why)
             return
-        day = action_date(cast(Kind, request.kind), self.today, self.bridge.calendar)
-        self.guard_check.on_sending(request)
-        self.guard_check.within_daily_limit(request, self.sent_cents[request.kind], action_date=day)
         chain = self.chains[request.kind]
-        feed = _PendingPayments(
-            self.tx, request, day, unapproved(self.bridge, self.tx.conn, subject_of(request))
-        )
+        feed = _PendingPayments(gate.rows())
         while feed.next is not None and chain.room:
             self._write_set(request, own, chain, feed)
         cut = feed.next is not None and chain.sequence == LAST_SEQUENCE

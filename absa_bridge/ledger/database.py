@@ -30,9 +30,15 @@ class Ledger:
         with self.read() as conn:
             current = schema.is_current(conn)
         if not current:
+            # Here, because it reads the tables of every way to pay, and only an upgrade needs it.
+            from absa_bridge.sealing import seal_on_upgrade
+
             with self.write(SYSTEM) as tx:
                 schema.upgrade(tx.conn)
+                sealed = seal_on_upgrade(tx)
                 seal_released_keys(tx)
+            if sealed:
+                key_file.note_in_use()
 
     @contextmanager
     def read(self) -> Iterator[Connection]:

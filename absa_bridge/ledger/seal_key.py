@@ -91,10 +91,11 @@ class KeyFile:
     def read_or_make(self, conn: Connection) -> Key:
         """Needs a write transaction, which is why two processes cannot each make a key."""
         if recorded := recorded_fingerprint(conn):
-            return self._checked(recorded)
-        key = self._checked(None) if self.in_use else self._make()
+            key = self._checked(recorded)
+        else:
+            key = self._checked(None) if self.in_use else self._make()
+            conn.execute(insert(seal_key), {"fingerprint": key.fingerprint})
         self.note_in_use()
-        conn.execute(insert(seal_key), {"fingerprint": key.fingerprint})
         return key
 
     def adopt(self, conn: Connection) -> Key:

@@ -13,6 +13,8 @@ from typing import Any, Literal, NamedTuple
 
 from sqlalchemy import ColumnElement, exists, func, or_, select, update
 
+from absa_bridge.payments.gate import SEAL_BROKEN
+from absa_bridge.payments.seal import resealing
 from absa_bridge.actors import Right
 from absa_bridge.errors import InvalidInput, NotFound, Refused
 from absa_bridge.ledger.columns import among, total
@@ -106,6 +108,11 @@ def release(tx: Transaction, selection: Selection, reason: str, guards: Guards) 
     left: Sequence[Holds] = ()
     if overruled and not selection.ids and (own := matching(tx, spans, _PERSONS_HOLD)):
         spans, overruled, left = own, (), overruled
+    if broken := [one for one in overruled if one.item.startswith(SEAL_BROKEN)]:
+        others_held = matching(tx, spans, ~payments.c.item.startswith(SEAL_BROKEN, autoescape=True))
+        if selection.ids or not others_held:
+            raise Refused(f"{broken[0].why} Nothing was changed.", code=SEAL_BROKEN)
+        spans, overruled, left = others_held, [one for one in overruled if one not in broken], broken
     for right, holds in _RIGHT_TO_RELEASE.items():
         if not tx.actor.may(right) and matching(tx, spans, holds):
             tx.actor.require(right)
@@ -182,9 +189,13 @@ def _set_own_date(tx: Transaction, spans: list[Span], day: dt.date | None) -> No
     if not spans:
         return
     dating = (
-        update(payments).where(IN_SPAN, payments.c.not_before.is_distinct_from(day)).values(not_before=day)
+        update(payments).where(IN_SPAN).values(not_before=day)
     )
-    tx.execute(dating, [{"first": first, "last": last} for first, last in spans])
+    changing = matching(tx, spans, payments.c.not_before.is_distinct_from(day))
+    for request_pk, group in groupby(changing, key=lambda span: request_of(span[0])):
+        its = list(group)
+        with resealing(tx, request_pk, its):
+            tx.execute(dating, [{"first": first, "last": last} for first, last in its])
     if day:
         theirs = among(tx.conn, requests.c.pk, sorted({request_of(first) for first, _ in spans}))
         tx.execute(update(requests).where(theirs).values(own_dates=True))
@@ -247,6 +258,11 @@ def _refuse_other_branch_if_stopped(tx: Transaction, key: int, wanted: Mapping[s
 
 
 def correct(tx: Transaction, key: int, wanted: Mapping[str, Any], profile: str) -> None:
+    with resealing(tx, request_of(key), [(key, key)]):
+        correct_unsealed(tx, key, wanted, profile)
+
+
+def correct_unsealed(tx: Transaction, key: int, wanted: Mapping[str, Any], profile: str) -> None:
     old = one_row(tx.conn, Payment, select(payments).where(payments.c.pk == key))._asdict()
     after = {name: value for name, value in wanted.items() if old[name] != value}
     if not after:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from sqlalchemy import func, select, update
 
+from absa_bridge.payments.seal import resealing
 from absa_bridge.errors import Refused
 from absa_bridge.ledger.attention import as_item
 from absa_bridge.ledger.columns import total
@@ -36,10 +37,11 @@ def reschedule(
         )
     if request.date == day and not request.own_dates:
         raise Refused(f"Request {request.name} has the date {day} already.", code="unchanged")
-    if request.own_dates:
-        tx.execute(update(payments).where(its).values(not_before=None))
     values = {"date": day, "waiting_since": day, "deferred_to": None, "expected_at": tx.now + GRACE}
-    tx.execute(update(requests).filter_by(pk=request.pk), values | {"own_dates": False})
+    with resealing(tx, request.pk, [span]):
+        if request.own_dates:
+            tx.execute(update(payments).where(its).values(not_before=None))
+        tx.execute(update(requests).filter_by(pk=request.pk), values | {"own_dates": False})
     text = f"The date of {request.name} was changed from {request.date or 'none'} to {day}"
     data = {"before": request.date, "after": day, "text": f"{text}: {reason}"}
     tx.record(RESCHEDULED, data, profile=request.profile, request_pk=request.pk)

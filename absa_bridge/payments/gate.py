@@ -4,6 +4,8 @@ from abc import ABC, abstractmethod
 
 SEAL_BROKEN = "seal_broken"
 """The kind of attention item, and the code of a refusal."""
+DATABASE_EDITED = "database_edited"
+"""The kind of item for an edit that leaves no payment held."""
 
 
 class Gate(ABC):

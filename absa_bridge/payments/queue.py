@@ -12,6 +12,7 @@ from typing import Any, Literal, NamedTuple
 
 from sqlalchemy import bindparam, insert, select, update
 
+from absa_bridge.payments.seal import seal_request
 from absa_bridge.errors import InvalidInput
 from absa_bridge.formats.common import Kind
 from absa_bridge.ledger.columns import among, insert_many
@@ -209,6 +210,7 @@ class Queue:
             if self.layout:
                 sizes |= {"layout": self.layout, "import_pk": self.queued.requests[0].pk}
             self.tx.execute(_CLOSE, sizes | {"pending_cents": request.cents})
+            seal_request(self.tx, request.pk, new=True)
             self.tx.tally[profile, "pending"] += request.size
             self.tx.tally_cents[profile, "pending"] += request.cents
             data = {"from": {}, "count": request.size, "cents": request.cents, "text": text}

@@ -1,9 +1,16 @@
 """The gate for a request that is about to be written into an INPUT file."""
 
 from collections.abc import Iterator
+from datetime import date
 
 from sqlalchemy import bindparam, func, select, update
 
+from absa_bridge.bridge import Bridge
+from absa_bridge.ledger.columns import total
+from absa_bridge.ledger.key_ranges import without
+from absa_bridge.payments.gate import DATABASE_EDITED
+from absa_bridge.payments.approval.efts import subject_of
+from absa_bridge.payments.approval.standing import unapproved
 from absa_bridge.ledger.attention import Item, item_id, open_item
 from absa_bridge.ledger.columns import among
 from absa_bridge.ledger.key_ranges import Span, request_span
@@ -17,8 +24,6 @@ from absa_bridge.payments.trail import Trail
 from absa_bridge.settings.model import Settings
 from absa_bridge.text import first_few, plural
 
-STATUS_EDITED = "status_edited"
-
 _IS_PENDING = IN_SPAN & (payments.c.status == "pending")
 _PENDING = select(payments.c.pk).where(_IS_PENDING)
 _SURVEY = select(func.count(), func.max(payments.c.cleared)).where(_IS_PENDING)
@@ -28,16 +33,17 @@ _OVERRULED = select(payments.c.pk).where(_IS_PENDING, payments.c.cleared != bind
 class RequestGate(Gate):
     def __init__(
         self,
+        bridge: Bridge,
         tx: Transaction,
-        settings: Settings,
         request: Request,
         guard_check: GuardCheck,
         sent_cents: int,
+        day: date,
         *,
         read_twice: bool,
     ) -> None:
         """`rows` checks each row as it is written. With `read_twice` they are checked beforehand too."""
-        self.tx, self.settings, self.request = tx, settings, request
+        self.bridge, self.tx, self.request, self.day = bridge, tx, request, day
         self.guard_check, self.sent_cents, self.read_twice = guard_check, sent_cents, read_twice
         self.span = request_span(request.pk, request.size)
 
@@ -63,15 +69,21 @@ class RequestGate(Gate):
         self.guard_check.on_sending(self.request)
         return True
 
+    def approval(self) -> bool:
+        self._unapproved = unapproved(self.bridge, self.tx.conn, subject_of(self.request))
+        return True
+
     def limits(self) -> bool:
-        self.guard_check.within_daily_limit(self.request, self.sent_cents)
+        self.guard_check.within_daily_limit(self.request, self.sent_cents, action_date=self.day)
         return True
 
     def rows(self) -> Iterator[SealedRow]:
-        """After `ask`: those that the trail says are pending. It raises `SealBroken` at one that differs."""
+        """After `ask`: those that are due, approved, and pending by the trail. May raise `SealBroken`."""
         if self.tx.last_event != self._trail_at:
             self._read_trail()
-        return self._sealed.rows(self._pending)
+        rows = self._sealed.rows(without(self._pending, self._unapproved))
+        day = self.day.isoformat()
+        return (row for row in rows if row[-1] is None or str(row[-1]) <= day)
 
     def _read_trail(self) -> None:
         self._trail = Trail(self.tx.conn, self.request)
@@ -110,8 +122,8 @@ class RequestGate(Gate):
                 f"database ({first_few(sorted(ids))}). They were not sent, and have the audit trail's status "
                 "again. Find out who changed them."
             )
-            id = item_id(STATUS_EDITED, self.request.pk, self.tx.last_event)
-            open_item(self.tx, Item(id, STATUS_EDITED, text, self.request.profile, count=len(ids)))
+            id = item_id(DATABASE_EDITED, self.request.pk, self.tx.last_event)
+            open_item(self.tx, Item(id, DATABASE_EDITED, text, self.request.profile, count=len(ids)))
             self._recount()
 
     def _check_overruled(self) -> None:
@@ -138,4 +150,6 @@ class RequestGate(Gate):
         """Or an edited count would make it due at every run."""
         its = select(func.count()).where(payments.c.pk.between(*request_span(self.request.pk, STRIDE - 1)))
         counts = {name: its.where(payments.c.status == name).scalar_subquery() for name in ("pending", "held")}
+        cents = its.with_only_columns(total(payments.c.amount_cents)).where(payments.c.status == "pending")
+        counts["pending_cents"] = cents.scalar_subquery()
         self.tx.execute(update(requests).where(requests.c.pk == self.request.pk).values(counts))

@@ -4,6 +4,7 @@ import logging
 from dataclasses import replace
 from typing import Literal
 
+from absa_bridge.payouts.gate import PayoutGate, withhold
 from absa_bridge.actors import SYSTEM
 from absa_bridge.bridge import Bridge
 from absa_bridge.errors import BridgeError, describe
@@ -35,13 +36,9 @@ def send(bridge: Bridge, bank: Bank, id: str) -> Result:
             payout = find(tx.conn, id)
             if not will_go(payout, tx.now) or forgotten(bridge, tx.conn):
                 return result
-            if not is_approved(bridge, tx.conn, payout):
-                return result
-            if is_stopped_in_trail(tx.conn, payout):
-                _withhold(
-                    tx, payout, "The audit trail says that it is held or cancelled, and its row does not."
-                )
-                return "failed"
+            gate = PayoutGate(bridge, tx, payout)
+            if not gate.ask():
+                return "failed" if gate.withheld else result
             key = idempotency_key(ledger_id(tx.conn), id)
             if not _begin_attempt(bridge, tx, payout, key):
                 return "failed"
@@ -71,14 +68,14 @@ def _begin_attempt(bridge: Bridge, tx: Transaction, payout: Payout, key: str) ->
     try:
         note = call_journal.read_note(bridge.archive, key) or call_journal.first_note(payout, tx.now)
         if why := recovery.reason_to_withhold(note, payout, tx.now):
-            _withhold(tx, payout, why)
+            withhold(tx, payout, why)
             return False
         # What became of attempts that a restore has lost is unknown, so they count as unanswered.
         lost = max(note.attempts - payout.attempts, 0)
         number = payout.attempts + lost + 1
         call_journal.write_note(bridge.archive, key, replace(note, attempts=number))
     except Damaged as error:
-        _withhold(tx, payout, str(error))
+        withhold(tx, payout, str(error))
         return False
     except OSError as error:
         why = f"Its note in the archive cannot be used: {describe(error)}"
@@ -87,10 +84,6 @@ def _begin_attempt(bridge: Bridge, tx: Transaction, payout: Payout, key: str) ->
     values = {"attempts": number, "unanswered": payout.unanswered + lost + 1, "calling": True}
     change(tx, payout, values, "payout.attempted", f"starts attempt {number}, with the key {key}.")
     return True
-
-
-def _withhold(tx: Transaction, payout: Payout, why: str) -> None:
-    log.error("%s", change(tx, payout, {"withheld": why}, "payout.withheld", f"is withheld. {why}"))
 
 
 def _mark_sent(bridge: Bridge, payout: Payout, bank_ref: str) -> None:

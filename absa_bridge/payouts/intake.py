@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from sqlalchemy import insert, select
 
+from absa_bridge.payouts.seal import seal_payouts
 from absa_bridge.actors import Actor
 from absa_bridge.bridge import Bridge
 from absa_bridge.errors import Conflict, InvalidInput
@@ -184,6 +185,7 @@ class _Writer:
         self.imported.created += len(fresh)
         rows = [new._asdict() | {"request_number": self.requests[new.currency].number} for new in fresh]
         tx.execute(insert(payouts).values(created_at=tx.now), rows)
+        seal_payouts(tx, among(tx.conn, payouts.c.id, [new.id for new in fresh]))
         tx.record("payout.created", {"text": f"Created {plural(len(rows), 'payout')}.", "payouts": rows})
 
     def finish(self) -> None:

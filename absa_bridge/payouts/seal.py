@@ -1,31 +1,25 @@
 """A payout's seal."""
 
-from collections.abc import Sequence
-from datetime import datetime
-from typing import TYPE_CHECKING
+from sqlalchemy import ColumnElement, Connection, select
 
-from sqlalchemy import Connection
-
+from absa_bridge.ledger.rows import all_rows
 from absa_bridge.ledger.seal_key import Key, Seal
 from absa_bridge.ledger.seals import add_seals, stored_seal
 from absa_bridge.ledger.transaction import Transaction
-from absa_bridge.payouts.tables import Payout
+from absa_bridge.payouts.tables import Payout, payouts
 
-if TYPE_CHECKING:
-    from absa_bridge.payouts.intake import NewPayout
-
-BROKEN = "It was changed in the database after it was submitted. Submit it again under a new id."
+BROKEN = "It was changed in the database after it was submitted, so it cannot be sent under this id."
 
 
-def seal_payouts(tx: Transaction, new: "Sequence[tuple[NewPayout | Payout, datetime]]") -> None:
-    """Each with the time at which it was created."""
-    made = [Seal("payout", one.id, tx.key.digest("payout", *_covered(one, at)), "") for one, at in new]
-    add_seals(tx.conn, made)
+def seal_payouts(tx: Transaction, which: ColumnElement[bool]) -> None:
+    found = all_rows(tx.conn, Payout, select(payouts).where(which))
+    add_seals(tx.conn, [Seal("payout", one.id, tx.key.digest("payout", *_covered(one)), "") for one in found])
 
 
 def is_intact(conn: Connection, key: Key, payout: Payout) -> bool:
-    return key.matches(stored_seal(conn, "payout", payout.id), "payout", *_covered(payout, payout.created_at))
+    return key.matches(stored_seal(conn, "payout", payout.id), "payout", *_covered(payout))
 
 
-def _covered(one: "NewPayout | Payout", at: datetime) -> list[object]:
-    return [one.id, one.iban, one.amount_cents, one.currency, one.reference, at.timestamp()]
+def _covered(one: Payout) -> list[object]:
+    names = [one.pk, one.request_number, one.id, one.created_at.timestamp()]
+    return [*names, one.iban, one.amount_cents, one.currency, one.reference]

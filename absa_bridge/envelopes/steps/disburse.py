@@ -2,6 +2,7 @@
 
 from sqlalchemy import select
 
+from absa_bridge.envelopes.gate import DisbursementGate
 from absa_bridge.actors import SYSTEM
 from absa_bridge.bridge import Bridge
 from absa_bridge.envelopes import bank_calls, tables
@@ -29,11 +30,14 @@ def disburse(bridge: Bridge, program: Program, step: Step) -> None:
 def _pay_next_part(bridge: Bridge, program: Program, step: Step) -> bool:
     """Returns whether there may be more."""
     with bridge.ledger.write(SYSTEM) as tx:
-        if not (attempts.may_go_on(tx.conn, step) and may_move_money(bridge, tx.conn, step)):
+        if not attempts.may_go_on(tx.conn, step):
             return False
         envelope = envelope_by_key(tx.conn, step.envelope_pk)
+        gate = DisbursementGate(bridge, tx, envelope, step, program.connector.batch_size)
+        if not gate.ask():
+            return False
         view = connector_view(envelope, tx.now.date())
-        part = _next_part(tx, program, envelope, step)
+        part = _next_part(tx, program, envelope, gate.rows)
         ids = [one.id for one in part]
         if not part or program.in_ledger:
             if part:
@@ -52,14 +56,8 @@ def _pay_next_part(bridge: Bridge, program: Program, step: Step) -> bool:
         return _record_paid(tx, step, ids)
 
 
-def _next_part(tx: Transaction, program: Program, envelope: Envelope, step: Step) -> list[Disbursement]:
+def _next_part(tx: Transaction, program: Program, envelope: Envelope, rows: list[tables.Disbursement]) -> list[Disbursement]:
     """Addresses are judged again, because the settings or the ledger may have changed since they came."""
-    resolved = select(disbursements).where(in_state(envelope.pk, [State.RESOLVED], step.batch))
-    rows = all_rows(
-        tx.conn,
-        tables.Disbursement,
-        resolved.order_by(disbursements.c.pk).limit(program.connector.batch_size),
-    )
     part, faults = split_payable(tx, program, rows, {row.id: row.fa for row in rows})
     if faults:
         change_each(

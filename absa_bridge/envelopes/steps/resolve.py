@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
+from absa_bridge.envelopes.seal import seal_disbursements
+from absa_bridge.envelopes.gate import keep_intact
 from absa_bridge.actors import SYSTEM
 from absa_bridge.bridge import Bridge
 from absa_bridge.envelopes import mapper
@@ -26,8 +28,9 @@ NEVER_ANSWERED = Resolution("The mapper left it out of its answers, or gave answ
 
 def resolve(bridge: Bridge, program: Program, step: Step) -> None:
     unresolved = in_state(step.envelope_pk, [State.UNRESOLVED], step.batch)
-    with bridge.ledger.read() as conn:
-        rows = rows_where(conn, unresolved)
+    with bridge.ledger.write(SYSTEM) as tx:
+        # Checked before the mapper is asked too, or an edit could be undone while it answers.
+        rows = keep_intact(tx, envelope_by_key(tx.conn, step.envelope_pk), rows_where(tx.conn, unresolved))
     if not _ask_in_parts(bridge, program, step, rows):
         return
     with bridge.ledger.write(SYSTEM) as tx:
@@ -72,7 +75,9 @@ def _ask_in_parts(bridge: Bridge, program: Program, step: Step, rows: Sequence[D
 
 def _store(tx: Transaction, program: Program, step: Step, answers: Mapping[str, Resolution]) -> None:
     answered = rows_where(tx.conn, among(tx.conn, disbursements.c.id, list(answers)))
-    rows = [row for row in answered if row.state == State.UNRESOLVED]
+    envelope = envelope_by_key(tx.conn, step.envelope_pk)
+    rows = keep_intact(tx, envelope, [row for row in answered if row.state == State.UNRESOLVED])
+    seal_disbursements(tx, envelope, [row._replace(fa=answers[row.id].fa) for row in rows])
     _, faults = split_payable(tx, program, rows, {id: answer.fa for id, answer in answers.items()})
     changes = []
     for row in rows:
@@ -84,4 +89,4 @@ def _store(tx: Transaction, program: Program, step: Step, answers: Mapping[str, 
         )
     change_each(tx, changes)
     if faults:
-        report_unpayable(tx, envelope_by_key(tx.conn, step.envelope_pk), grown=True)
+        report_unpayable(tx, envelope, grown=True)
