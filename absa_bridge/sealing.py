@@ -35,4 +35,6 @@ def seal_everything(tx: Transaction) -> None:
     seal_payouts(tx, payouts.c.status == Status.PENDING)
     for envelope in all_rows(tx.conn, Envelope, select(envelopes)):
         for batch in range(1, envelope.batches + 1):
-            seal_disbursements(tx, envelope, rows_where(tx.conn, in_state(envelope.pk, WAITING + IN_DOUBT, batch)))
+            seal_disbursements(
+                tx, envelope, rows_where(tx.conn, in_state(envelope.pk, WAITING + IN_DOUBT, batch))
+            )

@@ -16,5 +16,7 @@ def reset(ctx: typer.Context, reason: Annotated[str, typer.Option(help="For the 
     """Seal the ledger as it stands, with a new key if the key is lost. Check what is unsent first."""
     from absa_bridge.operations.seal import reset_seals
 
-    say(f"Sealed the ledger as it stands, with the key {reset_seals(*open_as(ctx), reason)}. Back the key up.")
+    say(
+        f"Sealed the ledger as it stands, with the key {reset_seals(*open_as(ctx), reason)}. Back the key up."
+    )
     say("If the key is new, add the users and API keys again, and approve again what waits.")

@@ -5,10 +5,9 @@ from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, select
 
-from absa_bridge.envelopes.seal import altered, seal_disbursements
-from absa_bridge.ledger.seals import remove_seals
 from absa_bridge.envelopes import bank_calls
 from absa_bridge.envelopes.attention import release_unused, report_unpayable
+from absa_bridge.envelopes.seal import altered, seal_disbursements
 from absa_bridge.envelopes.statuses import State
 from absa_bridge.envelopes.steps import attempts
 from absa_bridge.envelopes.steps.disburse import finish_if_complete
@@ -19,6 +18,7 @@ from absa_bridge.envelopes.tables import steps as step_table
 from absa_bridge.errors import Refused
 from absa_bridge.ledger.columns import among
 from absa_bridge.ledger.rows import all_rows
+from absa_bridge.ledger.seals import remove_seals
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.money import money
 from absa_bridge.remedies import Action

@@ -13,12 +13,12 @@ from typing import NamedTuple
 
 from sqlalchemy import insert, select
 
-from absa_bridge.envelopes.seal import seal_disbursements
 from absa_bridge.actors import Actor
 from absa_bridge.bridge import Bridge
 from absa_bridge.envelopes.approval import subject_of
 from absa_bridge.envelopes.attention import report_incomplete
 from absa_bridge.envelopes.connectors.registry import program_named
+from absa_bridge.envelopes.seal import seal_disbursements
 from absa_bridge.envelopes.statuses import State
 from absa_bridge.envelopes.steps import attempts
 from absa_bridge.envelopes.store import added_so_far, change_envelope, find_envelope, record, rows_where

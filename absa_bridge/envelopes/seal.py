@@ -25,10 +25,21 @@ def altered(conn: Connection, key: Key, envelope: Envelope, rows: Sequence[Disbu
     """The ids of those that are not as they were sealed."""
     stored = stored_seals(conn, "disbursement", [row.id for row in rows])
     return {
-        row.id for row in rows if not key.matches(stored.get(row.id), "disbursement", *_covered(envelope, row))
+        row.id
+        for row in rows
+        if not key.matches(stored.get(row.id), "disbursement", *_covered(envelope, row))
     }
 
 
 def _covered(envelope: Envelope, row: Disbursement) -> list[object]:
     terms = [envelope.id, envelope.program, envelope.cycle, envelope.date, envelope.currency]
-    return [*terms, row.pk, row.id, row.beneficiary_id, row.beneficiary_name, row.amount_cents, row.narrative, row.fa]
+    return [
+        *terms,
+        row.pk,
+        row.id,
+        row.beneficiary_id,
+        row.beneficiary_name,
+        row.amount_cents,
+        row.narrative,
+        row.fa,
+    ]

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, bindparam, func, select, update
 
-from absa_bridge.ledger.seals import remove_seals
 from absa_bridge.envelopes.statuses import State
 from absa_bridge.envelopes.tables import (
     IN_DOUBT,
@@ -19,6 +18,7 @@ from absa_bridge.errors import NotFound
 from absa_bridge.ledger.attention import Item
 from absa_bridge.ledger.columns import among, total
 from absa_bridge.ledger.rows import all_rows, first_row, one_row
+from absa_bridge.ledger.seals import remove_seals
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.remedies import Action
 from absa_bridge.text import first_few

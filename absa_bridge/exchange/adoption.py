@@ -8,8 +8,6 @@ from typing import NamedTuple
 
 from sqlalchemy import select, update
 
-from absa_bridge.payments.seal import SealBroken
-from absa_bridge.payments.actions import correct_unsealed
 from absa_bridge.actors import Actor
 from absa_bridge.bridge import Bridge
 from absa_bridge.errors import InvalidInput, Refused
@@ -40,10 +38,11 @@ from absa_bridge.ledger.rows import all_rows
 from absa_bridge.ledger.statuses import FileState
 from absa_bridge.ledger.tables import Payment, Request, payments, requests, transmissions
 from absa_bridge.ledger.transaction import Transaction
-from absa_bridge.payments.actions import correct
+from absa_bridge.payments.actions import correct, correct_unsealed
 from absa_bridge.payments.guards import GuardCheck
 from absa_bridge.payments.queue import Queue, RequestTerms
 from absa_bridge.payments.row import PaymentRow
+from absa_bridge.payments.seal import SealBroken
 from absa_bridge.text import printable
 
 BATCH = 5000

@@ -4,16 +4,14 @@ import datetime as dt
 import os
 import secrets
 from array import array
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from typing import Any, BinaryIO, cast
 
-from sqlalchemy import ColumnElement, Connection, and_, bindparam, or_, select, update
+from sqlalchemy import ColumnElement, Connection, and_, or_, select, update
 
-from absa_bridge.payments.request_gate import RequestGate
-from absa_bridge.payments.seal import SealBroken, SealedRow
 from absa_bridge.actors import SYSTEM
 from absa_bridge.bridge import Bridge
 from absa_bridge.exchange.counters import clock_is_behind, todays_chain
@@ -28,21 +26,21 @@ from absa_bridge.ledger.archive import sha256_of
 from absa_bridge.ledger.attention import Item, item_id, open_item
 from absa_bridge.ledger.columns import total
 from absa_bridge.ledger.files import record_file
-from absa_bridge.ledger.key_ranges import Span, pieces, request_span, spans_of, without
+from absa_bridge.ledger.key_ranges import request_span, spans_of
 from absa_bridge.ledger.payment_queries import has_any
 from absa_bridge.ledger.profiles import in_flight, profile_row
 from absa_bridge.ledger.rows import all_rows
 from absa_bridge.ledger.statuses import FileState, SetState
-from absa_bridge.ledger.tables import Request, contras, payments, requests, sets, transmissions
+from absa_bridge.ledger.tables import Request, contras, requests, sets, transmissions
 from absa_bridge.ledger.transaction import Transaction
-from absa_bridge.ledger.transitions import Move, Reason, is_due, move
-from absa_bridge.payments.approval.efts import has_approved_pending, subject_of
-from absa_bridge.payments.approval.standing import unapproved
+from absa_bridge.ledger.transitions import Move, Reason, move
+from absa_bridge.payments.approval.efts import has_approved_pending
 from absa_bridge.payments.guards import GuardCheck
+from absa_bridge.payments.request_gate import RequestGate
+from absa_bridge.payments.seal import SealBroken, SealedRow
 
 # No letter that can be misread over the telephone to the bank.
 TAG_CHARACTERS = "23456789ABCDEFGHJKLMNPQRSTUVWXYZ"
-
 
 
 @dataclass
@@ -153,7 +151,9 @@ class _PendingPayments:
 
 
 class _Builder:
-    def __init__(self, bridge: Bridge, tx: Transaction, name: str, stream: BinaryIO, *, read_twice: bool) -> None:
+    def __init__(
+        self, bridge: Bridge, tx: Transaction, name: str, stream: BinaryIO, *, read_twice: bool
+    ) -> None:
         self.read_twice = read_twice
         self.bridge, self.tx, self.name = bridge, tx, name
         self.profile = profile = bridge.settings.profiles[name]
@@ -194,7 +194,9 @@ class _Builder:
             return
         day = action_date(cast(Kind, request.kind), self.today, self.bridge.calendar)
         sent = self.sent_cents[request.kind]
-        gate = RequestGate(self.bridge, self.tx, request, self.guard_check, sent, day, read_twice=self.read_twice)
+        gate = RequestGate(
+            self.bridge, self.tx, request, self.guard_check, sent, day, read_twice=self.read_twice
+        )
         if not gate.ask():
             return
         own = self._own_account(request)

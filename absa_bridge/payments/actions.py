@@ -13,8 +13,6 @@ from typing import Any, Literal, NamedTuple
 
 from sqlalchemy import ColumnElement, exists, func, or_, select, update
 
-from absa_bridge.payments.gate import SEAL_BROKEN
-from absa_bridge.payments.seal import resealing
 from absa_bridge.actors import Right
 from absa_bridge.errors import InvalidInput, NotFound, Refused
 from absa_bridge.ledger.columns import among, total
@@ -27,7 +25,9 @@ from absa_bridge.ledger.tables import Payment, Request, events, items, payments,
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.ledger.transitions import IN_SPAN, Move, Reason, matching, move
 from absa_bridge.money import rand
+from absa_bridge.payments.gate import SEAL_BROKEN
 from absa_bridge.payments.guards import GuardCheck, fingerprint
+from absa_bridge.payments.seal import resealing
 from absa_bridge.payments.stop_list import stops_in_force
 from absa_bridge.remedies import Action
 from absa_bridge.settings.model import Guards
@@ -188,9 +188,7 @@ def _set_own_date(tx: Transaction, spans: list[Span], day: dt.date | None) -> No
     """Without a day, it drops the one of an earlier retry."""
     if not spans:
         return
-    dating = (
-        update(payments).where(IN_SPAN).values(not_before=day)
-    )
+    dating = update(payments).where(IN_SPAN).values(not_before=day)
     changing = matching(tx, spans, payments.c.not_before.is_distinct_from(day))
     for request_pk, group in groupby(changing, key=lambda span: request_of(span[0])):
         its = list(group)

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 from sqlalchemy import func, select, update
 
-from absa_bridge.payments.seal import resealing
 from absa_bridge.errors import Refused
 from absa_bridge.ledger.attention import as_item
 from absa_bridge.ledger.columns import total
@@ -18,6 +17,7 @@ from absa_bridge.money import rand
 from absa_bridge.payments.actions import ActionResult, correct
 from absa_bridge.payments.guards import GuardCheck
 from absa_bridge.payments.queue import RESCHEDULED
+from absa_bridge.payments.seal import resealing
 from absa_bridge.settings.model import Settings
 from absa_bridge.text import plural
 

@@ -12,7 +12,6 @@ from typing import Any, Literal, NamedTuple
 
 from sqlalchemy import bindparam, insert, select, update
 
-from absa_bridge.payments.seal import seal_request
 from absa_bridge.errors import InvalidInput
 from absa_bridge.formats.common import Kind
 from absa_bridge.ledger.columns import among, insert_many
@@ -26,6 +25,7 @@ from absa_bridge.payments.approval.changes import submitted
 from absa_bridge.payments.approval.efts import subject_numbered
 from absa_bridge.payments.guards import Guard, GuardCheck, fingerprint
 from absa_bridge.payments.row import PaymentRow
+from absa_bridge.payments.seal import seal_request
 from absa_bridge.payments.tables import NEXT_NUMBER
 from absa_bridge.readers import limits
 from absa_bridge.settings.model import Settings

@@ -6,22 +6,18 @@ from datetime import date
 from sqlalchemy import bindparam, func, select, update
 
 from absa_bridge.bridge import Bridge
-from absa_bridge.ledger.columns import total
-from absa_bridge.ledger.key_ranges import without
-from absa_bridge.payments.gate import DATABASE_EDITED
-from absa_bridge.payments.approval.efts import subject_of
-from absa_bridge.payments.approval.standing import unapproved
 from absa_bridge.ledger.attention import Item, item_id, open_item
-from absa_bridge.ledger.columns import among
-from absa_bridge.ledger.key_ranges import Span, request_span
+from absa_bridge.ledger.columns import among, total
+from absa_bridge.ledger.key_ranges import Span, request_span, without
 from absa_bridge.ledger.tables import STRIDE, Request, payments, requests
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.ledger.transitions import IN_SPAN, Move, Reason, move
-from absa_bridge.payments.gate import SEAL_BROKEN, Gate
+from absa_bridge.payments.approval.efts import subject_of
+from absa_bridge.payments.approval.standing import unapproved
+from absa_bridge.payments.gate import DATABASE_EDITED, SEAL_BROKEN, Gate
 from absa_bridge.payments.guards import Guard, GuardCheck
 from absa_bridge.payments.seal import SealBroken, SealedRequest, SealedRow
 from absa_bridge.payments.trail import Trail
-from absa_bridge.settings.model import Settings
 from absa_bridge.text import first_few, plural
 
 _IS_PENDING = IN_SPAN & (payments.c.status == "pending")
@@ -136,7 +132,9 @@ class RequestGate(Gate):
             raise SealBroken(self.request)
 
     def _set_aside(self, spans: list[Span], why: str) -> None:
-        item = Item(item_id(SEAL_BROKEN, self.request.pk, self.tx.last_event), SEAL_BROKEN, why, self.request.profile)
+        item = Item(
+            item_id(SEAL_BROKEN, self.request.pk, self.tx.last_event), SEAL_BROKEN, why, self.request.profile
+        )
         held = move(self.tx, spans, Move(["pending"], "held", Reason("guard", None, why), item=item)).payments
         if not held:
             open_item(self.tx, item)
@@ -149,7 +147,9 @@ class RequestGate(Gate):
     def _recount(self) -> None:
         """Or an edited count would make it due at every run."""
         its = select(func.count()).where(payments.c.pk.between(*request_span(self.request.pk, STRIDE - 1)))
-        counts = {name: its.where(payments.c.status == name).scalar_subquery() for name in ("pending", "held")}
+        counts = {
+            name: its.where(payments.c.status == name).scalar_subquery() for name in ("pending", "held")
+        }
         cents = its.with_only_columns(total(payments.c.amount_cents)).where(payments.c.status == "pending")
         counts["pending_cents"] = cents.scalar_subquery()
         self.tx.execute(update(requests).where(requests.c.pk == self.request.pk).values(counts))

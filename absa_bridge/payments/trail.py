@@ -36,7 +36,7 @@ class Trail:
         """By a person, which is the only way to overrule a guard."""
         self._whole = [request_span(request.pk, request.size)]
         # Sorted here, so that the query keeps to the index of requests.
-        for _, kind, text in sorted(conn.execute(_EVENTS, {"key": request.pk}).tuples()):
+        for _, kind, text in sorted(conn.execute(_EVENTS, {"key": request.pk})):
             if kind in _CODES:
                 # An edited event moves nothing. `audit verify` names it.
                 with suppress(ValueError, LookupError, TypeError):
@@ -61,7 +61,9 @@ class Trail:
         first, last = self._whole[0]
         runs = select(members.c.contra_pk, members.c.first_payment, members.c.last_payment)
         runs = runs.select_from(members.join(contras).join(sets)).where(sets.c.state == SetState.ACCEPTED)
-        runs = runs.where(members.c.contra_pk.in_(self._contras), members.c.first_payment.between(first, last))
+        runs = runs.where(
+            members.c.contra_pk.in_(self._contras), members.c.first_payment.between(first, last)
+        )
         found = [
             (contra_pk, span)
             for contra_pk, *run in self._conn.execute(runs)
@@ -69,7 +71,7 @@ class Trail:
         ]
         if found:
             back = select(returns.c.contra_pk, returns.c.payment_pk).where(IS_RETURNED)
-            returned = set(self._conn.execute(back.where(returns.c.payment_pk.between(first, last))).tuples())
+            returned = set(map(tuple, self._conn.execute(back.where(returns.c.payment_pk.between(first, last)))))
             for contra_pk, (start, end) in found:
                 yield from (key for key in range(start, end + 1) if (contra_pk, key) not in returned)
 

@@ -4,7 +4,6 @@ import logging
 from dataclasses import replace
 from typing import Literal
 
-from absa_bridge.payouts.gate import PayoutGate, withhold
 from absa_bridge.actors import SYSTEM
 from absa_bridge.bridge import Bridge
 from absa_bridge.errors import BridgeError, describe
@@ -14,10 +13,10 @@ from absa_bridge.ledger.archive import Damaged
 from absa_bridge.ledger.journal import idempotency_key, ledger_id
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.payouts import call_journal, recovery
-from absa_bridge.payouts.approval import is_approved
 from absa_bridge.payouts.bank_client import Bank, Created, Failure
+from absa_bridge.payouts.gate import PayoutGate, withhold
 from absa_bridge.payouts.queries import find, label, will_go
-from absa_bridge.payouts.store import change, is_stopped_in_trail
+from absa_bridge.payouts.store import change
 from absa_bridge.payouts.tables import Payout, Status, payouts
 
 PAUSES = (1.0, 2.0)

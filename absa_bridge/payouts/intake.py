@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 from sqlalchemy import insert, select
 
-from absa_bridge.payouts.seal import seal_payouts
 from absa_bridge.actors import Actor
 from absa_bridge.bridge import Bridge
 from absa_bridge.errors import Conflict, InvalidInput
@@ -26,6 +25,7 @@ from absa_bridge.payouts import fields, guards
 from absa_bridge.payouts.approval import subject_of
 from absa_bridge.payouts.jobs import payout_settings
 from absa_bridge.payouts.queries import VALUES, find, will_go
+from absa_bridge.payouts.seal import seal_payouts
 from absa_bridge.payouts.tables import Payout, Status, payouts
 from absa_bridge.readers.table import Column, ReadOptions, Table
 from absa_bridge.text import plural, printable

@@ -1,22 +1,18 @@
 """The disburse job: one batch to the bank."""
 
-from sqlalchemy import select
-
-from absa_bridge.envelopes.gate import DisbursementGate
 from absa_bridge.actors import SYSTEM
 from absa_bridge.bridge import Bridge
 from absa_bridge.envelopes import bank_calls, tables
-from absa_bridge.envelopes.approval import may_move_money
 from absa_bridge.envelopes.attention import has_batches_to_pay, release_unused, report_unpayable
 from absa_bridge.envelopes.connector import Disbursement
 from absa_bridge.envelopes.connectors.registry import Program, connector_view
+from absa_bridge.envelopes.gate import DisbursementGate
 from absa_bridge.envelopes.statuses import State
 from absa_bridge.envelopes.steps import attempts
 from absa_bridge.envelopes.steps.addresses import split_payable
 from absa_bridge.envelopes.store import change_each, change_where, envelope_by_key, in_state, sum_where
 from absa_bridge.envelopes.tables import IN_DOUBT, Envelope, Step, disbursements
 from absa_bridge.ledger.columns import among
-from absa_bridge.ledger.rows import all_rows
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.money import money
 from absa_bridge.text import plural
@@ -56,7 +52,9 @@ def _pay_next_part(bridge: Bridge, program: Program, step: Step) -> bool:
         return _record_paid(tx, step, ids)
 
 
-def _next_part(tx: Transaction, program: Program, envelope: Envelope, rows: list[tables.Disbursement]) -> list[Disbursement]:
+def _next_part(
+    tx: Transaction, program: Program, envelope: Envelope, rows: list[tables.Disbursement]
+) -> list[Disbursement]:
     """Addresses are judged again, because the settings or the ledger may have changed since they came."""
     part, faults = split_payable(tx, program, rows, {row.id: row.fa for row in rows})
     if faults:

@@ -2,8 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 
-from absa_bridge.envelopes.seal import seal_disbursements
-from absa_bridge.envelopes.gate import keep_intact
 from absa_bridge.actors import SYSTEM
 from absa_bridge.bridge import Bridge
 from absa_bridge.envelopes import mapper
@@ -11,7 +9,9 @@ from absa_bridge.envelopes.approval import subject_of
 from absa_bridge.envelopes.attention import report_unpayable
 from absa_bridge.envelopes.connector import Declined
 from absa_bridge.envelopes.connectors.registry import Program
+from absa_bridge.envelopes.gate import keep_intact
 from absa_bridge.envelopes.mapper import Resolution
+from absa_bridge.envelopes.seal import seal_disbursements
 from absa_bridge.envelopes.statuses import State
 from absa_bridge.envelopes.steps import attempts
 from absa_bridge.envelopes.steps.addresses import split_payable
