@@ -15,6 +15,7 @@ from sqlalchemy import ColumnElement, Connection, and_, or_, select, update
 from absa_bridge.actors import SYSTEM
 from absa_bridge.bridge import Bridge
 from absa_bridge.exchange.counters import clock_is_behind, todays_chain
+from absa_bridge.exchange.gate import RequestGate
 from absa_bridge.exchange.manifests import missing_last_input
 from absa_bridge.exchange.restored import forgotten
 from absa_bridge.exchange.sequencer import Chain, action_date, next_number
@@ -36,7 +37,6 @@ from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.ledger.transitions import Move, Reason, move
 from absa_bridge.payments.approval.efts import has_approved_pending
 from absa_bridge.payments.guards import GuardCheck
-from absa_bridge.payments.request_gate import RequestGate
 from absa_bridge.payments.seal import SealBroken, SealedRow
 
 # No letter that can be misread over the telephone to the bank.

@@ -7,7 +7,9 @@ from absa_bridge.ledger.seal_key import KeyUnusable
 from tests.support.office import payment
 
 WHY = ("--reason", "why")
-COLUMNS = "request_pk, status, amount_cents, branch_code, account_number, account_type, account_name, bank_name"
+COLUMNS = (
+    "request_pk, status, amount_cents, branch_code, account_number, account_type, account_name, bank_name"
+)
 
 
 def edit(office, *statements):
@@ -17,7 +19,9 @@ def edit(office, *statements):
 
 
 def make_pending(office, id):
-    edit(office, f"UPDATE payments SET status = 'pending' WHERE id = '{id}'", "UPDATE requests SET pending = 1")
+    edit(
+        office, f"UPDATE payments SET status = 'pending' WHERE id = '{id}'", "UPDATE requests SET pending = 1"
+    )
 
 
 @pytest.mark.parametrize(

@@ -71,7 +71,9 @@ class Trail:
         ]
         if found:
             back = select(returns.c.contra_pk, returns.c.payment_pk).where(IS_RETURNED)
-            returned = set(map(tuple, self._conn.execute(back.where(returns.c.payment_pk.between(first, last)))))
+            returned = set(
+                map(tuple, self._conn.execute(back.where(returns.c.payment_pk.between(first, last))))
+            )
             for contra_pk, (start, end) in found:
                 yield from (key for key in range(start, end + 1) if (contra_pk, key) not in returned)
 

@@ -6,6 +6,7 @@ from datetime import date
 from sqlalchemy import bindparam, func, select, update
 
 from absa_bridge.bridge import Bridge
+from absa_bridge.exchange.trail import Trail
 from absa_bridge.ledger.attention import Item, item_id, open_item
 from absa_bridge.ledger.columns import among, total
 from absa_bridge.ledger.key_ranges import Span, request_span, without
@@ -17,7 +18,6 @@ from absa_bridge.payments.approval.standing import unapproved
 from absa_bridge.payments.gate import DATABASE_EDITED, SEAL_BROKEN, Gate
 from absa_bridge.payments.guards import Guard, GuardCheck
 from absa_bridge.payments.seal import SealBroken, SealedRequest, SealedRow
-from absa_bridge.payments.trail import Trail
 from absa_bridge.text import first_few, plural
 
 _IS_PENDING = IN_SPAN & (payments.c.status == "pending")
