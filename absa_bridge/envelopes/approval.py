@@ -7,11 +7,12 @@ from dataclasses import dataclass
 from sqlalchemy import ColumnElement, Connection, select
 
 from absa_bridge.bridge import Bridge
+from absa_bridge.envelopes.seal import altered
 from absa_bridge.envelopes.statuses import State
-from absa_bridge.envelopes.store import envelope_by_key, in_state, sum_where
+from absa_bridge.envelopes.store import envelope_by_key, in_state, rows_where, sum_where
 from absa_bridge.envelopes.tables import Envelope, Step, disbursements, steps
 from absa_bridge.errors import Refused
-from absa_bridge.ledger.key_ranges import contains, spans_of
+from absa_bridge.ledger.key_ranges import contains, pieces, spans_of
 from absa_bridge.ledger.payment_queries import Json
 from absa_bridge.ledger.rows import first_row
 from absa_bridge.ledger.transaction import Transaction
@@ -50,6 +51,10 @@ class EnvelopeRequest(Subject):
             "reference": row["narrative"],
             "status": row["state"],
         }
+
+    def is_intact(self, tx: Transaction, part: Part) -> bool:
+        rows = (rows_where(tx.conn, self.within(piece)) for span in part.spans for piece in pieces(span))
+        return not any(altered(tx.conn, tx.key, self.envelope, found) for found in rows)
 
     def cancel(self, tx: Transaction, part: Part, reason: str) -> None:
         # Here, because cancelling needs the connectors, which need this module.

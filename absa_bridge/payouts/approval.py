@@ -16,6 +16,7 @@ from absa_bridge.payments.approval.standing import Standing, State, standing, un
 from absa_bridge.payments.approval.subject import Part, Subject
 from absa_bridge.payments.tables import OtherRequest, other_requests
 from absa_bridge.payouts.queries import in_time
+from absa_bridge.payouts.seal import is_intact
 from absa_bridge.payouts.tables import IS_OPEN, Payout, payouts
 
 
@@ -39,12 +40,18 @@ class PayoutRequest(Subject):
             "status": status,
         }
 
+    def is_intact(self, tx: Transaction, part: Part) -> bool:
+        return all(is_intact(tx.conn, tx.key, payout) for payout in self._rows(tx, part))
+
+    def _rows(self, tx: Transaction, part: Part) -> list[Payout]:
+        rows = (all_rows(tx.conn, Payout, select(payouts).where(self.within(span))) for span in part.spans)
+        return [payout for found in rows for payout in found]
+
     def cancel(self, tx: Transaction, part: Part, reason: str) -> None:
         # Here, so that `status` does not load it.
         from absa_bridge.payouts.holds import cancel
 
-        rows = (all_rows(tx.conn, Payout, select(payouts).where(self.within(span))) for span in part.spans)
-        cancel(self.archive, tx, [payout for found in rows for payout in found], reason)
+        cancel(self.archive, tx, self._rows(tx, part), reason)
 
     def on_approval(self, tx: Transaction, part: Part) -> None:
         for span in part.spans:

@@ -1,7 +1,7 @@
 import pytest
 
 from absa_bridge.simulator.http_server import Reply
-from tests.approvals.helpers import EVERYTHING, approve, decline, states
+from tests.approvals.helpers import EVERYTHING, approve, decline, sql, states
 from tests.envelopes.helpers import scheme_of
 
 
@@ -55,9 +55,11 @@ def test_what_an_operator_says_was_not_paid_needs_approval_again(scheme):
     assert scheme.sponsor_paid() == ["A"]
 
 
-def test_declining_cancels_the_envelope(scheme):
+def test_an_edited_envelope_is_not_approved_and_declining_cancels_it(scheme):
     scheme.envelope("E1", "A", program="PENSION")
     scheme.run_hourly()
+    sql(scheme.office, "UPDATE disbursements SET amount_cents = 1")
+    assert approve(scheme.office, 1, "0.01") == "seal_broken"
     assert decline(scheme.office, 1)["approval"] == "declined"
     scheme.run_hourly()
     assert (scheme.show("E1")["status"], scheme.sponsor_paid()) == ("cancelled", [])

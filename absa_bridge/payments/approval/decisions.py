@@ -13,6 +13,7 @@ from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.payments.approval import record
 from absa_bridge.payments.approval.changes import announce, complete
 from absa_bridge.payments.approval.standing import Standing
+from absa_bridge.payments.gate import SEAL_BROKEN
 from absa_bridge.text import plural
 
 _CHANGES = (record.WAITING, record.EXEMPT, "payment.corrected", "request.rescheduled")
@@ -54,6 +55,12 @@ def approve(tx: Transaction, found: Standing, cents: int, shown: str | None) -> 
     subject, approval, needed, waiting = found
     if refusal := why_not_approve(tx.conn, found, tx.actor.name):
         raise refusal
+    if not subject.is_intact(tx, waiting):
+        raise Refused(
+            f"Request {subject.number} is not what was submitted: it was changed in the database. "
+            "Decline it, and tell your administrator.",
+            code=SEAL_BROKEN,
+        )
     if shown not in (None, version(found)):
         text = f"Request {subject.number} has changed since it was shown. Nothing was approved. Look again."
         raise Refused(text, code="request_changed")

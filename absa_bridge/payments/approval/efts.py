@@ -11,7 +11,7 @@ from absa_bridge.bridge import Bridge
 from absa_bridge.ledger.key_ranges import Span, request_of, request_span, without
 from absa_bridge.ledger.payment_queries import Json, has_any
 from absa_bridge.ledger.rows import all_rows, one_row
-from absa_bridge.ledger.seal_key import seals
+from absa_bridge.ledger.seals import stored_seal
 from absa_bridge.ledger.tables import Request, events, payments, requests
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.ledger.transitions import Move, Reason, move
@@ -19,6 +19,7 @@ from absa_bridge.payments.approval import changes
 from absa_bridge.payments.approval.rules import Scope
 from absa_bridge.payments.approval.standing import Standing, standing, unapproved
 from absa_bridge.payments.approval.subject import Part, Subject
+from absa_bridge.payments.seal import SealBroken, require_intact
 from absa_bridge.settings.model import Settings
 
 
@@ -38,8 +39,7 @@ class PaymentRequest(Subject):
         return payments.c.pk.between(max(span[0], self.span[0]), min(span[1], self.span[1]))
 
     def seal(self, conn: Connection) -> str | None:
-        seal: str | None = conn.scalar(select(seals.c.seal).filter_by(kind="request", id=str(self.number)))
-        return seal
+        return stored_seal(conn, "request", str(self.number))
 
     def submitted_by(self, conn: Connection) -> str | None:
         first = select(events.c.actor).filter_by(request_pk=self.number).order_by(events.c.pk + 0)
@@ -51,6 +51,13 @@ class PaymentRequest(Subject):
         return {"name": row["account_name"], "account": account} | {
             name: row[name] for name in ("id", "reference", "status")
         }
+
+    def is_intact(self, tx: Transaction, part: Part) -> bool:
+        try:
+            require_intact(tx, self.number, part.spans)
+        except SealBroken:
+            return False
+        return True
 
     def cancel(self, tx: Transaction, part: Part, reason: str) -> None:
         move(tx, part.spans, Move(["pending", "held"], "cancelled", Reason("operator", None, reason)))

@@ -98,6 +98,10 @@ class Subject:
         """A row of its table, for an approver: `id`, `name`, `account`, `reference` and `status`."""
         raise NotImplementedError
 
+    def is_intact(self, tx: Transaction, part: Part) -> bool:
+        """Whether these rows are as they were sealed, so that the approver saw what would leave."""
+        raise NotImplementedError
+
     def cancel(self, tx: Transaction, part: Part, reason: str) -> None:
         raise NotImplementedError
 
