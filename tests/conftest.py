@@ -3,7 +3,12 @@ import pytest
 from tests.support.office import Office
 from tests.support.speed import speed_up
 
-pytest_plugins = ["tests.support.servers", "tests.support.services"]
+pytest_plugins = [
+    "tests.support.servers",
+    "tests.support.services",
+    "tests.support.console",
+    "tests.support.browser",
+]
 
 MARKERS = {
     "slow": "runs under `make test-slow` and not under `make test`",

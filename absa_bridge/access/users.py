@@ -76,6 +76,10 @@ def has_row(conn: Connection, name: str) -> bool:
     return conn.scalar(select(users.c.name).where(users.c.name == name)) is not None
 
 
+def any_row(conn: Connection) -> bool:
+    return conn.scalar(select(users.c.name).limit(1)) is not None
+
+
 def everyone(key_file: KeyFile, conn: Connection) -> dict[str, User | None]:
     """By name. None is a row that does not match its seal."""
     rows = sorted(all_rows(conn, UserRow, select(users)))

@@ -23,11 +23,12 @@ def serve(
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")] = 8000,
 ) -> None:
-    """Take requests over REST until stopped. `run` or `watch` sends them."""
+    """Serve the web console and the REST API until stopped. `run` or `watch` sends the payments."""
     require("rest", "`serve`")
     from absa_bridge.api import app as rest
+    from absa_bridge.console.app import create_app
 
-    rest.serve(rest.create_app(open_bridge(ctx)), host, port)
+    rest.serve(create_app(open_bridge(ctx)), host, port)
 
 
 @app.command()

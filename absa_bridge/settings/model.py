@@ -11,6 +11,7 @@ from absa_bridge.clock import parse_date
 from absa_bridge.errors import InvalidInput
 from absa_bridge.settings.alerts import AlertReceivers, Heartbeat
 from absa_bridge.settings.approvals import ApprovalRule, Rate
+from absa_bridge.settings.console import Console
 from absa_bridge.settings.envelopes import Currency, Envelopes
 from absa_bridge.settings.layouts import Layout
 from absa_bridge.settings.messaging import Celery, Kafka, Webhook
@@ -122,6 +123,8 @@ class Settings(Section):
     """A list of those who are told what needs attention, by email, Teams, Slack or SMS."""
     heartbeat: Heartbeat | None = None
     """A URL that gets a GET after each pass that worked."""
+    console: Console = Field(default_factory=Console)
+    """Signing in to the web console, and its limits."""
     console_url: Url | None = None
     """The web console's address. With it, an alert links to each item."""
     kafka: Kafka | None = None
