@@ -1,0 +1,1 @@
+"""Reconciles the disbursements that another bank pays with that bank's MT940 statements."""
