@@ -33,7 +33,7 @@ class Disbursement:
     """Hundredths of the currency's major unit."""
     narrative: str
     address: Mapping[str, str]
-    """The named groups of `fa_pattern` that are not empty."""
+    """The parts of its financial address that are not empty."""
 
 
 class Declined(BridgeError):

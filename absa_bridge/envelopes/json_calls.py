@@ -1,6 +1,7 @@
 """JSON over HTTP, as the mapper and the reference bank take it."""
 
 import json
+from collections.abc import Mapping
 from decimal import Decimal
 from typing import Any
 
@@ -14,9 +15,11 @@ from absa_bridge.text import excerpt
 MAX_ANSWER_BYTES = 32_000_000
 
 
-def send(url: str, body: str, server: Mapper | OpenG2pProgram) -> Answer:
+def send(
+    url: str, body: str, server: Mapper | OpenG2pProgram, more: Mapping[str, str] | None = None
+) -> Answer:
     """Raises `Declined` if it certainly never arrived, and `Unanswered` if it may have."""
-    headers = {"Content-Type": "application/json"}
+    headers = {"Content-Type": "application/json", **(more or {})}
     try:
         if server.token_env:
             headers["Authorization"] = f"Bearer {secret(server.token_env)}"

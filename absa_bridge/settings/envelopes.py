@@ -3,22 +3,19 @@
 import re
 from collections.abc import Mapping
 from datetime import timedelta
-from typing import Annotated, Literal, get_args
+from typing import Annotated, Literal, Self, get_args
 
-from pydantic import AfterValidator, BeforeValidator, ConfigDict, Discriminator, Field, Tag
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Discriminator, Field, Tag, model_validator
 
 from absa_bridge.settings.profiles import Profile
 from absa_bridge.settings.tls import Tls
-from absa_bridge.settings.types import AnyCase, Duration, Name, Section, Url, matching
+from absa_bridge.settings.types import AnyCase, Duration, LocalPath, Name, Section, Url, matching
 
 Job = Literal["resolve", "check_funds", "block_funds", "disburse"]
 JOBS: tuple[Job, ...] = get_args(Job)
 BUILT_IN = ("absa", "openg2p")
 BATCH_SIZE = 5000
 """The most disbursements in one batch. A larger file becomes several."""
-
-_USUAL_PARTS = ("account_number", "branch_code", "bank_code", "mobile_number", "email_address", "fa_type")
-USUAL_FA = r"\.".join(f"{part}:(?P<{part}>.*?)" for part in _USUAL_PARTS)
 
 Currency = Annotated[
     str, matching(r"[A-Za-z]{3}", "a currency's three letters, such as ZAR"), AfterValidator(str.upper)
@@ -35,21 +32,46 @@ def _pattern(value: object) -> re.Pattern[str]:
     return pattern
 
 
+class OAuth(Section):
+    token_url: Url
+    """The whole URL that gives tokens for client credentials."""
+    client_id: str = Field(min_length=1)
+    """Our name there."""
+    client_secret_env: str
+    """The variable that holds the client's secret."""
+    scope: str | None = None
+    """The scopes to ask for, with spaces between them."""
+
+
 class Mapper(Section):
     url: Url
     """The whole URL of the mapper's synchronous resolve call."""
+    version: int = Field(1, ge=1, le=2)
+    """1 for SPAR 1.0 and 1.1, or 2 for SPAR 2."""
     token_env: str | None = None
     """The variable that holds a bearer token."""
+    oauth: OAuth | None = None
+    """Gets short-lived bearer tokens, instead of `token_env`."""
+    signing_key_file: LocalPath | None = None
+    """Our private key as PEM, which signs each call. SPAR 1.1 and 2 need it."""
     batch_size: int = Field(1000, ge=1, le=BATCH_SIZE)
     """The most ids in one call."""
-    fa_pattern: Annotated[re.Pattern[str], BeforeValidator(_pattern)] = Field(USUAL_FA, validate_default=True)
-    """A regular expression with named groups for the whole financial address, in single quotes."""
+    fa_pattern: Annotated[re.Pattern[str], BeforeValidator(_pattern)] | None = None
+    """A regular expression with named groups, in single quotes, for an address not in `key:value` parts."""
+    fa_keys: dict[str, str] = Field(default_factory=dict)
+    """The mapper's own names for an address's parts, such as `{account_number: acct}`."""
     sender_id: str = "absa-bridge"
-    """Goes into the request's header."""
+    """Goes into the request's header. The mapper finds our public key by it."""
     timeout: Duration = Field("60s", validate_default=True)
     """The longest that one call may take."""
     tls: Tls | None = None
     """A client certificate, or a private authority, if the server needs one."""
+
+    @model_validator(mode="after")
+    def _has_one_kind_of_token(self) -> Self:
+        if self.token_env and self.oauth:
+            raise ValueError("there is both a token_env and oauth. Keep one")
+        return self
 
 
 class AbsaProgram(Section):
@@ -130,6 +152,22 @@ class Timing(Section):
     """This job's attempts in all, instead of `envelopes.attempts`."""
 
 
+class Partner(Section):
+    key_file: LocalPath
+    """Its public key or certificate, as PEM."""
+    programs: list[Name] | None = Field(None, min_length=1)
+    """The only programmes that it may pay and ask about. Without it, all."""
+    units: dict[str, Currency] = Field(default_factory=lambda: {"R": "ZAR", "Rand": "ZAR"})
+    """The currency of each `measurement_unit` that is not a currency's three letters."""
+    leave_out_goods: bool = False
+    """Takes the cash envelopes of a call that also has other benefits, instead of refusing the call."""
+
+
+def partner_name(mnemonic: str) -> str:
+    """As OpenG2P compares them."""
+    return mnemonic.upper().replace("-", "_")
+
+
 class Envelopes(Section):
     every: Duration = Field("1h", validate_default=True)
     """The pause before a failed job is tried again."""
@@ -141,6 +179,17 @@ class Envelopes(Section):
     """The OpenG2P mapper, which gives each beneficiary's account."""
     programs: dict[Name, Program] = Field(default_factory=dict)
     """The benefit programmes, each under a name of your choice."""
+    partners: dict[Name, Partner] = Field(default_factory=dict)
+    """The OpenG2P systems that may call `/g2p/`, each under its `sender_app_mnemonic`."""
+
+    @model_validator(mode="after")
+    def _has_clear_partners(self) -> Self:
+        if len(set(map(partner_name, self.partners))) < len(self.partners):
+            raise ValueError("two partners' names differ only in capitals, '-' or '_'. Keep one")
+        for name, partner in self.partners.items():
+            if unknown := [one for one in partner.programs or () if one not in self.programs]:
+                raise ValueError(f"partner {name} names {unknown[0]}, which is not under programs")
+        return self
 
     def every_for(self, job: Job) -> timedelta:
         return self.jobs.get(job, self).every or self.every

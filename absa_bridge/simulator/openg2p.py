@@ -9,10 +9,16 @@
 Like the real bank, this one acts on every call, and cannot tell a repeat.
 """
 
+import json
+import secrets
 from collections.abc import Callable
 from contextlib import ExitStack
 from decimal import Decimal
 from typing import Any, Self
+from urllib.parse import parse_qsl
+
+from jwt import PyJWS, PyJWTError
+from jwt.utils import base64url_encode
 
 from absa_bridge.simulator.http_server import JsonServer, Reply, Request
 
@@ -34,14 +40,39 @@ def _address(account: str, branch: str, bank: str, phone: str, email: str, kind:
     )
 
 
+class TokenServer(JsonServer):
+    """Gives one client a new token for each request, as Keycloak does."""
+
+    def __init__(self, client_id: str, client_secret: str) -> None:
+        super().__init__(self._grant)
+        self.form = {
+            "grant_type": "client_credentials",
+            "client_id": client_id,
+            "client_secret": client_secret,
+        }
+        self.live: set[str] = set()
+
+    def _grant(self, request: Request) -> Reply:
+        if not self.form.items() <= dict(parse_qsl(request.body.decode())).items():
+            return Reply(401, {"error": "unauthorized_client", "error_description": "Invalid credentials"})
+        self.live.add(token := secrets.token_urlsafe())
+        return Reply(
+            200, {"access_token": token, "expires_in": 300, "token_type": "Bearer", "scope": "email"}
+        )
+
+
 class Mapper(JsonServer):
-    """Answers in reverse, since a mapper need not keep the order."""
+    """SPAR 1.0, or with a `public_key` 1.1, or 2. Answers in reverse, since the order need not be kept."""
 
     def __init__(self, *, token: str | None = None) -> None:
         super().__init__(self._resolve)
         self.token = token
-        self.addresses: dict[str, str] = {}
-        """By beneficiary id."""
+        self.tokens: TokenServer | None = None
+        self.version = 1
+        self.public_key: bytes | None = None
+        """The caller's, as PEM."""
+        self.addresses: dict[str, str | Json] = {}
+        """By beneficiary id. Version 2 has objects."""
         self.limit: int | None = None
         """The most ids that it takes in one call."""
         self.tamper: Callable[[list[Json]], list[Json]] = lambda entries: entries
@@ -52,36 +83,73 @@ class Mapper(JsonServer):
         return f"{self.url}/mapper/sync/resolve"
 
     def _resolve(self, request: Request) -> Reply:
-        if self.token and request.headers.get("authorization") != f"Bearer {self.token}":
+        token = request.headers.get("authorization", "").removeprefix("Bearer ")
+        if (self.token and token != self.token) or (self.tokens and token not in self.tokens.live):
             return Reply(401, {"detail": "Not authenticated"})
+        if ("request_header" if self.version == 2 else "header") not in request.json():
+            return Reply(
+                400, {"errors": [{"code": "G2P-REQ-102", "message": "Invalid Input. Field required"}]}
+            )
+        return self._resolve_2(request) if self.version == 2 else self._resolve_1(request)
+
+    def _resolve_1(self, request: Request) -> Reply:
+        if self.public_key and "signature" not in request.headers:
+            return Reply(500, {"errors": [{"code": "G2P-REQ-100", "message": "Unknown Error."}]})
         body = request.json()
         message, count = body["message"], body["header"]["total_count"]
-        wanted = message["resolve_request"]
         fault = None
-        if count != len(wanted):
+        if not self._is_signed(request, json.dumps(body, separators=(",", ":"))):
+            fault = "rjct.jwt.invalid"
+        elif count != len(message["resolve_request"]):
             fault = "rjct.total_count.invalid"
         elif self.limit is not None and count > self.limit:
             fault = "rjct.total_count.limit_exceeded"
-        entries = [] if fault else self.tamper([self._entry(one) for one in reversed(wanted)])
         header = {
             "status": "rjct" if fault else "succ",
             "status_reason_code": fault,
-            "status_reason_message": None,
-            "total_count": count,
-            "completed_count": len(entries),
+            "status_reason_message": fault,
         }
-        answer = {"transaction_id": message["transaction_id"], "resolve_response": entries}
-        return Reply(200, {"header": header, "message": answer})
+        return Reply(200, {"header": header, "message": {} if fault else self._answer(message)})
+
+    def _resolve_2(self, request: Request) -> Reply:
+        body = request.json()
+        written = json.dumps(body, separators=(",", ":"), sort_keys=True, ensure_ascii=False)
+        is_signed = self._is_signed(request, written)
+        header = {
+            "request_id": body["request_header"]["request_id"],
+            "response_status": "SUCCESS" if is_signed else "ERROR",
+            "response_error_code": None if is_signed else "rjct.request.validation",
+            "response_error_message": None if is_signed else "Invalid signature",
+        }
+        message = body["request_body"]["request_payload"]
+        payload = self._answer(message if is_signed else message | {"resolve_request": []})
+        return Reply(200, {"response_header": header, "response_body": {"response_payload": payload}})
+
+    def _is_signed(self, request: Request, written: str) -> bool:
+        if self.public_key is None:
+            return True
+        payload = base64url_encode(written.encode()).decode()
+        whole = request.headers.get("signature", "").replace("..", f".{payload}.")
+        try:
+            PyJWS().decode(whole, self.public_key, ["RS256", "PS256", "ES256", "EdDSA"])
+        except PyJWTError:
+            return False
+        return True
+
+    def _answer(self, message: Json) -> Json:
+        entries = self.tamper([self._entry(one) for one in reversed(message["resolve_request"])])
+        return {"transaction_id": message["transaction_id"], "resolve_response": entries}
 
     def _entry(self, asked: Json) -> Json:
         fa = self.addresses.get(asked["id"])
+        found, no_fa = ("succ.id.active", None) if self.version == 2 else (None, "")
         return {
             "reference_id": asked["reference_id"],
             "id": asked["id"] if fa else None,
-            "fa": fa if fa and asked["scope"] == "details" else "",
+            "fa": fa if fa and asked["scope"] == "details" else no_fa,
             "status": "succ",
-            "status_reason_code": "succ.id.active" if fa else "succ.fa.not_linked_to_id",
-            "status_reason_message": None,
+            "status_reason_code": found if fa else "succ.fa.not_linked_to_id",
+            "status_reason_message": None if fa else "ID doesn't exist, please link first",
             "account_provider_info": None,
             "additional_info": None,
         }

@@ -6,6 +6,10 @@ import typer
 from tests.releases.schemas import value_facts
 from tests.releases.surface import FOLDER, breaks, command_facts, python_facts, surface
 
+# The released default read one of SPAR's own layouts as a wrong account. What it read rightly is still
+# read so, which tests/envelopes/test_mapper.py checks.
+CORRECTED_DEFAULT = "gone: setting .envelopes.mapper.fa_pattern: is account_number:"
+
 
 def test_all_that_a_release_offered_is_still_offered(sqlite_office):
     today = surface(sqlite_office)
@@ -13,6 +17,7 @@ def test_all_that_a_release_offered_is_still_offered(sqlite_office):
     assert kept
     for path in kept:
         found = breaks(set(path.read_text().splitlines()), today)
+        found = [one for one in found if not one.startswith(CORRECTED_DEFAULT)]
         assert not found, "\n".join([f"Since {path.name}:", *found])
 
 
