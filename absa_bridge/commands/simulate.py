@@ -34,6 +34,10 @@ def simulate(
         Accounts,
         typer.Option(metavar="NUMBER[:CODE]", help="Return its last debit order now, as disputed (030)."),
     ] = None,
+    wrong_holder: Annotated[
+        Accounts,
+        typer.Option(metavar="NUMBER[:CODES]", help="Verify it as another person's, or with these results."),
+    ] = None,
     reject_files: Annotated[int, typer.Option(min=0, help="Reject the next so many files whole.")] = 0,
     once: Annotated[bool, typer.Option("--once", help="Answer what is waiting, and stop.")] = False,
     end_day: Annotated[
@@ -43,6 +47,7 @@ def simulate(
 ) -> None:
     """Play the bank for a profile in the settings, to rehearse."""
     from absa_bridge.clock import clock_for
+    from absa_bridge.simulator.enquiries import WRONG_HOLDER
     from absa_bridge.simulator.folder import bank_in, serving
 
     settings = read_settings(ctx)
@@ -66,6 +71,8 @@ def simulate(
         bank.refuse_account(number)
     for given in unpaid_account or []:
         bank.always_unpaid(*_with_reason(given, "012"))
+    for given in wrong_holder or []:
+        bank.answer_enquiries(*_with_reason(given, WRONG_HOLDER))
     for number in good_account or []:
         bank.clear_account(number)
     for given in dispute or []:
@@ -73,7 +80,8 @@ def simulate(
     bank.reject_next(reject_files)
 
     if once or end_day:
-        _report(bank.process() + ([bank.send_output(), bank.send_statement(now().date())] if end_day else []))
+        _report(bank.process() + bank.send_answers())
+        _report([bank.send_output(), bank.send_statement(now().date())] if end_day else [])
         return
     stopping = threading.Event()
     for stop in (signal.SIGTERM, signal.SIGINT):
@@ -86,7 +94,7 @@ def simulate(
             f"              {keys}, outbox: in, inbox: out}}"
         )
         while not stopping.is_set():
-            _report(bank.process())
+            _report(bank.process() + bank.send_answers())
             time.sleep(0.1)
 
 

@@ -7,6 +7,7 @@ from typing import IO, NamedTuple
 
 from absa_bridge.formats.base_reader import of_other_service
 from absa_bridge.formats.common import FileType, Mode
+from absa_bridge.formats.enquiry_records import SET_ID
 from absa_bridge.formats.records import (
     SERVICE_IDS,
     BankHeader,
@@ -84,6 +85,9 @@ def recognise_reply(file: Outline) -> FileIdentity | None:
 
 def recognise_output(file: Outline) -> FileIdentity | None:
     found = _opens_with(file, "010") or (_opens_without_a_set(file) and not file.other_services_only)
+    # Verification's answers have the layout of its requests, so only the sender tells them apart.
+    from_bank = BankHeader.sender.cut(file.first) == BankHeader.sender.default
+    found = found or (from_bank and _opens_with(file, SET_ID))
     return _identity(file, "output", BankHeader) if found else None
 
 

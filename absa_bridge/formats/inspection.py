@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import IO, TypeVarTuple
 
 from absa_bridge.formats.codes import unpaid_meaning
-from absa_bridge.formats.common import FileHeader, FileType, Kind, Problem
+from absa_bridge.formats.common import FileHeader, FileType, Problem, ServiceName
 from absa_bridge.formats.input import Entry, InputHeader, InputReader, SetStart
 from absa_bridge.formats.output import OutputItem, OutputReader, Unpaid
 from absa_bridge.formats.reply import Message, Reply, SetVerdict, read_reply
@@ -18,7 +18,7 @@ Parts = TypeVarTuple("Parts")
 
 MAX_ROWS = 100
 
-_KINDS: dict[Kind, str] = {"eft": "EFT", "debit_order": "debit order"}
+_KINDS: dict[ServiceName, str] = {"eft": "EFT", "debit_order": "debit order", "verification": "verification"}
 
 
 @dataclass
@@ -131,9 +131,10 @@ def explain_reply(stream: IO[bytes], explanation: Explanation) -> None:
     reply = read_reply(stream)
     _add_header(reply, explanation)
     explanation.fact("Verdict", "accepted" if reply.accepted else "rejected: nothing in it is live")
-    accepted = sum(verdict.accepted for verdict in reply.sets) if reply.accepted else 0
+    verdicts = reply.sets + reply.enquiry_sets
+    accepted = sum(verdict.accepted for verdict in verdicts) if reply.accepted else 0
     explanation.fact("Sets accepted", f"{accepted:,}")
-    explanation.fact("Sets rejected", f"{len(reply.sets) - accepted:,}")
+    explanation.fact("Sets rejected", f"{len(verdicts) - accepted:,}")
     for user_code, (count, cents) in reply.echoed.items():
         explanation.fact(f"Payments echoed for {user_code}", _worth(count, cents))
     sets = explanation.table(
@@ -142,7 +143,7 @@ def explain_reply(stream: IO[bytes], explanation: Explanation) -> None:
     messages = explanation.table("Messages", "Line", "About", "Code", "Text")
     for message in reply.messages:
         messages.add(_message_row, message, None)
-    for verdict in reply.sets:
+    for verdict in verdicts:
         sets.add(_verdict_row, verdict, reply)
         for message in verdict.messages:
             messages.add(_message_row, message, verdict)

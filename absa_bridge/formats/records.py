@@ -1,4 +1,4 @@
-"""Every record of the four files. This is the only place that knows a column."""
+"""The records of the four files. Only this module and `enquiry_records` know their columns."""
 
 from absa_bridge.formats.charset import CHARACTERS
 from absa_bridge.formats.common import Kind, Mode
@@ -10,7 +10,7 @@ CONTRA_TYPES: dict[str, Kind] = {"12": "eft", "52": "debit_order"}
 
 _MODES: dict[str, Mode] = {"L": "live", "T": "test"}
 _STATEMENT_MODES: dict[str, Mode] = {"P": "live", "T": "test"}
-_VERDICTS = {"ACCEPTED": True, "REJECTED": False}
+VERDICTS = {"ACCEPTED": True, "REJECTED": False}
 
 
 # Around every INPUT, REPLY and OUTPUT
@@ -121,7 +121,7 @@ class TransmissionStatus(Transmitted):
     client_code = Digits(22, 5)
     dash = Text(27, 1, default="-")
     transmission = Number(28, 7)
-    accepted = Choice(36, _VERDICTS)
+    accepted = Choice(36, VERDICTS)
 
 
 class TransmissionMessage(Transmitted):
@@ -141,7 +141,7 @@ class SetStatus(Transmitted):
     generation = Number(27, 7)
     second_dash = Text(34, 1, default="-")
     last_sequence = Number(35, 6)
-    accepted = Choice(42, _VERDICTS)
+    accepted = Choice(42, VERDICTS)
 
 
 class SetMessage(Transmitted):

@@ -1,12 +1,13 @@
 """REPLY: the bank's verdict on an INPUT and on each of its user sets."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
 from typing import IO, NamedTuple
 
 from absa_bridge.formats.base_reader import Reading, of_other_service
-from absa_bridge.formats.common import Kind, Mode
+from absa_bridge.formats.common import VERIFICATION, Mode, ServiceName
+from absa_bridge.formats.enquiry_records import SET_ID, EnquirySetMessage, EnquirySetStatus
 from absa_bridge.formats.records import (
     PAYMENT_TYPES,
     SERVICE_IDS,
@@ -19,6 +20,7 @@ from absa_bridge.formats.records import (
     TransmissionMessage,
     TransmissionStatus,
 )
+from absa_bridge.text import printable
 from fixed_width import RecordError
 
 _WHOLE_TRANSMISSION = "000"
@@ -34,8 +36,9 @@ class Message(NamedTuple):
 
 class SetVerdict(NamedTuple):
     line: int
-    kind: Kind
+    kind: ServiceName
     user_code: str
+    """Of verification, the department code."""
     generation: int
     last_sequence: int
     accepted: bool
@@ -58,6 +61,7 @@ class Reply:
     echoed: dict[str, tuple[int, int]]
     """For each user code, the count and cents of the payments that the bank repeated. No contras."""
     records: int
+    enquiry_sets: list[SetVerdict] = field(default_factory=list)
 
 
 def read_reply(stream: IO[bytes]) -> Reply:
@@ -73,6 +77,8 @@ class _ReplyReader:
         self._messages: list[Message] = []
         self._sets: dict[tuple[str, int], SetVerdict] = {}
         self._set_messages: defaultdict[tuple[str, int], list[Message]] = defaultdict(list)
+        self._enquiry_sets: list[SetVerdict] = []
+        self._enquiry_messages: list[tuple[int | None, Message]] = []
 
     def read(self) -> Reply:
         echoed = self._read_records()
@@ -92,6 +98,7 @@ class _ReplyReader:
             sets=list(self._sets.values()),
             echoed=echoed,
             records=self._reading.records,
+            enquiry_sets=[self._with_messages(verdict) for verdict in self._enquiry_sets],
         )
 
     def _read_records(self) -> dict[str, tuple[int, int]]:
@@ -126,6 +133,8 @@ class _ReplyReader:
         elif service_id == _WHOLE_TRANSMISSION:
             read = self._read_transmission_verdict if record_id == "900" else self._read_transmission_message
             read(line, text)
+        elif service_id == SET_ID:
+            self._read_about_enquiries(line, text)
         elif of_other_service(service_id):
             self._reading.check_mode(line, text)
         elif record_id == "900":
@@ -133,6 +142,29 @@ class _ReplyReader:
         elif message := self._reading.parse(SetMessage, line, text):
             messages = self._set_messages[message.user_code, message.generation]
             messages.append(Message(line, message.code, message.text, message.sequence))
+
+    def _read_about_enquiries(self, line: int, text: str) -> None:
+        """Little is known of these records, so an odd one must not spoil the verdicts on payments."""
+        self._reading.check_mode(line, text)
+        try:
+            if text.startswith("900"):
+                status = EnquirySetStatus.parse(text)
+                about = status.department, status.generation, 0, status.accepted
+                self._enquiry_sets.append(SetVerdict(line, VERIFICATION, *about, []))
+            else:
+                said = EnquirySetMessage.parse(text)
+                message = Message(line, said.code, said.text, said.sequence)
+                self._enquiry_messages.append((said.generation, message))
+        except RecordError:
+            whole = printable(text[EnquirySetMessage.service_id.end :].strip())
+            self._enquiry_messages.append((None, Message(line, "", whole, 0)))
+
+    def _with_messages(self, verdict: SetVerdict) -> SetVerdict:
+        """A message that names no set of the file may be about any."""
+        others = {one.generation for one in self._enquiry_sets} - {verdict.generation}
+        return verdict._replace(
+            messages=[said for about, said in self._enquiry_messages if about not in others]
+        )
 
     def _read_other_echo(self, line: int, text: str) -> None:
         echo = self._reading.parse(Echo, line, text)

@@ -11,6 +11,7 @@
 twice or never.
 """
 
+import re
 import secrets
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
@@ -23,6 +24,7 @@ from absa_bridge.clock import ZONE
 from absa_bridge.errors import InvalidInput, Refused
 from absa_bridge.formats.codes import OWN_FUNDS
 from absa_bridge.formats.common import Mode
+from absa_bridge.simulator.enquiries import WRONG_HOLDER, write_answers
 from absa_bridge.simulator.input_checks import check_input
 from absa_bridge.simulator.outputs import NO_QUALIFIER, require_writable, return_unpaid, write_output
 from absa_bridge.simulator.planted_faults import PlantedFaults
@@ -105,9 +107,18 @@ class Bank:
         with self._change() as state:
             state.unpaid_accounts[plain(account_number)] = reason
 
-    def clear_account(self, account_number: str) -> None:
-        """Undoes the three above."""
+    def answer_enquiries(self, account_number: str, codes: str = WRONG_HOLDER) -> None:
+        """Verification gives these result codes for this account, and zeros for the rest of the ten."""
+        if not re.fullmatch("([0-9]{2}){1,10}", codes):
+            text = f"Result codes are up to ten pairs of digits, such as 0002, and {codes!r} is not."
+            raise InvalidInput(text, code="bad_code")
         with self._change() as state:
+            state.enquiry_answers[plain(account_number)] = codes.ljust(20, "0")
+
+    def clear_account(self, account_number: str) -> None:
+        """Undoes the four above."""
+        with self._change() as state:
+            state.enquiry_answers.pop(plain(account_number), None)
             state.bad_accounts.discard(plain(account_number))
             state.doubtful_accounts.discard(plain(account_number))
             state.unpaid_accounts.pop(plain(account_number), None)
@@ -170,6 +181,15 @@ class Bank:
 
     def send_output(self) -> Path:
         return self.deliver(self.output(), "OUTPUT")
+
+    def send_answers(self) -> list[Path]:
+        """The OUTPUT that answers the verification enquiries which were accepted, if any wait."""
+        if not self.state.enquiries:
+            return []
+        target = BytesIO()
+        with self._change() as state:
+            write_answers(target, state, self._client, self._today())
+        return [self.deliver(target.getvalue(), "OUTPUT")]
 
     def send_statement(self, day: date) -> Path:
         return self.deliver(self.statement(day), "STATEMENT")

@@ -10,6 +10,7 @@ from functools import partial
 from typing import IO, TypeVar
 
 from absa_bridge.formats.charset import CHARACTERS
+from absa_bridge.formats.enquiry_records import SET_ID
 from absa_bridge.formats.records import (
     CONTRA_TYPES,
     PAYMENT_TYPES,
@@ -21,6 +22,7 @@ from absa_bridge.formats.records import (
     Trailer,
     Transmitted,
 )
+from absa_bridge.simulator.enquiries import check_set
 from absa_bridge.simulator.messages import BankMessage, CheckedFile, CheckedSet, Remark
 from absa_bridge.simulator.state import Client, State
 from fixed_width import RecordError
@@ -61,7 +63,10 @@ class _FileCheck:
         try:
             self._check_header()
             while not (text := next(self._records)).startswith("999"):
-                self._check_set(self._parse(SetHeader, text))
+                if text.startswith(SET_ID):
+                    self._check_enquiries(text)
+                else:
+                    self._check_set(self._parse(SetHeader, text))
             if self._parse(Trailer, text).records != self._line:
                 raise _Malformed(BankMessage.RECORD_COUNT)
             if next(self._records, None):
@@ -128,6 +133,13 @@ class _FileCheck:
         if judged.accepted:
             self._generations[user_code] = header.generation
             self._sequences[user_code] = judged.last_sequence
+
+    def _check_enquiries(self, first: str) -> None:
+        accepted = [one.header.generation for one in self._verdict.enquiry_sets if one.accepted]
+        judged = check_set(first, self._records, [self._state.enquiry_generation, *accepted][-1])
+        for text in judged.records:
+            self._parse(Transmitted, text)
+        self._verdict.enquiry_sets.append(judged)
 
     def _check_records(self, check: "_SetCheck") -> None:
         while True:

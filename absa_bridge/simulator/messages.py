@@ -6,6 +6,7 @@ from enum import Enum
 from typing import NamedTuple
 
 from absa_bridge.formats.common import Mode
+from absa_bridge.formats.enquiry_records import EnquirySetHeader
 from absa_bridge.formats.records import SetContra, SetHeader
 
 
@@ -83,6 +84,17 @@ class CheckedSet:
 
 
 @dataclass
+class CheckedEnquiries:
+    header: EnquirySetHeader
+    records: list[str]
+    remarks: list[Remark] = field(default_factory=list)
+
+    @property
+    def accepted(self) -> bool:
+        return _passes(self.remarks)
+
+
+@dataclass
 class CheckedFile:
     """Addressed as the file was, so that its sender can read the answer even to a wrong code or mode."""
 
@@ -92,6 +104,7 @@ class CheckedFile:
     transmission: int = 0
     reference: str = ""
     sets: list[CheckedSet] = field(default_factory=list)
+    enquiry_sets: list[CheckedEnquiries] = field(default_factory=list)
     remarks: list[Remark] = field(default_factory=list)
 
     @property

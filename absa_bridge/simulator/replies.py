@@ -15,6 +15,7 @@ from absa_bridge.formats.records import (
     TransmissionMessage,
     TransmissionStatus,
 )
+from absa_bridge.simulator.enquiries import reply_records, take_enquiries
 from absa_bridge.simulator.messages import CheckedFile, CheckedSet
 from absa_bridge.simulator.outputs import return_unpaid, write_header
 from absa_bridge.simulator.state import Balanced, Client, Movement, Paid, State
@@ -57,6 +58,7 @@ def execute(verdict: CheckedFile, stream: IO[bytes], state: State, today: date, 
     if not verdict.accepted:
         return
     state.transmission = verdict.transmission
+    take_enquiries(verdict, state)
     transfers = _Transfers(stream)
     for judged in verdict.sets:
         if not judged.accepted:
@@ -117,6 +119,8 @@ def write_reply(
     transfers = _Transfers(stream)
     for judged in verdict.sets:
         out.extend(_set_records(verdict, judged, transfers))
+    for enquiries in verdict.enquiry_sets:
+        out.extend(reply_records(enquiries))
     out.add(Trailer, mode=mode, records=out.count + 1)
 
 

@@ -111,6 +111,11 @@ class State:
     unpaid_accounts: dict[str, str] = field(default_factory=dict)
     """The reason with which each payment to these accounts comes back."""
     files_to_reject: int = 0
+    enquiry_generation: int = 0
+    enquiries: list[str] = field(default_factory=list)
+    """The records of the verification sets that wait for their answers."""
+    enquiry_answers: dict[str, str] = field(default_factory=dict)
+    """The result codes for these accounts. Any other matches."""
 
     def account(self, number: str) -> Account:
         """One of the client's own accounts. The bank opens it when it first meets it."""

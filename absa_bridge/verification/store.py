@@ -54,6 +54,15 @@ def by_id(conn: Connection, ids: Sequence[str]) -> dict[str, Enquiry]:
     return {one.id: one for one in all_rows(conn, Enquiry, named)}
 
 
+def by_reference(
+    conn: Connection, profile: str, references: Sequence[str]
+) -> dict[tuple[str, str, str], Enquiry]:
+    """By reference, account and ID number. Of another system's that share all three, the latest."""
+    named = select(enquiries).where(among(conn, enquiries.c.reference, references)).order_by(enquiries.c.pk)
+    found = (one for one in all_rows(conn, Enquiry, named) if one.profile == profile)
+    return {(one.reference, one.account_number, one.id_number): one for one in found}
+
+
 def of_set(conn: Connection, set_pk: int) -> dict[int, Enquiry]:
     """By sequence, wherever they have gone since."""
     placed = select(sent_enquiries.c.sequence, enquiries).where(
@@ -69,17 +78,19 @@ def move(tx: Transaction, found: Sequence[Enquiry], status: EnquiryStatus, set_p
         tx.execute(update(enquiries).where(among(tx.conn, enquiries.c.pk, [one.pk for one in found])), values)
 
 
-def reject(tx: Transaction, found: Sequence[Enquiry], why: str, evidence: Mapping[str, object]) -> None:
-    _end(tx, [(one._replace(status=EnquiryStatus.REJECTED, reason=why), evidence) for one in found])
+def reject(tx: Transaction, found: Sequence[Enquiry], evidence: Mapping[str, object]) -> None:
+    """Each has its `reason`."""
+    _end(tx, [(one._replace(status=EnquiryStatus.REJECTED), evidence) for one in found])
 
 
-def answer(tx: Transaction, answers: Sequence[tuple[Enquiry, str, Mapping[str, object]]]) -> None:
+def answer(tx: Transaction, answers: Sequence[tuple[Enquiry, str, Mapping[str, object]]]) -> list[Enquiry]:
     """Each with the bank's codes, and the file and line that have them."""
     ended = []
     for enquiry, codes, evidence in answers:
         one = enquiry._replace(status=EnquiryStatus(outcome(codes)), codes=codes, reason=None)
         ended.append((one._replace(seal=tx.key.digest(_SEAL, *_sealed(one))), evidence))
     _end(tx, ended)
+    return [one for one, _ in ended]
 
 
 def is_genuine(key: Key, enquiry: Enquiry) -> bool:
