@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from sqlalchemy import Connection, select
 
 from absa_bridge.bridge import Bridge
-from absa_bridge.exchange import delays
+from absa_bridge.exchange import delays, inbox_memory
 from absa_bridge.exchange.counters import clock_is_behind
 from absa_bridge.exchange.restored import restored_items
 from absa_bridge.exchange.waiting import all_waiting
@@ -19,7 +19,7 @@ from absa_bridge.money import rand
 from absa_bridge.remedies import Action
 from absa_bridge.text import plural
 
-KINDS = ("reply_overdue", "unfinished_file", RESTORED, CLOCK_BEHIND, *delays.KINDS)
+KINDS = ("reply_overdue", "unfinished_file", RESTORED, CLOCK_BEHIND, *delays.KINDS, *inbox_memory.KINDS)
 STALLED_AFTER = timedelta(minutes=10)
 RUN = Action("Fetch and send now", "run")
 
@@ -41,6 +41,7 @@ def overdue_items(bridge: Bridge, conn: Connection, now: datetime) -> Iterator[I
     unreachable = {item.profile for item in delayed if item.kind == delays.BANK_UNREACHABLE}
     yield from _replies(bridge, conn, now, unreachable)
     yield from _unfinished_files(conn, now)
+    yield from inbox_memory.inbox_items(bridge, conn)
 
 
 def _replies(bridge: Bridge, conn: Connection, now: datetime, unreachable: set[str | None]) -> Iterator[Item]:
@@ -52,6 +53,9 @@ def _replies(bridge: Bridge, conn: Connection, now: datetime, unreachable: set[s
         subject = {}
         if profile is None:
             advice = f"is in flight, but profile {name} is no longer in the settings. Put it back."
+        elif flight.state == TransmissionState.SENT and flight.note:
+            subject = {"reference": flight.reference}
+            advice = f"may have been sent. {flight.note} Nothing else can go. Ask the bank what it has."
         elif now - since < profile.reply_within:
             continue
         elif flight.state == TransmissionState.SENT:

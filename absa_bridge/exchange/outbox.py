@@ -1,8 +1,11 @@
-"""Gets the file in flight to the bank, at most once: upload under a temporary name, then rename."""
+"""Gets the file in flight to the bank, at most once.
+
+A server may take a file under any name, and may rename by copying. So once a file of ours exists there, it
+is uploaded again or voided only after we have removed that file ourselves. Otherwise it may have been sent.
+"""
 
 import logging
-import re
-from contextlib import suppress
+from pathlib import Path
 
 from sqlalchemy import select, update
 
@@ -14,13 +17,14 @@ from absa_bridge.exchange.pgp_files import bytes_to_send
 from absa_bridge.exchange.restored import before_sending, forgotten, has_forgotten, remember
 from absa_bridge.exchange.set_outcomes import TransmissionCloser
 from absa_bridge.exchange.transmissions import record_step
+from absa_bridge.exchange.transport import Folders
+from absa_bridge.exchange.uploads import upload_names
 from absa_bridge.ledger.columns import total
 from absa_bridge.ledger.files import file_by_key
 from absa_bridge.ledger.profiles import in_flight, profile_row
 from absa_bridge.ledger.rows import first_row
 from absa_bridge.ledger.statuses import TransmissionState
 from absa_bridge.ledger.tables import (
-    File,
     Transmission,
     contras,
     sets,
@@ -30,37 +34,14 @@ from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.money import rand
 from absa_bridge.payments.stop_list import has_stopped_debit_order
 from absa_bridge.text import plural
-from sftp.folder import Folder, Missing
+from sftp.folder import FolderError, Missing, NameTaken, NotAllowed, ServerRefusal
 
-_TEMPORARY = re.compile(r"\.INPUT\.\d+\.(?P<reference>[A-Z0-9-]+)(?:\.(?P<upload>\d+))?\.part")
+BROKEN_UPLOAD = "Its upload broke off, so the bank may have all of it, a part or nothing."
 
 log = logging.getLogger(__name__)
 
 
-def upload_name(file: File, upload: int) -> str:
-    """Each upload has a name of its own, so that a job that lost its lock cannot disturb the next one's."""
-    return file.name if upload == 1 else f"{file.name}.{upload}"
-
-
-def temporary_name(name: str) -> str:
-    return f".{name}.part"
-
-
-def remove_stale_uploads(bridge: Bridge, name: str, outbox: Folder) -> None:
-    """Removes our temporary files that will never be renamed. Needs the profile's lock."""
-    for info in outbox.list():
-        if found := _TEMPORARY.fullmatch(info.name):
-            ours = select(transmissions).filter_by(profile=name, reference=found["reference"])
-            with bridge.ledger.read() as conn:
-                sent = first_row(conn, Transmission, ours)
-            if sent and not (
-                sent.state == TransmissionState.UPLOADED and sent.uploads == int(found["upload"] or 1)
-            ):
-                with suppress(Missing):
-                    outbox.remove(info.name)
-
-
-def deliver(bridge: Bridge, name: str, outbox: Folder) -> None:
+def deliver(bridge: Bridge, name: str, folders: Folders) -> None:
     """Needs the profile's lock. It goes on from wherever an earlier run stopped."""
     with bridge.ledger.read() as conn:
         flight = in_flight(conn, name)
@@ -69,39 +50,122 @@ def deliver(bridge: Bridge, name: str, outbox: Folder) -> None:
         if is_flight_in_doubt(bridge, conn, name) and forgotten(bridge, conn):
             return
         file = file_by_key(conn, flight.file_pk)
-    if flight.state == TransmissionState.BUILT:
-        # No rename is tried before `uploaded` is recorded, so the bank has nothing of this file.
-        if why := why_not_send(bridge, flight):
-            _void(bridge, flight, why)
-            return
-        flight = _upload(bridge, flight, file, outbox)
-    _rename(bridge, flight, upload_name(file, flight.uploads), outbox)
-
-
-def _upload(bridge: Bridge, flight: Transmission, file: File, outbox: Folder) -> Transmission:
+    why = why_not_send(bridge, flight)
+    if flight.temporary_name and not _withdraw(flight, folders):
+        remember(bridge)
+        _record_sent(bridge, flight, "an earlier run may have sent")
+        return
+    if why:
+        _void(bridge, flight, why)
+        return
+    if flight.temporary_name:
+        flight = _record_withdrawn(bridge, flight)
     source = bytes_to_send(bridge, flight.profile, file)
     before_sending(bridge)
     write_manifest(bridge, flight)
+    if bridge.settings.profiles[name].transport.delivery == "direct":
+        _write_directly(bridge, flight, source, folders)
+    else:
+        _rename(bridge, _upload(bridge, flight, source, folders), folders)
+
+
+def _upload(bridge: Bridge, flight: Transmission, source: Path, folders: Folders) -> Transmission:
     with bridge.ledger.write(SYSTEM) as tx:
         flight = update_if_unchanged(tx, flight, uploads=flight.uploads + 1)
-    outbox.upload(source, temporary_name(upload_name(file, flight.uploads)))
+    names = upload_names(bridge, flight, flight.uploads)
+
+    def record_names() -> None:
+        # Before the first byte: a server closes the file, and may take it, when we die or the line drops.
+        with bridge.ledger.write(SYSTEM) as tx:
+            update_if_unchanged(tx, flight, final_name=names.final, temporary_name=names.temporary)
+        remember(bridge)
+
+    folder, name = folders.locate(names.temporary)
+    folder.upload(source, name, opened=record_names)
+    # This also records that the rename is tried.
     with bridge.ledger.write(SYSTEM) as tx:
         return set_state(tx, flight, TransmissionState.UPLOADED)
 
 
-def _rename(bridge: Bridge, flight: Transmission, name: str, outbox: Folder) -> None:
-    done = "sent"
+def _rename(bridge: Bridge, flight: Transmission, folders: Folders) -> None:
+    assert flight.temporary_name
+    assert flight.final_name
     # Again, because a backup that has the file as only built would send it a second time.
     remember(bridge)
-    try:
-        if why := why_not_send(bridge, flight):
-            outbox.remove(temporary_name(name))
+    done = "may have sent"
+    if why := why_not_send(bridge, flight):
+        if _remove_temporary(flight, folders):
             _void(bridge, flight, why)
             return
-        outbox.rename(temporary_name(name), name)
-    except Missing:
-        # A run renamed it, or removed it, and died before it could say so. Only the bank knows which.
-        done = "an earlier run may have sent"
+    else:
+        try:
+            folders.publish(flight.temporary_name, flight.final_name)
+            done = "sent"
+        except (NameTaken, NotAllowed) as error:
+            # A server that copied it and then could not delete it says the same, but would refuse this too.
+            if _remove_temporary(flight, folders):
+                _record_withdrawn(bridge, flight)
+                raise
+            log.warning("%s: %s", flight.profile, error)
+        except Missing:
+            log.warning(
+                "%s: the upload was gone before its rename. The bank may have taken it.", flight.profile
+            )
+        except ServerRefusal as error:
+            log.warning("%s: %s", flight.profile, error)
+    _record_sent(bridge, flight, done)
+
+
+def _write_directly(bridge: Bridge, flight: Transmission, source: Path, folders: Folders) -> None:
+    name = upload_names(bridge, flight, flight.uploads + 1).final
+    if folders.outbox.has(name):
+        raise NameTaken(f"{folders.outbox} has a file {name} already. Find out where it came from.")
+    with bridge.ledger.write(SYSTEM) as tx:
+        values = {"uploads": flight.uploads + 1, "final_name": name, "sent_at": tx.now}
+        flight = update_if_unchanged(tx, flight, state=TransmissionState.SENT, **values)
+        record_step(tx, flight, "sending", f"as {name}. From here on it may have been sent")
+    remember(bridge)
+    opened: list[bool] = []
+    try:
+        folders.outbox.upload(source, name, overwrite=False, opened=lambda: opened.append(True))
+    except FolderError as error:
+        if isinstance(error, NameTaken | ServerRefusal) and not opened:
+            _record_withdrawn(bridge, flight, "The server did not let us create the file")
+        else:
+            with bridge.ledger.write(SYSTEM) as tx:
+                update_if_unchanged(tx, flight, note=BROKEN_UPLOAD)
+        raise
+    _record_sent(bridge, flight, "sent")
+
+
+def _withdraw(flight: Transmission, folders: Folders) -> bool:
+    """Whether the upload that an earlier run left is sure never to reach the bank."""
+    renamed = flight.state == TransmissionState.UPLOADED and folders.outbox.has(flight.final_name or "")
+    return not renamed and _remove_temporary(flight, folders)
+
+
+def _remove_temporary(flight: Transmission, folders: Folders) -> bool:
+    folder, name = folders.locate(flight.temporary_name or "")
+    try:
+        folder.remove(name)
+    except (Missing, ServerRefusal):
+        # It was renamed, taken or copied, or removed by a run that died. Only the bank knows which.
+        return False
+    return True
+
+
+def _record_withdrawn(
+    bridge: Bridge, flight: Transmission, why: str = "We removed its temporary file"
+) -> Transmission:
+    unsent = {"state": TransmissionState.BUILT, "final_name": None, "temporary_name": None, "sent_at": None}
+    with bridge.ledger.write(SYSTEM) as tx:
+        flight = update_if_unchanged(tx, flight, **unsent)
+        record_step(tx, flight, "withdrawn", why)
+    return flight
+
+
+def _record_sent(bridge: Bridge, flight: Transmission, done: str) -> None:
+    name = flight.final_name
     with bridge.ledger.write(SYSTEM) as tx:
         set_state(tx, flight, TransmissionState.SENT)
         figures = select(total(contras.c.payments), total(contras.c.amount_cents)).join_from(contras, sets)

@@ -14,6 +14,7 @@ from watchdog.observers.api import BaseObserver, ObservedWatch
 from absa_bridge.actors import Actor, Right
 from absa_bridge.bridge import Bridge
 from absa_bridge.exchange.input_builder import is_anything_due
+from absa_bridge.exchange.job import poll_every
 from absa_bridge.jobs.job_list import Job, Runner, jobs_for
 from absa_bridge.jobs.runner import run_job
 from absa_bridge.operations.profiles import visible_profiles
@@ -107,7 +108,7 @@ class _Exchanger(events.FileSystemEventHandler):
             # If it fails, or another job has the profile, the next tick tries again.
             self._next_poll = 0.0
             if self.exchange():
-                self._next_poll = time.monotonic() + self.bridge.settings.watch.poll.total_seconds()
+                self._next_poll = time.monotonic() + poll_every(self.bridge, self.name).total_seconds()
                 return True
         return False
 

@@ -105,6 +105,8 @@ _BANK = {
     "bank_file": _warning(
         "A bank file was not applied", Action("Try it again", "files apply", "{file}"), RESOLVE
     ),
+    "unreadable_file": _critical("The bank lists a file that it will not give us", _CHECK_LINK, RESOLVE),
+    "inbox_not_emptied": _warning("Fetched files cannot be removed from the inbox", RESOLVE),
     "unfinished_file": _warning("A bank file is cut short", Action("Look at it", "inspect", "FILE")),
     "archive_gap": _warning("The archive lacks a file", Action("Check the archive", "audit verify"), RESOLVE),
 }

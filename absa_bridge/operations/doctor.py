@@ -1,7 +1,6 @@
 """Checks that a run could work, without giving the bank anything to take."""
 
 import os
-import secrets
 from collections.abc import Iterator
 from datetime import timedelta
 from pathlib import Path
@@ -14,11 +13,11 @@ from absa_bridge.exchange.counters import clock_is_behind
 from absa_bridge.exchange.manifests import has_unrecorded_reply, missing_last_input
 from absa_bridge.exchange.restored import forgotten
 from absa_bridge.exchange.transport import open_folders
+from absa_bridge.operations.folder_checks import check_inbox, check_outbox
 from absa_bridge.operations.pgp import check_keys
 from absa_bridge.settings.model import SQLITE
 from absa_bridge.settings.profiles import SftpTransport
 from absa_bridge.text import plural
-from sftp.folder import Folder, FolderError
 
 SHOWN_HOLIDAYS = 5
 
@@ -90,31 +89,18 @@ def _profile(bridge: Bridge, name: str, empty: Path) -> Iterator[Finding]:
         for path in filter(Path.exists, transport.pgp.key_file):
             yield from _private(f"{name} PGP", path)
     try:
-        with open_folders(transport) as (outbox, inbox):
+        with open_folders(bridge, name, despite_refusal=True) as folders:
             if isinstance(transport, SftpTransport):
                 yield Finding("ok", f"{name} host key", f"{transport.host} is known")
                 yield Finding("ok", f"{name} login", f"as {transport.user}")
                 if transport.key_file:
                     yield from _private(f"{name} key", transport.key_file)
-            yield _folder(f"{name} inbox", inbox, None)
-            yield _folder(f"{name} outbox", outbox, empty)
+            for verdict, text in check_inbox(bridge, name, folders.inbox):
+                yield Finding(verdict, f"{name} inbox", text)
+            for verdict, text in check_outbox(bridge, name, folders, empty):
+                yield Finding(verdict, f"{name} outbox", text)
     except BridgeError as error:
         yield Finding("FAILED", f"{name} connection", str(error))
-
-
-def _folder(subject: str, folder: Folder, probe: Path | None) -> Finding:
-    try:
-        count = len(folder.list())
-        if probe:
-            # Empty, and under a temporary name like those that the bank leaves alone.
-            name = f".doctor-{secrets.token_hex(4)}.part"
-            folder.upload(probe, name)
-            folder.remove(name)
-    except FolderError as error:
-        return Finding("FAILED", subject, str(error))
-    return Finding(
-        "ok", subject, f"can be {'written to' if probe else 'read'}, and has {plural(count, 'file')}"
-    )
 
 
 def _private(subject: str, path: Path) -> Iterator[Finding]:

@@ -9,13 +9,14 @@ from absa_bridge.actors import Actor, Right
 from absa_bridge.bridge import Bridge
 from absa_bridge.errors import BridgeError, Refused
 from absa_bridge.exchange.attention import RUN, in_flight_actions
-from absa_bridge.exchange.outbox import temporary_name, update_if_unchanged, upload_name, why_not_send
+from absa_bridge.exchange.outbox import update_if_unchanged, why_not_send
 from absa_bridge.exchange.pgp_files import bytes_to_send
 from absa_bridge.exchange.profile_lock import profile_lock
 from absa_bridge.exchange.restored import RECOVER, has_forgotten
 from absa_bridge.exchange.set_outcomes import TransmissionCloser
 from absa_bridge.exchange.transmissions import record_step
 from absa_bridge.exchange.transport import open_folders
+from absa_bridge.exchange.uploads import upload_names
 from absa_bridge.ledger.files import file_by_key
 from absa_bridge.ledger.profiles import in_flight, profile_row
 from absa_bridge.ledger.rows import first_row
@@ -27,6 +28,7 @@ from absa_bridge.payments.approval.efts import needs_approval_again
 from absa_bridge.payments.stop_list import has_stopped_debit_order
 from absa_bridge.remedies import Action
 from absa_bridge.text import plural
+from sftp.folder import Missing
 
 
 class Settled(NamedTuple):
@@ -71,12 +73,13 @@ def _uncollected(bridge: Bridge, flight: Transmission) -> list[str]:
     """A bank that has no file may only be slow to collect it."""
     if flight.adopted:
         return []
+    names = {flight.final_name, *(upload_names(bridge, flight, n + 1).final for n in range(flight.uploads))}
     # Giving a file up must work while the bank's server is down.
-    with suppress(BridgeError), open_folders(bridge.settings.profiles[flight.profile].transport) as folders:
+    with suppress(BridgeError), open_folders(bridge, flight.profile) as folders:
         return [
             f"{info.name} is still in the outbox, and the bank may yet pay it. Remove it."
             for info in folders.outbox.list()
-            if info.name.startswith("INPUT.") and flight.reference in info.name
+            if info.name in names
         ]
     return []
 
@@ -88,7 +91,7 @@ def resend(
     name = _profile(bridge, actor, name)
     if why := has_forgotten(bridge):
         raise Refused(why, code="restored", actions=[RECOVER])
-    with profile_lock(bridge, name), open_folders(bridge.settings.profiles[name].transport) as folders:
+    with profile_lock(bridge, name), open_folders(bridge, name) as folders:
         with bridge.ledger.write(actor) as tx:
             flight = _named_file(name, in_flight(tx.conn, name), reference)
             if flight.state != TransmissionState.SENT:
@@ -112,13 +115,19 @@ def resend(
         source = bytes_to_send(bridge, name, file)
         with bridge.ledger.write(actor) as tx:
             # Recorded first: after a crash, a copy may be at the bank.
-            flight = update_if_unchanged(tx, flight, uploads=flight.uploads + 1, resends=flight.resends + 1)
+            flight = update_if_unchanged(
+                tx, flight, uploads=flight.uploads + 1, resends=flight.resends + 1, note=None
+            )
             tx.record_action("in-flight resend", reason, f"Transmission {flight.number} again", profile=name)
-        # An adopted file has whatever name the other system gave it.
-        adopted_name = f"INPUT.{tx.now:%Y%m%d%H%M%S}.{file.sha256[:12]}.{flight.uploads}"
-        new_name = adopted_name if flight.adopted else upload_name(file, flight.uploads)
-        folders.outbox.upload(source, temporary_name(new_name))
-        folders.outbox.rename(temporary_name(new_name), new_name)
+        new_name, temporary = upload_names(bridge, flight, flight.uploads)
+        if bridge.settings.profiles[name].transport.delivery == "direct":
+            folders.outbox.upload(source, new_name, overwrite=False)
+        else:
+            folder, temporary_name = folders.locate(temporary)
+            folder.upload(source, temporary_name)
+            # A server may take it as soon as it is closed.
+            with suppress(Missing):
+                folders.publish(temporary, new_name)
         with bridge.ledger.write(actor) as tx:
             record_step(tx, update_if_unchanged(tx, flight, sent_at=tx.now), "resent", new_name)
     why = why_not_send(bridge, flight)

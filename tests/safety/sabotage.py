@@ -67,13 +67,4 @@ def no_hold_when_the_numbers_jump():
 
 def upload_again_when_in_doubt():
     """A temporary file that is gone is uploaded again. The bank's numbering alone would hide this."""
-    rename = sending._rename
-
-    def again(bridge, flight, name, outbox):
-        temporary = sending.temporary_name(name)
-        if temporary not in [info.name for info in outbox.list()]:
-            (source,) = bridge.archive.root.glob(f"*/*/INPUT.*.{flight.reference}")
-            outbox.upload(source, temporary)
-        rename(bridge, flight, name, outbox)
-
-    return patch.object(sending, "_rename", again)
+    return patch.object(sending, "_withdraw", lambda *_: True)
