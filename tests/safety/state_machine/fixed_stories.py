@@ -74,7 +74,7 @@ STORIES = {
     ),
     "a run dies with a file uploaded": (
         ["died with a file uploaded"],
-        [START, ("run_and_die", ONE, 18, None), RUN],
+        [START, ("run_and_die", ONE, 24, None), RUN],
     ),
     "a file that the bank paid is given up": (
         ["give_up, mistaken", "paid payments stopped by the bank's numbers", "halt: out of step"],
