@@ -58,6 +58,14 @@ _PAYMENTS = {
         _with_reason("Release them", "release", "--item {id}"),
         _with_reason("Cancel them", "cancel", "--item {id}"),
     ),
+    "seal_broken": _critical(
+        "Payments were changed in the database",
+        _SEE_PAYMENTS,
+        _with_reason("Cancel them", "cancel", "--item {id}"),
+    ),
+    "database_edited": _critical(
+        "Someone edited the database", Action("Check the ledger", "audit verify"), RESOLVE
+    ),
     "own_funds": _critical(
         "Our own account lacked the funds",
         _SEE_PAYMENTS,
