@@ -53,7 +53,8 @@ class Actor:
     has_shell: bool = False
     """Whoever has the service account's shell is above all roles, but is nobody's second person."""
     password_stamp: str = field(default="", repr=False)
-    """Of a user. It changes with the password."""
+    """Of a user. It changes with the password, and when one-time codes are set up or removed."""
+    has_codes: bool = False
     sudo_user: str | None = field(default=None, compare=False)
     """Of a user who signed in on the command line. The shell's own name has it already."""
 

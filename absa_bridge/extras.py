@@ -5,7 +5,7 @@ from importlib.util import find_spec
 from absa_bridge.errors import InvalidInput
 
 MODULES = {
-    "rest": ("fastapi", "prometheus_client", "python_multipart", "segno", "uvicorn"),
+    "rest": ("fastapi", "fastapi_offline", "prometheus_client", "python_multipart", "segno", "uvicorn"),
     "kafka": ("confluent_kafka",),
     "celery": ("celery",),
 }

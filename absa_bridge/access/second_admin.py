@@ -17,7 +17,9 @@ from absa_bridge.ledger.transaction import Transaction
 
 
 def gives_access(old: User | None, new: User) -> bool:
-    """Whether it adds a role or a profile, or sets the password."""
+    """Whether it adds a role or a profile, sets the password, or removes the one-time codes."""
+    if old and old.code_salt and not new.code_salt:
+        return True
     if old is None or new.password_hash != old.password_hash or not set(new.roles) <= set(old.roles):
         return True
     return old.profiles is not None and (new.profiles is None or not set(new.profiles) <= set(old.profiles))

@@ -33,10 +33,14 @@ def start(archive: Archive, key: Key, limits: Console, user: str, password_stamp
         with suppress(FileNotFoundError):
             if _is_idle(note, limits):
                 note.unlink()
-    secret, session = secrets.token_urlsafe(32), Session(user, password_stamp, time.time())
+    secret = secrets.token_urlsafe(32)
+    store(archive, key, secret, Session(user, password_stamp, time.time()))
+    return secret
+
+
+def store(archive: Archive, key: Key, secret: str, session: Session) -> None:
     note = _note(archive, secret)
     archive.write_note(note, json.dumps([key.digest("session", note.name, *session), *session]))
-    return secret
 
 
 def exists(archive: Archive, secret: str) -> bool:

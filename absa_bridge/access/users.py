@@ -26,6 +26,9 @@ class User(NamedTuple):
     password_known_to: list[str]
     """The admin who set it, and whoever could have signed in as that admin. It outlasts the user's own
     change of password, which any of them could have made."""
+    code_salt: str | None = None
+    """Set if the user has one-time codes."""
+    code_changes: int = 0
 
     @property
     def actor(self) -> Actor:
@@ -33,13 +36,19 @@ class User(NamedTuple):
             USER_PREFIX + self.name,
             frozenset(self.roles),
             None if self.profiles is None else frozenset(self.profiles),
-            password_stamp=hashlib.sha256(self.password_hash.encode()).hexdigest()[:32],
+            password_stamp=hashlib.sha256(f"{self.password_hash} {self.code_changes}".encode()).hexdigest()[
+                :32
+            ],
+            has_codes=self.code_salt is not None,
         )
 
     @property
     def people(self) -> set[str]:
         """Everyone who could sign in under this name."""
         return {self.name, *self.password_known_to}
+
+    def with_codes(self, salt: str | None) -> "User":
+        return self._replace(code_salt=salt, code_changes=self.code_changes + 1)
 
     @property
     def record(self) -> str:

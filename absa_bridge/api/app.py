@@ -8,6 +8,7 @@ from importlib.metadata import version
 
 import uvicorn
 from fastapi import Depends, FastAPI
+from fastapi_offline import FastAPIOffline
 
 from absa_bridge.access.api_keys import Keyring
 from absa_bridge.api import envelopes, monitoring, payments, payouts, verification
@@ -23,7 +24,9 @@ log = logging.getLogger(__name__)
 
 
 def create_app(bridge: Bridge) -> FastAPI:
-    app = FastAPI(
+    # It serves the script and the style of /docs itself, where FastAPI would name another host.
+    app = FastAPIOffline(
+        static_url="/docs/static",
         title="absa-bridge",
         version=version("absa-bridge"),
         summary="Queue payments for Absa, and see what became of them.",
@@ -56,7 +59,9 @@ def serve(app: FastAPI, host: str, port: int) -> None:
         if not ipaddress.ip_address(address).is_loopback:
             log.warning("This is plain HTTP beyond loopback. Put a proxy with TLS in front of it.")
         url = f"http://[{address}]:{port}" if ":" in address else f"http://{address}:{port}"
-        log.info("Serving on %s with docs at /docs. SIGTERM or Ctrl-C stops.", url)
+        log.info(
+            "Serving on %s with the console at / and the API's docs at /docs. SIGTERM or Ctrl-C stops.", url
+        )
         server.run([listener])
     log.info("Stopped.")
 

@@ -99,6 +99,12 @@ def password(ctx: typer.Context, name: Name, from_stdin: FromStdin = False) -> N
     _report(operations.set_password(*open_as(ctx), name, _new_password(name, from_stdin)))
 
 
+@users.command("remove-codes")
+def remove_codes(ctx: typer.Context, name: Name) -> None:
+    """Remove the one-time codes of a user who has lost their phone."""
+    _report(operations.remove_codes(*open_as(ctx), name))
+
+
 @users.command()
 def waiting(ctx: typer.Context, as_json: AsJson = False) -> None:
     """The changes that wait for a second admin."""

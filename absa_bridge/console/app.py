@@ -24,7 +24,7 @@ from absa_bridge.console.routing import Open, Route, url
 from absa_bridge.console.tasks import UNEXPECTED
 from absa_bridge.console.visit import NOBODY, Visit, redirect
 from absa_bridge.errors import BridgeError, Forbidden, InvalidInput, NotFound, Unavailable, describe
-from absa_bridge.operations.sessions import resume_session
+from absa_bridge.operations.sessions import needs_codes, resume_session
 
 REST_PATHS = ("/v1/", "/g2p/", "/docs/", "/healthz/", "/metrics/", "/openapi.json/")
 FORM_BYTES = 1_000_000
@@ -85,6 +85,7 @@ def _endpoint(area: Area, route: Route) -> Callable[[Request], Awaitable[Respons
             response.headers.setdefault(name, value)
         return response
 
+    vars(endpoint)["declared"] = route
     return endpoint
 
 
@@ -95,7 +96,11 @@ def _turn_away(visit: Visit, route: Route) -> Response | None:
     if visit.actor is NOBODY:
         wanted = visit.here() if route.method == "GET" or route.is_change else "/"
         return redirect(url("/login", next=None if wanted == "/" else wanted))
-    if not isinstance(route.right, Open) and not visit.may(route.right):
+    if isinstance(route.right, Open):
+        return None
+    if needs_codes(visit.bridge, visit.actor):
+        return redirect("/account")
+    if not visit.may(route.right):
         visit.actor.require(route.right if isinstance(route.right, Right) else route.right[0])
     return None
 

@@ -13,6 +13,7 @@ from absa_bridge.console.routing import url
 from absa_bridge.console.tasks import Done, Task
 from absa_bridge.console.visit import SECONDS_BEFORE_PROGRESS, Visit, redirect
 from absa_bridge.errors import BridgeError, InvalidInput, NotFound, Refused
+from absa_bridge.operations.sessions import only_if
 
 GOOD_FOR_SECONDS = 3600
 
@@ -83,11 +84,11 @@ def carry_out(visit: Visit, describe: Callable[[], Confirmation]) -> Response:
         return change
 
     def work(task: Task) -> Done:
-        change = unchanged()
-        for field in change.fields:
-            if field.required and not visit.arg(field.name):
-                raise InvalidInput(f"Fill in “{field.label}”.", code="field_needed")
-        return change.act(task)
+        with only_if(visit.bridge, unchanged) as change:
+            for field in change.fields:
+                if field.required and not visit.arg(field.name):
+                    raise InvalidInput(f"Fill in “{field.label}”.", code="field_needed")
+            return change.act(task)
 
     if thread := task.start(work):
         thread.join(SECONDS_BEFORE_PROGRESS)

@@ -4,18 +4,30 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import TypeVar
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, select
 from sqlalchemy.exc import DBAPIError
 
 from absa_bridge.actors import SYSTEM, Actor, shell_user
 from absa_bridge.clock import Clock
-from absa_bridge.errors import Unavailable
+from absa_bridge.errors import Refused, Unavailable
 from absa_bridge.ledger import schema
 from absa_bridge.ledger.access_seals import seal_released_keys
 from absa_bridge.ledger.backends import open_database
 from absa_bridge.ledger.seal_key import KeyFile
+from absa_bridge.ledger.tables import meta
 from absa_bridge.ledger.transaction import Transaction
+
+Checked = TypeVar("Checked")
+
+
+class _Condition(threading.local):
+    """Set by `Ledger.only_if`, for one thread."""
+
+    check: Callable[[], object] | None = None
+    true_at_event = 0
+    is_checking = False
 
 
 class Ledger:
@@ -27,6 +39,7 @@ class Ledger:
         self.with_first_write: Callable[[Transaction], None] | None = None
         # Threads queue here, which is quicker and fairer than SQLite's sleeping and trying again.
         self._writer = threading.Lock()
+        self._condition = _Condition()
         with self.read() as conn:
             current = schema.is_current(conn)
         if not current:
@@ -54,15 +67,46 @@ class Ledger:
         Writes take turns across all processes and hosts. The audit trail's chain needs that anyway, and it
         makes both databases behave alike.
         """
+        if self._condition.is_checking:
+            text = "The ledger changed just then, so nothing was done. Try again."
+            raise Refused(text, code="stale_page")
         with self._writer, self._translated(), self.database.engine.connect() as conn:
             self.database.begin_write(conn)
             tx = Transaction(conn, self._clock(), actor or shell_user(), self.key_file)
+            if actor is not SYSTEM:
+                self._check_again(tx)
             if self.with_first_write:
                 self.with_first_write(tx)
             yield tx
             tx.finish()
             if not tx.discarded:
                 self.with_first_write = None
+                if actor is not SYSTEM:
+                    self._condition.check = None
+
+    @contextmanager
+    def only_if(self, check: Callable[[], Checked]) -> Iterator[Checked]:
+        """Runs `check`, which reads and may refuse, and keeps it true until a person's first write.
+
+        If anything was recorded in between, that write runs it again, while no other can start.
+        """
+        with self.read() as conn:
+            self._condition.true_at_event = conn.execute(select(meta.c.last_event)).scalar_one()
+        result = check()
+        self._condition.check = check
+        try:
+            yield result
+        finally:
+            self._condition.check = None
+
+    def _check_again(self, tx: Transaction) -> None:
+        condition = self._condition
+        if condition.check and tx.last_event != condition.true_at_event:
+            condition.is_checking = True
+            try:
+                condition.check()
+            finally:
+                condition.is_checking = False
 
     @contextmanager
     def lock(self, name: str, *, wait: float = 0) -> Iterator[bool]:

@@ -1,11 +1,14 @@
 """Staying signed in to the console, and the record of what is taken out of it."""
 
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 from absa_bridge.access import sessions, users
-from absa_bridge.actors import Actor, Right
+from absa_bridge.actors import Actor, Right, Role
 from absa_bridge.bridge import Bridge
 from absa_bridge.ledger.archive import sha256_of
+from absa_bridge.ledger.database import Checked
 from absa_bridge.operations.sign_in import reload_user
 
 
@@ -33,8 +36,27 @@ def resume_session(bridge: Bridge, secret: str) -> Actor | None:
     return reload_user(bridge, session.user, session.password_stamp) if session else None
 
 
+def keep_session(bridge: Bridge, secret: str, actor: Actor) -> None:
+    """Lets this one session outlast the change that ended the user's others."""
+    with bridge.ledger.read() as conn:
+        key = bridge.ledger.key_file.read(conn)
+    if session := sessions.resume(bridge.archive, key, bridge.settings.console, secret):
+        sessions.store(bridge.archive, key, secret, session._replace(password_stamp=actor.password_stamp))
+
+
+def needs_codes(bridge: Bridge, actor: Actor) -> bool:
+    """Whether the user must set up one-time codes before anything else."""
+    required = bridge.settings.console.require_one_time_codes and actor.roles & {Role.APPROVER, Role.ADMIN}
+    return bool(required) and not actor.has_codes
+
+
 def end_session(bridge: Bridge, secret: str) -> None:
     sessions.end(bridge.archive, secret)
+
+
+def only_if(bridge: Bridge, check: Callable[[], Checked]) -> AbstractContextManager[Checked]:
+    """Around an operation, so that nothing can change between a page's check and the operation's write."""
+    return bridge.ledger.only_if(check)
 
 
 def record_export(bridge: Bridge, actor: Actor, what: str, file: Path) -> None:

@@ -6,7 +6,7 @@ from datetime import timedelta
 
 from sqlalchemy import Connection, delete, insert, select
 
-from absa_bridge.access import users
+from absa_bridge.access import one_time_codes, users
 from absa_bridge.access.passwords import is_right
 from absa_bridge.access.tables import WrongPasswords, wrong_passwords
 from absa_bridge.actors import SYSTEM, USER_PREFIX, Actor
@@ -23,9 +23,18 @@ LONGEST_WAIT_SECONDS = 15 * 60
 FORGOTTEN_AFTER = timedelta(days=1)
 
 
-def sign_in(bridge: Bridge, name: str, password: str, *, sudo_user: str | None = None) -> Actor:
-    """Refuses with `wrong_password`, whether or not the name exists, or with `too_many_tries`."""
-    wrong = Forbidden("The name or the password is wrong.", code="wrong_password")
+def sign_in(
+    bridge: Bridge, name: str, password: str, *, code: str | None = None, sudo_user: str | None = None
+) -> Actor:
+    """Refuses with `wrong_password`, whether or not the name exists, or with `too_many_tries`.
+
+    With `code` None, no one-time code is asked for. That is for the shell, whose owner can read the key that
+    the codes come from.
+    """
+    text = "The name or the password is wrong."
+    if code is not None:
+        text = "The name, the password or the one-time code is wrong. Each code works only once."
+    wrong = Forbidden(text, code="wrong_password")
     try:
         name = users.user_name(name)
     except InvalidInput:
@@ -33,18 +42,20 @@ def sign_in(bridge: Bridge, name: str, password: str, *, sudo_user: str | None =
     with bridge.ledger.read() as conn:
         _tries_so_far(conn, name)
         user = users.find(bridge.ledger.key_file, conn, name)
-    right = is_right(password, user.password_hash if user else None)
+    right, what = is_right(password, user.password_hash if user else None), "password"
     # Writes take turns, so guesses that are sent together get no more answers than guesses in a row.
     with bridge.ledger.write(SYSTEM) as tx:
         tries = _tries_so_far(tx.conn, name)
         forget_wrong_passwords(tx, name)
+        if user and right and user.code_salt and code is not None:
+            right, what = one_time_codes.spend(tx, name, user.code_salt, code), "one-time code"
         if user and right:
             return replace(user.actor, sudo_user=sudo_user)
         tx.execute(delete(wrong_passwords).where(wrong_passwords.c.last_at < real_time() - FORGOTTEN_AFTER))
         tx.execute(insert(wrong_passwords), WrongPasswords(name, tries + 1, real_time())._asdict())
         # An unknown name may be a password that was typed in the wrong place.
         if user:
-            text = f"A wrong password was given for {name}"
+            text = f"A wrong {what} was given for {name}"
             tx.record("user.wrong_password", {"name": name, "in_a_row": tries + 1, "text": text})
     raise wrong
 

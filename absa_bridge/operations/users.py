@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 from datetime import datetime
 from typing import NamedTuple
 
-from absa_bridge.access import second_admin, users
+from absa_bridge.access import one_time_codes, second_admin, users
 from absa_bridge.access.passwords import hash_password
 from absa_bridge.access.second_admin import Proposal
 from absa_bridge.access.users import User, user_name
@@ -24,6 +24,13 @@ class ListedUser(NamedTuple):
     password_known_to: list[str]
     sealed: bool
     """If not, the row was changed outside absa-bridge. It has no roles, and nobody can sign in with it."""
+    has_codes: bool = False
+
+
+class CodeOffer(NamedTuple):
+    secret: str
+    address: str
+    """For the QR code."""
 
 
 class WaitingChange(NamedTuple):
@@ -96,6 +103,38 @@ def set_password(bridge: Bridge, actor: Actor, name: str, password: str) -> Chan
         return _change(tx, old, old._replace(password_hash=hashed, password_known_to=_setters(tx)))
 
 
+def offer_codes(bridge: Bridge, actor: Actor, salt: str) -> CodeOffer:
+    """What the user's app needs. Nothing changes until `set_up_codes` gets the same salt."""
+    _refuse_if_has_codes(actor)
+    with bridge.ledger.read() as conn:
+        codes = one_time_codes.generator(bridge.ledger.key_file.read(conn), actor.user_name or "", salt)
+    return CodeOffer(codes.secret, codes.provisioning_uri())
+
+
+def set_up_codes(bridge: Bridge, actor: Actor, salt: str, code: str) -> Actor:
+    """For the actor's own account. It ends the user's sessions, and gives the user as changed."""
+    _refuse_if_has_codes(actor)
+    with bridge.ledger.write(actor) as tx:
+        old = acting_user(tx)
+        if not one_time_codes.spend(tx, old.name, salt, code):
+            text = "That code is wrong. Type the one that the app shows now, and check the phone's clock."
+            raise InvalidInput(text, code="wrong_code")
+        _apply(tx, old, new := old.with_codes(salt))
+    return new.actor
+
+
+def remove_codes(bridge: Bridge, actor: Actor, name: str) -> Changed:
+    """Anyone may remove their own. A page asks for the password and a code first, with `sign_in`."""
+    own = actor.user_name == user_name(name)
+    if not own:
+        actor.require(Right.ADMINISTER)
+    with bridge.ledger.write(actor) as tx:
+        old = acting_user(tx) if own else _existing(tx, name)
+        if not old.code_salt:
+            raise Refused(f"{old.name} has no one-time codes.", code="no_codes")
+        return (_apply if own else _change)(tx, old, old.with_codes(None))
+
+
 def remove_user(bridge: Bridge, actor: Actor, name: str) -> Changed:
     actor.require(Right.ADMINISTER)
     name = user_name(name)
@@ -115,7 +154,7 @@ def list_users(bridge: Bridge, actor: Actor) -> list[ListedUser]:
     with bridge.ledger.read() as conn:
         found = users.everyone(bridge.ledger.key_file, conn)
     listed = [
-        ListedUser(name, user.roles, user.profiles, user.password_known_to, True)
+        ListedUser(name, user.roles, user.profiles, user.password_known_to, True, bool(user.code_salt))
         if user
         else ListedUser(name, [], None, [], False)
         for name, user in found.items()
@@ -203,6 +242,8 @@ def _describe(old: User | None, new: User) -> tuple[str, str]:
         return "user.added", f"New user {new.name}: {_access(new)}"
     if old.password_hash != new.password_hash:
         return "user.password_set", f"New password for {new.name}"
+    if old.code_salt != new.code_salt:
+        return "user.changed", f"{'New' if new.code_salt else 'No more'} one-time codes for {new.name}"
     return "user.changed", f"New access for {new.name}: {_access(new)}, in place of {_access(old)}"
 
 
@@ -211,7 +252,12 @@ def _access(user: User) -> str:
 
 
 def _facts(user: User) -> dict[str, object]:
-    return {name: value for name, value in user._asdict().items() if name != "password_hash"}
+    return {name: getattr(user, name) for name in ("name", "roles", "profiles", "password_known_to")}
+
+
+def _refuse_if_has_codes(actor: Actor) -> None:
+    if actor.has_codes:
+        raise Refused("You have one-time codes already. Remove them first.", code="has_codes")
 
 
 def _setters(tx: Transaction) -> list[str]:

@@ -29,7 +29,9 @@ def form(visit: Visit, error: Forbidden | None = None) -> Response:
 @router.post("/login", Open.SIGNED_OUT)
 def log_in(visit: Visit) -> Response:
     try:
-        actor = sign_in(visit.bridge, visit.arg("username"), visit.password("password"))
+        actor = sign_in(
+            visit.bridge, visit.arg("username"), visit.password("password"), code=visit.password("code")
+        )
     except Forbidden as error:
         return form(visit, error)
     end_session(visit.bridge, visit.cookie)
