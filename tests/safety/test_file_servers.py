@@ -124,12 +124,14 @@ def test_a_run_may_die_at_any_point(server, kind, stride, tmp_path_factory, monk
     office = behave(server, kind)
     start = tmp_path_factory.mktemp("start") / "ledger.db"
     office("backup", start)
+    archive = shutil.copytree(office.folder / "archive", start.with_name("archive"))
     fresh = type(office.bank.state)
     for points in count(0, stride):
         office.restore(shutil.copy(start, start.with_name("copy")))
         for folder in (office.folder / "archive", office.outbox, office.inbox, server.root / "tmp"):
             shutil.rmtree(folder, ignore_errors=True)
             folder.mkdir()
+        shutil.copytree(archive, office.folder / "archive", dirs_exist_ok=True)
         office.bank.state, server.offers = fresh(), Counter()
         bridge = office.bridge()
         with crash_points.dying_after(points) as passed:
