@@ -12,6 +12,7 @@ from absa_bridge.errors import Forbidden
 # No user of the operating system has a colon in the name, so the trail cannot mistake one sort for another.
 USER_PREFIX = "user:"
 KEY_PREFIX = "key:"
+PARTNER_PREFIX = "partner:"
 
 
 class Role(StrEnum):

@@ -11,7 +11,7 @@ from fastapi import Depends, FastAPI
 from fastapi_offline import FastAPIOffline
 
 from absa_bridge.access.api_keys import Keyring
-from absa_bridge.api import envelopes, monitoring, payments, payouts, verification
+from absa_bridge.api import envelopes, monitoring, partners, payments, payouts, verification
 from absa_bridge.api.auth import authenticate
 from absa_bridge.api.errors import FAILURES, answer_failures
 from absa_bridge.api.group_commit import GroupCommitter
@@ -41,6 +41,7 @@ def create_app(bridge: Bridge) -> FastAPI:
         # Here as well as in each route, so that none can be left open by mistake.
         app.include_router(routes.router, dependencies=[Depends(authenticate)], responses=FAILURES)
     app.include_router(monitoring.router)
+    app.include_router(partners.router)
     return app
 
 

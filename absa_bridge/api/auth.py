@@ -54,22 +54,28 @@ async def _submitter(key: Annotated[Key, Depends(authenticate)]) -> Actor:
     return key.actor
 
 
+async def submitter_of(request: Request) -> Actor:
+    """For a route that words its own refusals."""
+    return await _submitter(await authenticate(request, await _BEARER(request)))
+
+
 async def _body(request: Request, _actor: Annotated[Actor, Depends(_submitter)]) -> bytes:
-    if int(request.headers.get("content-length", 0)) > JSON_VALUE_LENGTH:
-        raise _too_large()
+    return await read_body(request, JSON_VALUE_LENGTH)
+
+
+async def read_body(request: Request, limit: int) -> bytes:
+    too_large = HTTPException(413, f"The body is larger than the limit of {limit:,} bytes. Split it.")
+    if int(request.headers.get("content-length", 0)) > limit:
+        raise too_large
     body = bytearray()
     try:
         async for chunk in request.stream():
             body += chunk
-            if len(body) > JSON_VALUE_LENGTH:
-                raise _too_large()
+            if len(body) > limit:
+                raise too_large
     except ClientDisconnect:
         raise HTTPException(400, "The body was cut short. Send it again.") from None
     return bytes(body)
-
-
-def _too_large() -> HTTPException:
-    return HTTPException(413, f"The body is larger than the limit of {JSON_VALUE_LENGTH:,} bytes. Split it.")
 
 
 TheBridge = Annotated[Bridge, Depends(_bridge)]

@@ -93,9 +93,23 @@ def report_incomplete(tx: Transaction, envelope: Envelope) -> None:
         f"{money(envelope.declared_cents, envelope.currency)}. Add the rest, "
         "cancel a wrong disbursement to make room for the right one, or cancel the envelope."
     )
+    if not envelope.added_count and (later := _later_alike(tx.conn, envelope)):
+        text += (
+            f" Envelope {later} came later with the same programme, cycle, count and total. "
+            "If that was a second try at this one, cancel this one."
+        )
     attention.open_item(
         tx, envelope_item(id, INCOMPLETE, text, envelope, envelope.declared_count, envelope.declared_cents)
     )
+
+
+def _later_alike(conn: Connection, envelope: Envelope) -> str | None:
+    """PBMS tries again under a new id when it loses our answer, and leaves the first envelope empty."""
+    same = {
+        name: getattr(envelope, name) for name in ("program", "cycle", "declared_count", "declared_cents")
+    }
+    later = select(envelopes.c.id).filter_by(**same).where(envelopes.c.pk > envelope.pk)
+    return conn.scalar(later.order_by(envelopes.c.pk.desc()).limit(1))
 
 
 def has_batches_to_pay(tx: Transaction, envelope: Envelope) -> bool:

@@ -79,33 +79,35 @@ class Added:
 
 def create(bridge: Bridge, wanted: Declaration, actor: Actor) -> bool:
     """False if it is there already."""
+    with bridge.ledger.write(actor) as tx:
+        return create_in(tx, bridge.settings, wanted)
+
+
+def create_in(tx: Transaction, settings: Settings, wanted: Declaration) -> bool:
     if not 1 <= wanted.declared_count <= min(MAX_COUNT, wanted.declared_cents):
         raise InvalidInput(
             f"The count must be from 1 to {MAX_COUNT:,}, and leave each at least a cent.", code="bad_count"
         )
-    currency = program_named(bridge.settings, wanted.program).currency
-    with bridge.ledger.write(actor) as tx:
-        if known := first_row(tx.conn, Envelope, select(envelopes).filter_by(id=wanted.id)):
-            names = {"program": "programme", "declared_count": "count", "declared_cents": "total"}
-            other = [names.get(name, name) for name in differences(wanted, known, Declaration._fields)]
-            if other:
-                raise Conflict(
-                    f"Envelope {wanted.id} exists with another {', '.join(other)}. Use a new id.",
-                    code="envelope_differs",
-                )
-            return False
-        row = wanted._asdict() | {"currency": currency, "created_at": tx.now}
-        row["profile"] = profile_of_program(bridge.settings, wanted.program)
-        envelope = one_row(tx.conn, Envelope, insert(envelopes).returning(envelopes), row)
-        attempts.open_steps(tx, envelope.pk, attempts.WHOLE)
-        figures = (
-            f"{plural(wanted.declared_count, 'disbursement')} ({money(wanted.declared_cents, currency)})"
-        )
-        record(tx, envelope, "created", f"Created envelope {wanted.id} for {figures}", **wanted._asdict())
-        number_request(tx, "envelope", envelope.id, currency, envelope.pk)
-        if bridge.settings.approvals:
-            subject = subject_of(bridge.settings, tx.conn, envelope)
-            changes.submitted(tx, bridge.settings, subject, envelope.declared_cents)
+    currency = program_named(settings, wanted.program).currency
+    if known := first_row(tx.conn, Envelope, select(envelopes).filter_by(id=wanted.id)):
+        names = {"program": "programme", "declared_count": "count", "declared_cents": "total"}
+        other = [names.get(name, name) for name in differences(wanted, known, Declaration._fields)]
+        if other:
+            raise Conflict(
+                f"Envelope {wanted.id} exists with another {', '.join(other)}. Use a new id.",
+                code="envelope_differs",
+            )
+        return False
+    row = wanted._asdict() | {"currency": currency, "created_at": tx.now}
+    row["profile"] = profile_of_program(settings, wanted.program)
+    envelope = one_row(tx.conn, Envelope, insert(envelopes).returning(envelopes), row)
+    attempts.open_steps(tx, envelope.pk, attempts.WHOLE)
+    figures = f"{plural(wanted.declared_count, 'disbursement')} ({money(wanted.declared_cents, currency)})"
+    record(tx, envelope, "created", f"Created envelope {wanted.id} for {figures}", **wanted._asdict())
+    number_request(tx, "envelope", envelope.id, currency, envelope.pk)
+    if settings.approvals:
+        subject = subject_of(settings, tx.conn, envelope)
+        changes.submitted(tx, settings, subject, envelope.declared_cents)
     return True
 
 

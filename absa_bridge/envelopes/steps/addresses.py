@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 from absa_bridge.envelopes import tables
 from absa_bridge.envelopes.connector import Disbursement
 from absa_bridge.envelopes.connectors.registry import Program
-from absa_bridge.envelopes.mapper import address_of
+from absa_bridge.envelopes.financial_address import address_of
 from absa_bridge.ledger.transaction import Transaction
 
-NO_FIT = "Its address does not fit the setting envelopes.mapper.fa_pattern."
+NO_FIT = "No account can be read from its address. See the settings fa_pattern and fa_keys of the mapper."
 
 
 def split_payable(
@@ -20,7 +20,9 @@ def split_payable(
     for row in rows:
         fa = fas[row.id]
         address = address_of(program.settings.mapper, fa) if fa else None
-        if address is None:
+        if not row.amount_cents:
+            faults[row.id] = "Its amount is zero, so there is nothing to pay. Cancel it."
+        elif address is None:
             faults[row.id] = NO_FIT if fa else "It has not been resolved."
         else:
             details = (row.beneficiary_id, row.beneficiary_name, row.amount_cents, row.narrative)
