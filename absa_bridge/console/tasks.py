@@ -144,7 +144,7 @@ class Task:
         try:
             done = work(self)
             self.secret = done.secret
-            self._write("done", asdict(done) | {"secret": ""})
+            self._write("done", asdict(done) | {"secret": "withheld" if done.secret else ""})
         except BridgeError as error:
             self._write("failure", {"text": str(error), "code": error.code, "actions": error.actions})
         except Exception as error:

@@ -120,7 +120,8 @@ def test_secret_is_shown_once_and_never_stored(sample, console):
     clerk = console.user("clerk")
     page = clerk.get("/sample")
     assert "sesame" in clerk.confirm(page, secret="sesame").text
-    assert "sesame" not in clerk.confirm(page, secret="sesame").text
+    again = clerk.confirm(page, secret="sesame").text
+    assert ("sesame" in again, "make another" in again) == (False, True)
     stored = console.office.folder.glob("archive/.console/tasks/*/*")
     assert not any(b"sesame" in path.read_bytes() for path in stored)
 
