@@ -89,7 +89,7 @@ def _report(name: str, applied: "Applied") -> bool:
 
 @app.command()
 def inspect(ctx: typer.Context, file: Path, as_json: common.AsJson = False) -> None:
-    """Explain and check an INPUT, REPLY, OUTPUT or STATEMENT. Only a PGP file needs settings."""
+    """Explain and check an INPUT, or any file that the bank sends. Only a PGP file needs settings."""
     from absa_bridge.operations import bank_files
 
     actor = shell_user() if common.named_user(ctx) is None else common.open_as(ctx)[1]

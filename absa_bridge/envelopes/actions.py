@@ -8,6 +8,7 @@ from sqlalchemy import ColumnElement, select
 from absa_bridge.envelopes import bank_calls
 from absa_bridge.envelopes.attention import release_unused, report_unpayable
 from absa_bridge.envelopes.seal import altered, seal_disbursements
+from absa_bridge.envelopes.statements.handler import match_again, require_no_debit
 from absa_bridge.envelopes.statuses import State
 from absa_bridge.envelopes.steps import attempts
 from absa_bridge.envelopes.steps.disburse import finish_if_complete
@@ -107,9 +108,11 @@ def record_paid(
 ) -> str:
     chosen, batches = _unknown_payments(tx, envelope, *which)
     count, cents = sum_where(tx.conn, chosen)
+    match_again(tx, envelope)
     if paid:
         change_where(tx, chosen, state=State.DISBURSED)
     else:
+        require_no_debit(tx.conn, chosen)
         bank_calls.not_paid(tx, chosen)
     for number in batches:
         step = attempts.step_of(tx.conn, envelope.pk, "disburse", number)

@@ -6,6 +6,7 @@ from datetime import date
 from sqlalchemy import Connection, select
 
 from absa_bridge.envelopes.queries import overall_status, totals_by_status
+from absa_bridge.envelopes.statements.facts import statement_totals
 from absa_bridge.envelopes.tables import Envelope, disbursements, envelopes
 from absa_bridge.ledger.rows import all_rows
 from absa_bridge.money import decimal
@@ -13,7 +14,8 @@ from absa_bridge.reports.section import Section
 
 _IDENTITY = {"id": "Envelope", "program": "Programme", "cycle": "Cycle", "date": "Date", "status": "Status"}
 _OUTCOMES = ("settled", "disbursed", "rejected", "cancelled", "unpayable")
-_FIGURES = ("declared", *_OUTCOMES, "open")
+# The last two are parts of "disbursed".
+_FIGURES = ("declared", *_OUTCOMES, "open", "reconciled", "reversed")
 
 
 def report_sections(conn: Connection, first_day: date, last_day: date) -> list[Section]:
@@ -42,6 +44,8 @@ def _rows(conn: Connection, found: list[Envelope]) -> Iterator[dict[str, str | i
         cents = dict.fromkeys(_FIGURES, 0) | {"declared": envelope.declared_cents}
         for status, figures in totals.items():
             cents[status if status in _OUTCOMES else "open"] += figures.cents
+        shown = statement_totals(conn, envelope.pk)
+        cents |= {"reconciled": shown.reconciled.cents, "reversed": shown.reversed.cents}
         row: dict[str, str | int | None] = {
             "id": envelope.id,
             "program": envelope.program,

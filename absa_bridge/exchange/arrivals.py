@@ -13,7 +13,9 @@ from absa_bridge.actors import SYSTEM
 from absa_bridge.bridge import Bridge
 from absa_bridge.errors import InvalidInput
 from absa_bridge.exchange.file_kinds import identify
+from absa_bridge.exchange.other_statements import profile_with_account
 from absa_bridge.exchange.pgp_files import keep_wire_copy, open_file, record_wire_copy, wire_copies
+from absa_bridge.formats.common import WITHOUT_CLIENT
 from absa_bridge.formats.identification import FileIdentity
 from absa_bridge.formats.packing import advice_for, packing_of
 from absa_bridge.ledger import attention
@@ -66,7 +68,9 @@ def arrival_of(bridge: Bridge, wire: Path, profiles: Sequence[str]) -> Iterator[
     keys = {name: bridge.settings.profiles[name].transport.pgp for name in profiles}
     with bridge.archive.scratch() as scratch:
         arrival, used = _look(bridge.settings, wire, scratch, list(keys.values()))
-        required = keys.get(arrival.owner or "", next(iter(keys.values()), None))
+        # One that is nobody's in particular may be signed for any of them.
+        anyones = used if arrival.found.type in WITHOUT_CLIENT else None
+        required = keys.get(arrival.owner or "", anyones or next(iter(keys.values()), None))
         if required and used and used != required:
             arrival, used = _look(bridge.settings, wire, scratch, [required])
         if required and not used and not arrival.problem:
@@ -84,7 +88,7 @@ def _look(
             text = f"What the bank signed is {packing}. {advice_for(packing)}."
             problem = InvalidInput(text, code="packed_content")
         found = _NOTHING if problem else identify(stream)
-    owner = owner_of(settings, found.client_code, found.mode)
+    owner = owner_of(settings, found.client_code, found.mode) or profile_with_account(settings, found.account)
     return Arrival(wire, plain, found, owner, signer, problem), used
 
 

@@ -18,7 +18,7 @@ from absa_bridge.exchange.arrivals import (
 )
 from absa_bridge.exchange.file_kinds import KINDS, Applied, explain, identify
 from absa_bridge.exchange.reply_handler import find_transmission
-from absa_bridge.formats.common import FormatError
+from absa_bridge.formats.common import WITHOUT_CLIENT, FormatError
 from absa_bridge.formats.identification import FileIdentity
 from absa_bridge.formats.reply import read_reply
 from absa_bridge.ledger import attention
@@ -91,7 +91,7 @@ def apply_copy(bridge: Bridge, actor: Actor, path: Path, profile: str | None) ->
     return apply_file(bridge, file, profile, actor)
 
 
-def left_unapplied(bridge: Bridge, profile: str) -> list[File]:
+def left_unapplied(bridge: Bridge, profile: str | None) -> list[File]:
     """Files that were recorded by a job that died before it applied them."""
     waiting = select(files).where(files.c.state == FileState.RECEIVED).order_by(files.c.pk)
     with bridge.ledger.read() as conn:
@@ -142,6 +142,8 @@ def _apply(tx: Transaction, bridge: Bridge, file: File, name: str | None) -> App
     if apply is None:
         return Applied(FileState.STRAY, f"It is an {file.type.upper()}, not one of the bank's answers.")
     with bridge.archive.checked(file.path, file.sha256).open("rb") as stream:
+        if file.type in WITHOUT_CLIENT:
+            return apply(tx, bridge, name or "", file, stream)
         if file.client_code is None:
             raise FormatError(explain(stream).problems)
         profile = bridge.settings.profiles.get(name or "")

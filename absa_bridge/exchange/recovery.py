@@ -19,7 +19,7 @@ from absa_bridge.exchange.pgp_files import record_forgotten_wire_copies
 from absa_bridge.exchange.profile_lock import profile_lock
 from absa_bridge.exchange.reply_handler import find_transmission
 from absa_bridge.exchange.restored import awaits_recovery, begin_recovery, end_recovery, is_recovering
-from absa_bridge.formats.common import FormatError
+from absa_bridge.formats.common import WITHOUT_CLIENT, FormatError
 from absa_bridge.formats.reply import Reply, read_reply
 from absa_bridge.ledger.key_ranges import request_span
 from absa_bridge.ledger.payment_queries import has_any
@@ -33,6 +33,7 @@ RESTORED = (
     "The ledger was restored from a backup, and knows nothing of later imports, holds, cancellations or "
     "changes to the stop list. Do those again."
 )
+NO_PROFILE = ".unknown"
 LEVEL = "Brought the ledger level with the archive"
 FORGOTTEN = "The ledger was restored from a backup, and has forgotten any later hold or cancellation."
 
@@ -48,7 +49,22 @@ def recover(bridge: Bridge, actor: Actor, name: str | None, reason: str) -> list
         _halt_other_profiles(bridge, actor, name)
     for one in [name] if name else bridge.settings.profiles:
         _recover_profile(bridge, actor, one, reason)
+    if not name:
+        _apply_files_of_no_profile(bridge, actor)
     return end_recovery(bridge)
+
+
+def _apply_files_of_no_profile(bridge: Bridge, actor: Actor) -> None:
+    for path in _unapplied(bridge, NO_PROFILE, [kind.upper() for kind in WITHOUT_CLIENT]):
+        log.info("%s: %s", path.name, apply_copy(bridge, actor, path, None).note)
+
+
+def _unapplied(bridge: Bridge, folder: str, labels: list[str]) -> list[Path]:
+    root = bridge.archive.root
+    with bridge.ledger.read() as conn:
+        applied = conn.scalars(select(files.c.path).where(files.c.state == FileState.APPLIED))
+        done = {root / path for path in applied}
+    return sorted(path for label in labels for path in root.glob(f"{folder}/*/{label}.*") if path not in done)
 
 
 def _halt_other_profiles(bridge: Bridge, actor: Actor, name: str) -> None:
@@ -118,7 +134,8 @@ class _Recovery:
             apply_file(bridge, file, name, actor)
         self._treat_built_file_as_sent()
         # Returns come first, because a payment that came back may have been sent again in a lost file.
-        for path in self._unapplied():
+        labels = ["UNKNOWN", *(label.upper() for label, kind in KINDS.items() if kind.apply)]
+        for path in _unapplied(bridge, name, labels):
             if identify_path(path).type == "reply":
                 self._read_reply(path)
             else:
@@ -156,17 +173,6 @@ class _Recovery:
             flight = in_flight(tx.conn, self.name)
             if flight and is_flight_in_doubt(self.bridge, tx.conn, self.name):
                 set_state(tx, flight, TransmissionState.SENT)
-
-    def _unapplied(self) -> list[Path]:
-        root = self.bridge.archive.root
-        with self.bridge.ledger.read() as conn:
-            done = {
-                root / path
-                for path in conn.scalars(select(files.c.path).where(files.c.state == FileState.APPLIED))
-            }
-        labels = ["UNKNOWN", *(name.upper() for name, kind in KINDS.items() if kind.apply)]
-        patterns = (f"{self.name}/*/{kind}.*" for kind in labels)
-        return sorted(path for pattern in patterns for path in root.glob(pattern) if path not in done)
 
     def _read_reply(self, path: Path) -> None:
         with path.open("rb") as stream:

@@ -1,4 +1,4 @@
-"""What the four files share: names, limits and the error."""
+"""What the bank's files share: names, limits and the error."""
 
 from collections.abc import Sequence
 from datetime import date
@@ -9,7 +9,9 @@ from absa_bridge.errors import InvalidInput
 Kind = Literal["eft", "debit_order"]
 ServiceName = Literal["eft", "debit_order", "verification"]
 Mode = Literal["live", "test"]
-FileType = Literal["input", "reply", "output", "statement"]
+FileType = Literal["input", "reply", "output", "statement", "notify_me", "mt940"]
+WITHOUT_CLIENT: tuple[FileType, ...] = ("notify_me", "mt940")
+"""These name no client code or mode, so they are applied whether or not a profile claims them."""
 
 LAST_NUMBER = 9999
 """The last transmission or generation number. After it comes 1."""

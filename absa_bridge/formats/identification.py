@@ -1,6 +1,7 @@
 """A first look at a file: what it is, whose it is, and whether all of it has arrived."""
 
 import hashlib
+import io
 from dataclasses import dataclass
 from datetime import date
 from typing import IO, NamedTuple
@@ -19,6 +20,7 @@ from absa_bridge.formats.records import (
 from fixed_width import Lines, LineTooLong, RecordError
 
 _CHUNK = 65_536
+_END = 8192
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,8 @@ class FileIdentity:
     records: int
     fingerprint: str
     """SHA-256 of the records. Line ends, trailing spaces, blank lines and Ctrl-Z do not change it."""
+    account: str | None = None
+    """Tells whose a file is that has no client code."""
 
 
 class Outline(NamedTuple):
@@ -44,6 +48,10 @@ class Outline(NamedTuple):
     other_services_only: bool
     records: int
     fingerprint: str
+    size: int
+    head: str
+    tail: str
+    """The two ends as they are, for a kind of file that is not made of records."""
 
 
 def outline_of(stream: IO[bytes]) -> Outline:
@@ -69,7 +77,18 @@ def outline_of(stream: IO[bytes]) -> Outline:
             digest.update(chunk)
     first, second = [*opening, "", ""][:2]
     others_only = of_other_service(second[:3]) and not ours
-    return Outline(first, second, last, lines.unended, others_only, count, digest.hexdigest())
+    return Outline(
+        first, second, last, lines.unended, others_only, count, digest.hexdigest(), *ends_of(stream)
+    )
+
+
+def ends_of(stream: IO[bytes]) -> tuple[int, str, str]:
+    """Its size, its start and its end."""
+    size = stream.seek(0, io.SEEK_END)
+    stream.seek(0)
+    head = stream.read(_END).decode("utf-8-sig", "replace")
+    stream.seek(max(size - _END, 0))
+    return size, head, stream.read().decode("utf-8", "replace")
 
 
 def recognise_input(file: Outline) -> FileIdentity | None:

@@ -13,7 +13,7 @@ from functools import cache
 from typing import IO, Any, NamedTuple, NoReturn
 
 from absa_bridge.formats.common import FormatError, Problem
-from absa_bridge.formats.identification import FileIdentity, Outline
+from absa_bridge.formats.identification import FileIdentity, Outline, ends_of
 from absa_bridge.formats.inspection import Explanation
 from absa_bridge.money import money
 from absa_bridge.text import excerpt, mask, printable
@@ -24,10 +24,13 @@ MAX_LINES = 1_000_000
 MAX_PAGES = 100_000
 REFERENCE_LENGTH = 16
 
+_MAX_TEXT_LINES = 8 * MAX_LINES
 _MAX_CENTS = 10**17
 _TAG = re.compile(r":([0-9]{2}|NS)[A-Z]?:")
 # The end of a SWIFT message, or the start of the next.
 _WRAPPER = re.compile(r"-$|-\}|\{[1-5S]:")
+# Only a few short lines of the bank's own may come first, so no other kind of file can pass for one.
+_OPENING = re.compile(r"\A\s*(?:(?!000)[^<\n]{0,300}\n){0,5}(?:.*\{4:)?:20:")
 _CLOSING = re.compile(r"^:62[FM]?:.*(?:\n|,[0-9]{2})", re.MULTILINE)
 _NEXT_BEGUN = re.compile(r"^:(?:2[058]|6[01]|[0-9]?\Z)|\{1:", re.MULTILINE)
 
@@ -68,8 +71,13 @@ class _Field(NamedTuple):
     """With its tag."""
 
 
+def is_mt940(stream: IO[bytes]) -> bool:
+    """From its start alone."""
+    return _OPENING.search(ends_of(stream)[1]) is not None
+
+
 def recognise_mt940(file: Outline) -> FileIdentity | None:
-    if not re.search(r"(?:^|\{4:):20:", file.head, re.MULTILINE):
+    if not _OPENING.search(file.head):
         return None
     closings = list(_CLOSING.finditer(file.tail))
     closed = bool(closings) and not _NEXT_BEGUN.search(file.tail, closings[-1].end())
@@ -88,6 +96,8 @@ def _fields(stream: IO[bytes]) -> Iterator[_Field]:
     stream.seek(0)
     field = None
     for number, raw in enumerate(iter(lambda: stream.readline(MAX_FIELD + 1), b""), 1):
+        if number > _MAX_TEXT_LINES:
+            _refuse(number, f"the file has more than the limit of {_MAX_TEXT_LINES:,} lines of text")
         text = raw.decode("utf-8", "replace").lstrip("\ufeff").rstrip(" \t\r\n\x03\x1a")
         if max(len(raw), len(text) + (len(field.text) if field and not _TAG.match(text) else 0)) > MAX_FIELD:
             _refuse(number, f"a field is longer than the limit of {MAX_FIELD:,} characters")

@@ -116,6 +116,9 @@ _BANK = {
     "unreadable_file": _critical("The bank lists a file that it will not give us", _CHECK_LINK, RESOLVE),
     "inbox_not_emptied": _warning("Fetched files cannot be removed from the inbox", RESOLVE),
     "unfinished_file": _warning("A bank file is cut short", Action("Look at it", "inspect", "FILE")),
+    "receipt_differs": _warning(
+        "A receipt came in two versions", Action("See the receipts", "receipts"), RESOLVE
+    ),
     "archive_gap": _warning("The archive lacks a file", Action("Check the archive", "audit verify"), RESOLVE),
 }
 
@@ -127,6 +130,7 @@ EXCEPTIONS = {
     "unexpected_contra": _warning("The statement has a batch that we do not know", RESOLVE),
     "unmatched_return": _warning("A return fits no payment", RESOLVE),
     "statement_gap": _warning("A statement is missing, or came in two versions", RESOLVE),
+    "disbursement_reversed": _warning("A disbursement came back", RESOLVE),
 }
 
 _ENVELOPES = {

@@ -5,11 +5,11 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from tempfile import NamedTemporaryFile
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import select
 
-from absa_bridge.actors import Actor, Right
+from absa_bridge.actors import KEY_PREFIX, Actor, Right
 from absa_bridge.bridge import Bridge
 from absa_bridge.errors import InvalidInput, NotFound
 from absa_bridge.exchange.arrivals import (
@@ -24,16 +24,19 @@ from absa_bridge.exchange.bank_files import INSPECT, apply_file, identify_path, 
 from absa_bridge.exchange.file_kinds import KINDS, Applied, explain
 from absa_bridge.exchange.pgp_files import open_file
 from absa_bridge.exchange.profile_lock import profile_lock
-from absa_bridge.formats.common import Problem
+from absa_bridge.formats.common import WITHOUT_CLIENT, Problem
 from absa_bridge.formats.inspection import Explanation
+from absa_bridge.formats.mt940_file import is_mt940
 from absa_bridge.formats.packing import PGP, packing_of
 from absa_bridge.ledger import files as file_records
 from absa_bridge.ledger.archive import Damaged
 from absa_bridge.ledger.rows import first_row
+from absa_bridge.ledger.statuses import FileState
 from absa_bridge.ledger.tables import File, files
 from absa_bridge.operations.profiles import pick_profile
 from absa_bridge.remedies import Action
 from absa_bridge.settings.model import Settings
+from absa_bridge.text import printable
 
 
 def list_files(bridge: Bridge, actor: Actor, *, last: int | None = None) -> list[dict[str, Any]]:
@@ -70,21 +73,57 @@ def apply_path(bridge: Bridge, actor: Actor, path: Path, profile: str | None = N
     actor.require(Right.OPERATE)
     profile = profile and pick_profile(bridge, actor, profile)
     require_size(path)
+    with path.open("rb") as stream:
+        # It is another bank's, so Absa's signature is not asked of it.
+        is_foreign = not profile and is_mt940(stream)
+    profiles = [profile] if profile else [] if is_foreign else list(bridge.settings.profiles)
+    return _apply(bridge, actor, path, path.name, profiles, profile)[1]
+
+
+class Uploaded(NamedTuple):
+    file: int
+    """Its number in the list of files. The same statement gets the same number again."""
+    state: FileState
+    note: str
+
+
+def upload_mt940(bridge: Bridge, actor: Actor, path: Path, name: str) -> Uploaded:
+    """A partner's key has no role above clerk, and it may send the statements of what it submitted."""
+    actor.require(Right.SUBMIT if actor.name.startswith(KEY_PREFIX) else Right.OPERATE)
+    actor.require_profile(None)
+    require_size(path)
+    with path.open("rb") as stream:
+        if not is_mt940(stream):
+            raise InvalidInput("The file is not an MT940 statement: it has no field :20:.", code="not_mt940")
+    file, applied = _apply(bridge, actor, path, name, [], None, shown=printable(name))
+    if applied.state == FileState.FAULTY:
+        raise InvalidInput(f"The statement was not applied. {applied.note}", code="faulty_file")
+    return Uploaded(file.pk, *applied)
+
+
+def _apply(
+    bridge: Bridge,
+    actor: Actor,
+    path: Path,
+    name: str,
+    profiles: list[str],
+    profile: str | None,
+    shown: str = "",
+) -> tuple[File, Applied]:
     with bridge.archive.scratch() as scratch:
         shutil.copyfile(path, scratch)
-        with arrival_of(bridge, scratch, [profile] if profile else list(bridge.settings.profiles)) as arrival:
-            _require_applicable(path, arrival)
+        with arrival_of(bridge, scratch, profiles) as arrival:
+            _require_applicable(shown or str(path), arrival)
             actor.require_profile(arrival.owner)
             owner = profile or arrival.owner
             with profile_lock(bridge, owner or ""):
-                return apply_file(
-                    bridge, receive_arrival(bridge, arrival, path.name, owner, actor), owner, actor
-                )
+                file = receive_arrival(bridge, arrival, name, owner, actor)
+                return file, apply_file(bridge, file, owner, actor)
 
 
-def _require_applicable(path: Path, arrival: Arrival) -> None:
+def _require_applicable(path: str, arrival: Arrival) -> None:
     found = arrival.found
-    _require_answer(str(path), found.type)
+    _require_answer(path, found.type)
     if arrival.problem:
         raise InvalidInput(f"{path} was not applied. {arrival.problem}", code=arrival.problem.code)
     if not (found.complete and (found.type or found.client_code)):
@@ -112,7 +151,9 @@ def apply_again(bridge: Bridge, actor: Actor, number: int) -> Applied:
         with bridge.ledger.write(actor) as tx:
             file = file_records.update_kind(tx, file_records.file_by_key(tx.conn, number), found)
     owner = owner_of(bridge.settings, file.client_code, file.mode)
-    actor.require_profile(owner)
+    if file.type in WITHOUT_CLIENT and file.profile in bridge.settings.profiles:
+        owner = file.profile
+    actor.require_profile(None if file.type == "mt940" else owner)
     require_signed(bridge, file, owner)
     with profile_lock(bridge, owner or ""):
         return apply_file(bridge, file, owner, actor)

@@ -1,10 +1,8 @@
 """Applies a NotifyMe file: stores each new line, and publishes it."""
 
-from typing import IO
-
 from sqlalchemy import insert, select
 
-from absa_bridge.formats.notify_me import Movement, Notification, read_notify_me
+from absa_bridge.formats.notify_me import Movement, Notification
 from absa_bridge.ledger import attention
 from absa_bridge.ledger.attention import Item
 from absa_bridge.ledger.columns import among
@@ -14,31 +12,16 @@ from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.money import rand
 from absa_bridge.receipts.queries import receipt_json
 from absa_bridge.receipts.tables import NotifyMeFile, Receipt, notify_me_files, receipts
-from absa_bridge.settings.model import Settings
 from absa_bridge.text import mask, plural
 
 DIFFERS = "receipt_differs"
 _BATCH = 1000
 
 
-def profiles_with_account(settings: Settings, number: str | None) -> list[str]:
-    return [
-        name
-        for name, profile in settings.profiles.items()
-        if number and any(int(one.account_number) == int(number) for one in profile.accounts.values())
-    ]
-
-
-def read_owners(settings: Settings, stream: IO[bytes]) -> tuple[Notification, dict[str, str | None]]:
-    """The file, and the profile of each of its accounts."""
-    found = read_notify_me(stream)
-    accounts = {one.account_number for one in found.movements}
-    return found, {one: next(iter(profiles_with_account(settings, one)), None) for one in accounts}
-
-
 def apply_notification(
     tx: Transaction, file: File, found: Notification, owners: dict[str, str | None]
 ) -> str:
+    """`owners` has the profile of each account."""
     new: list[int] = []
     for start in range(0, len(found.movements), _BATCH):
         stored = _store(tx, file, found.movements[start : start + _BATCH], owners)

@@ -15,7 +15,7 @@ from absa_bridge.envelopes.store import envelope_by_key, in_state, sum_where
 from absa_bridge.envelopes.tables import Envelope, disbursements, envelopes, steps
 from absa_bridge.ledger import attention
 from absa_bridge.ledger.attention import Item
-from absa_bridge.ledger.rows import all_rows
+from absa_bridge.ledger.rows import all_rows, one_row
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.money import money
 from absa_bridge.reconciliation.exceptions import replace_item
@@ -142,4 +142,9 @@ def _missing_debits(conn: Connection, envelope: Envelope, id: str) -> Item | Non
     )
     cents = cents if envelope.currency == "ZAR" else 0
     subject = {"envelope": envelope.id}
-    return Item(id, "missing_on_statement", text, None, cents, at.date(), subject=subject, count=count)
+    own = select(pages).where(
+        pages.c.account == account_key(envelope.account), pages.c.closing_date >= at.date()
+    )
+    page = one_row(conn, Page, own.order_by(pages.c.closing_date, pages.c.number, pages.c.page).limit(1))
+    sources = [evidence(conn, page.file_pk, page.line)]
+    return Item(id, "missing_on_statement", text, None, cents, at.date(), sources, subject, count)
