@@ -11,6 +11,7 @@ import typer
 from absa_bridge.commands import common
 from absa_bridge.commands.common import read_settings, say
 from absa_bridge.errors import Refused
+from absa_bridge.money import minor_units
 
 app = typer.Typer()
 
@@ -37,6 +38,10 @@ def simulate(
     wrong_holder: Annotated[
         Accounts,
         typer.Option(metavar="NUMBER[:CODES]", help="Verify it as another person's, or with these results."),
+    ] = None,
+    deposit: Annotated[
+        Accounts,
+        typer.Option(metavar="RAND[:REFERENCE]", help="Pay it into our first account, and send NotifyMe."),
     ] = None,
     reject_files: Annotated[int, typer.Option(min=0, help="Reject the next so many files whole.")] = 0,
     once: Annotated[bool, typer.Option("--once", help="Answer what is waiting, and stop.")] = False,
@@ -78,6 +83,13 @@ def simulate(
     for given in dispute or []:
         bank.dispute(*_with_reason(given, "030"))
     bank.reject_next(reject_files)
+    if deposit:
+        if not client.accounts:
+            raise Refused("The profile has no account to pay a deposit into.", code="no_account")
+        own = next(iter(client.accounts.values())).account_number
+        for amount, reference in (_with_reason(given, "DEPOSIT") for given in deposit):
+            bank.deposit(own, minor_units(amount, "ZAR", 2), reference)
+        _report([bank.send_notify_me()])
 
     if once or end_day:
         _report(bank.process() + bank.send_answers())

@@ -28,7 +28,7 @@ def apply_notify_me(tx: Transaction, bridge: Bridge, file: File, stream: IO[byte
     accounts = sorted({one.account_number for one in found.movements})
     owners = {account: profile_with_account(bridge.settings, account) for account in accounts}
     for account, name in owners.items():
-        # A billing system acts on a receipt, so one profile's plain file must not speak for another's account.
+        # A billing system acts on a receipt, so a plain file must not speak for a signed account.
         needs_signature = name and bridge.settings.profiles[name].transport.pgp
         if needs_signature and not wire_copies(bridge.archive.root / file.path):
             why = f"profile {name}, which has account {mask(account)}, applies only what the bank signed"

@@ -3,6 +3,7 @@
 import datetime as dt
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from decimal import Decimal
 from typing import IO, NamedTuple, NoReturn, TypeVar
 from xml.parsers import expat
@@ -82,12 +83,11 @@ class _Record:
     def read(self, name: str, pattern: str, wanted: str, convert: Callable[[str], Value]) -> Value:
         if name not in self.values:
             _refuse(self.line, f"{self.name} has no {name}")
-        try:
-            if re.fullmatch(pattern, self.values[name]):
+        if re.fullmatch(pattern, self.values[name]):
+            with suppress(ValueError):
                 return convert(self.values[name])
-        except ValueError:
-            pass
-        _refuse(self.line, f"{name} is {excerpt(self.values[name], 40)!r}, and should be {wanted}")
+        text = f"{name} is {excerpt(self.values[name], 40)!r}, and should be {wanted}"
+        raise FormatError([Problem(self.line, text)])
 
     def number(self, name: str) -> int:
         return self.read(name, "[0-9]{1,15}", "a number", int)

@@ -24,6 +24,7 @@ ExceptionKind = Literal[
     "unexpected_contra",
     "unmatched_return",
     "statement_gap",
+    "disbursement_reversed",
 ]
 KINDS: tuple[ExceptionKind, ...] = get_args(ExceptionKind)
 

@@ -26,6 +26,7 @@ from absa_bridge.formats.codes import OWN_FUNDS
 from absa_bridge.formats.common import Mode
 from absa_bridge.simulator.enquiries import WRONG_HOLDER, write_answers
 from absa_bridge.simulator.input_checks import check_input
+from absa_bridge.simulator.notify_me import add_notice, notify_me
 from absa_bridge.simulator.outputs import NO_QUALIFIER, require_writable, return_unpaid, write_output
 from absa_bridge.simulator.planted_faults import PlantedFaults
 from absa_bridge.simulator.replies import execute, write_reply
@@ -167,6 +168,12 @@ class Bank:
         with self._change() as state:
             book(state, own_account, Movement(self._today(), amount_cents, description, reference))
 
+    def deposit(self, own_account: str, amount_cents: int, reference: str, *, cleared: bool = True) -> None:
+        """Money in, for the next NotifyMe file and for today's statement."""
+        with self._change() as state:
+            book(state, own_account, Movement(self._today(), amount_cents, "ACB CREDIT", reference))
+            add_notice(state, own_account, amount_cents, reference, cleared)
+
     # Files
 
     def process(self) -> list[Path]:
@@ -193,6 +200,15 @@ class Bank:
 
     def send_statement(self, day: date) -> Path:
         return self.deliver(self.statement(day), "STATEMENT")
+
+    def send_notify_me(self) -> Path:
+        return self.deliver(self.notify_me(), "NMB")
+
+    def notify_me(self) -> bytes:
+        with self._change() as state:
+            notices, state.notices = state.notices, []
+            state.notify_me_files += 1
+            return notify_me(self._client, state.notify_me_files, self._now().astimezone(ZONE), notices)
 
     def replies(self) -> list[bytes]:
         """Like `process`, but delivers nothing."""

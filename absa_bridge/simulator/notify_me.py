@@ -2,22 +2,21 @@
 
 import secrets
 from datetime import datetime
-from typing import NamedTuple
 from xml.sax.saxutils import escape
 
 from absa_bridge.money import decimal
-from absa_bridge.simulator.state import Client
+from absa_bridge.simulator.state import Client, Notice, State, plain
 
 _WIDTH = 1000
 
 
-class Notice(NamedTuple):
-    account: str
-    event: int
-    amount_cents: int
-    balance_cents: int
-    reference: str
-    cleared: bool = True
+def add_notice(state: State, own_account: str, amount_cents: int, reference: str, cleared: bool) -> None:
+    """Of a movement that was just booked. As at the bank, the numbers skip where others are left out."""
+    account = state.account(own_account)
+    balance = account.stated_cents + sum(one.amount_cents for one in account.movements)
+    account.event += 1 if account.notified_cents + amount_cents == balance else 2
+    account.notified_cents = balance
+    state.notices.append(Notice(plain(own_account), account.event, amount_cents, balance, reference, cleared))
 
 
 def notify_me(client: Client, number: int, now: datetime, notices: list[Notice]) -> bytes:

@@ -13,6 +13,7 @@ import json
 import secrets
 from collections.abc import Callable
 from contextlib import ExitStack
+from datetime import date
 from decimal import Decimal
 from typing import Any, Self
 from urllib.parse import parse_qsl
@@ -21,6 +22,7 @@ from jwt import PyJWS, PyJWTError
 from jwt.utils import base64url_encode
 
 from absa_bridge.simulator.http_server import JsonServer, Reply, Request
+from absa_bridge.simulator.mt940_statements import Booking, Statements
 
 Json = dict[str, Any]
 
@@ -155,6 +157,10 @@ class Mapper(JsonServer):
         }
 
 
+def _booking(mark: str, payment: Json, text: str) -> Booking:
+    return Booking(mark, Decimal(payment["payment_amount"]), payment["payment_reference_number"], text)
+
+
 class ReferenceBank:
     """One account. Each of the three calls has a server of its own, so that each has its own faults."""
 
@@ -165,6 +171,7 @@ class ReferenceBank:
         """What is left of each block that it ever made, by reference."""
         self.payments: list[Json] = []
         """Every payment that it made, as it was asked for."""
+        self.statements = Statements(account_number, currency, balance)
         self.check, self.block, self.pay = map(JsonServer, (self._check, self._block, self._pay))
         self._servers = ExitStack()
 
@@ -186,6 +193,16 @@ class ReferenceBank:
             "block_url": f"{self.block.url}/block_funds",
             "pay_url": f"{self.pay.url}/initiate_payment",
         }
+
+    def reverse(self, id: str, reason: str = "ACCOUNT CLOSED") -> None:
+        """The payment with this reference comes back."""
+        payment = next(one for one in self.payments if one["payment_reference_number"] == id)
+        self.available += payment["payment_amount"]
+        self.statements.booked.append(_booking("RD", payment, reason))
+
+    def mt940(self, day: date) -> bytes:
+        """The next statement, with all that was paid or reversed since the last."""
+        return self.statements.write(day)
 
     def _check(self, request: Request) -> Reply:
         asked = request.json(parse_float=Decimal)
@@ -216,4 +233,5 @@ class ReferenceBank:
             left[reference] -= payment["payment_amount"]
         self.blocks |= left
         self.payments += asked
+        self.statements.booked += [_booking("D", one, one["beneficiary_name"]) for one in asked]
         return Reply(200, {"status": "success"})

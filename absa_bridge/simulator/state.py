@@ -93,6 +93,21 @@ class Account:
     """The closing balance of the last statement."""
     statement_number: int = 0
     movements: list[Movement] = field(default_factory=list)
+    event: int = 0
+    notified_cents: int = 0
+    """The event number and the balance of NotifyMe's last line."""
+
+
+@dataclass
+class Notice:
+    """A line that no NotifyMe file has told of yet."""
+
+    account: str
+    event: int
+    amount_cents: int
+    balance_cents: int
+    reference: str
+    cleared: bool = True
 
 
 @dataclass
@@ -111,6 +126,8 @@ class State:
     unpaid_accounts: dict[str, str] = field(default_factory=dict)
     """The reason with which each payment to these accounts comes back."""
     files_to_reject: int = 0
+    notices: list[Notice] = field(default_factory=list)
+    notify_me_files: int = 0
     enquiry_generation: int = 0
     enquiries: list[str] = field(default_factory=list)
     """The records of the verification sets that wait for their answers."""

@@ -137,8 +137,9 @@ def _missing_debits(conn: Connection, envelope: Envelope, id: str) -> Item | Non
         select(disbursements.c.id).where(missing).order_by(disbursements.c.pk).limit(NAMED + 1)
     )
     text = (
-        f"Envelope {envelope.id} was paid on {at.date()}, and no statement shows {plural(count, 'disbursement')} "
-        f"({money(cents, envelope.currency)}): {first_few(ids.all())}. Ask the bank whether it paid them."
+        f"Envelope {envelope.id} was paid on {at.date()}, and no statement shows "
+        f"{plural(count, 'disbursement')} ({money(cents, envelope.currency)}): {first_few(ids.all())}. "
+        "Ask the bank whether it paid them."
     )
     cents = cents if envelope.currency == "ZAR" else 0
     subject = {"envelope": envelope.id}

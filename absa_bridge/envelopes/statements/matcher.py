@@ -174,8 +174,8 @@ def _findings(one: Named, out: list[Line], back: list[Line]) -> Iterator[Finding
 def _ambiguous(line: Line, ids: list[str]) -> Finding:
     text = (
         f"A line of {money(line.amount_cents, line.currency)} on {line.entry_date} on account "
-        f"{mask(line.account)} could be for any of the disbursements {first_few(ids)}, so it counts for none. "
-        "Ask the bank which it is."
+        f"{mask(line.account)} could be for any of the disbursements {first_few(ids)}, so it counts for "
+        "none. Ask the bank which it is."
     )
     return Finding("ambiguous_match", [line.digest], text, abs(line.amount_cents), [line])
 
