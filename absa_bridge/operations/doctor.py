@@ -1,13 +1,14 @@
 """Checks that a run could work, without giving the bank anything to take."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import timedelta
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from absa_bridge.actors import Actor, Right
 from absa_bridge.bridge import Bridge
+from absa_bridge.envelopes import signatures
 from absa_bridge.errors import BridgeError
 from absa_bridge.exchange.counters import clock_is_behind
 from absa_bridge.exchange.manifests import has_unrecorded_reply, missing_last_input
@@ -15,6 +16,7 @@ from absa_bridge.exchange.restored import forgotten
 from absa_bridge.exchange.transport import open_folders
 from absa_bridge.operations.folder_checks import check_inbox, check_outbox
 from absa_bridge.operations.pgp import check_keys
+from absa_bridge.settings.envelopes import Envelopes
 from absa_bridge.settings.model import SQLITE
 from absa_bridge.settings.profiles import SftpTransport
 from absa_bridge.text import plural
@@ -54,9 +56,27 @@ def examine(bridge: Bridge, actor: Actor) -> Iterator[Finding]:
         yield from _private("archive", bridge.archive.root)
         for name in settings.profiles:
             yield from _profile(bridge, name, empty)
+    if settings.envelopes:
+        yield from _openg2p_keys(settings.envelopes)
     drop = settings.importing.folder
     if drop and not os.access(drop, os.W_OK):
         yield Finding("FAILED", "import folder", f"{drop} is missing, or cannot be written to")
+
+
+def _openg2p_keys(settings: Envelopes) -> Iterator[Finding]:
+    def tried(subject: str, path: Path, load: Callable[[Path], object]) -> Finding:
+        try:
+            load(path)
+        except BridgeError as error:
+            return Finding("FAILED", subject, str(error))
+        return Finding("ok", subject, f"{path} holds a usable key")
+
+    if ours := settings.mapper.signing_key_file:
+        yield tried("mapper key", ours, signatures.private_key)
+        if ours.exists():
+            yield from _private("mapper key", ours)
+    for name, partner in settings.partners.items():
+        yield tried(f"partner {name}", partner.key_file, signatures.public_key)
 
 
 def _holidays(bridge: Bridge) -> Finding:

@@ -101,9 +101,9 @@ def test_a_partners_envelope_waits_for_approval_like_any_other(sqlite_scheme):
         hand_over(pbms, "PENSION")
         office("run")
         assert (scheme.sponsor_paid(), pbms.stages("batch-1")) == ([], ("PROCESSED", "PENDING"))
-    (waiting,) = office.json("requests", "list")
+    (waiting,) = office.json("requests")
     assert "partner:OPENG2P_PBMS" in office("requests", "show", waiting["number"]).stdout
-    thandi("approve", waiting["number"], "--expect-total", "450.65")
+    thandi("approve", waiting["number"], "--total", "450.65")
     office("run")
     assert scheme.sponsor_paid() == list(AMOUNTS)
 
@@ -186,6 +186,26 @@ def test_a_batch_is_taken_whole_or_refused_with_openg2ps_codes(pbms):
     assert pbms.add("batch", good, line("E1", "D2", 0.0)).code is None
     pbms.scheme.office("run", exit=3)
     assert pbms.scheme.statuses("E1") == {"D1": "disbursed", "D2": "unpayable"}
+
+
+def test_a_total_that_float_sums_put_a_cent_out_gives_way_to_the_lines(pbms):
+    # Amounts this large have with 2,000 lines the noise that ordinary ones have with a million.
+    amounts = [400_000_000.35] * 2000
+    noisy = 0.0
+    for amount in amounts:
+        noisy += amount
+    assert abs(noisy - 800_000_000_700) > 0.01
+    pbms.create(envelope("E1", *amounts, total_disbursement_quantity=noisy))
+    lines = [line("E1", f"D{n}", amount) for n, amount in enumerate(amounts)]
+    assert pbms.add("batch", *lines[1:], line("E1", "D0", 400_000_001.35)).code.endswith("EXCEEDS_DECLARED")
+    assert pbms.add("batch", *lines).code is None
+    (stored,) = pbms.scheme.office.json("envelopes", "list")
+    assert (stored["status"], stored["total_cents"]) == ("pending", 80_000_000_070_000)
+
+
+def test_doctor_names_a_key_that_cannot_be_used(sqlite_scheme):
+    sqlite_scheme.settings["partners"] = {"PBMS": {"key_file": "absa-bridge.yaml"}}
+    assert "must hold a public key" in sqlite_scheme.office("doctor", exit=1).stdout
 
 
 def test_a_cancellation_succeeds_only_if_nothing_of_it_was_paid(pbms):

@@ -8,7 +8,7 @@ from sqlalchemy import Connection, func, insert, select
 from absa_bridge.envelopes import intake
 from absa_bridge.envelopes.partner import payloads
 from absa_bridge.envelopes.partner.payloads import CASH, GOODS, BadLines, Sender
-from absa_bridge.envelopes.store import added_so_far, find_envelope
+from absa_bridge.envelopes.store import added_so_far, change_envelope, find_envelope, record
 from absa_bridge.envelopes.tables import (
     Envelope,
     PartnerBatch,
@@ -23,6 +23,7 @@ from absa_bridge.ledger.columns import among
 from absa_bridge.ledger.payment_queries import Json
 from absa_bridge.ledger.rows import first_row
 from absa_bridge.ledger.transaction import Transaction
+from absa_bridge.money import money
 from absa_bridge.settings.model import Settings
 from absa_bridge.text import excerpt
 
@@ -32,6 +33,7 @@ _KEPT = (
     "benefit_code_mnemonic",
     "disbursement_cycle_id",
     "number_of_beneficiaries",
+    "total_disbursement_quantity",
     "measurement_unit",
     "disbursement_schedule_date",
 )
@@ -71,7 +73,9 @@ def create(tx: Transaction, settings: Settings, sender: Sender, given: Json) -> 
     if known and _declared(tx.conn, known) != declared:
         text = f"Envelope {wanted.id} exists with other details. Use a new id."
         raise Conflict(text, code="envelope_differs")
-    if intake.create_in(tx, settings, wanted._replace(date=known.date) if known else wanted):
+    if known:
+        wanted = wanted._replace(date=known.date, declared_cents=known.declared_cents)
+    if intake.create_in(tx, settings, wanted):
         row = {"envelope_pk": find_envelope(tx.conn, wanted.id).pk, "declared": json.dumps(declared)}
         tx.execute(insert(partner_envelopes), row)
     envelope = find_envelope(tx.conn, wanted.id)
@@ -111,6 +115,7 @@ def add(
     writer.add(entries)
     if taken:
         raise BadLines(f"Another disbursement has the id {entries[min(taken)].id}.", taken)
+    writer.envelope = _with_exact_total(tx, envelope, writer.added)
     try:
         writer.finish(f"batch {batch_id}" if batch_id else "the partner API")
     except Refused as error:
@@ -124,6 +129,19 @@ def add(
         raise Refused(str(error), code=f"{what}_EXCEEDS_DECLARED") from None
     if batch_id:
         _name_batch(tx, envelope, batch_id, [entry.id for entry in entries])
+
+
+def _with_exact_total(tx: Transaction, envelope: Envelope, added: intake.Added) -> Envelope:
+    """A float sum of some 500,000 amounts can be a cent out, and its envelope could never be complete."""
+    held = added_so_far(envelope)
+    cents = held.cents + added.cents
+    noise = payloads.noise(envelope.declared_cents / 100, envelope.declared_count)
+    is_last = not envelope.completed_at and held.number + added.count == envelope.declared_count
+    if not (is_last and 0 < abs(cents - envelope.declared_cents) <= 100 * noise + 0.5):
+        return envelope
+    text = f"Envelope {envelope.id}: took {money(cents, envelope.currency)} as its total, without rounding errors"
+    record(tx, envelope, "total_corrected", text, declared_cents=cents, before_cents=envelope.declared_cents)
+    return change_envelope(tx, envelope.pk, declared_cents=cents)
 
 
 def _name_batch(tx: Transaction, envelope: Envelope, id: str, ids: Sequence[str]) -> None:

@@ -58,14 +58,18 @@ def identifier(value: object) -> str:
     return value
 
 
+def noise(value: float, terms: int) -> float:
+    """The most by which a sum of so many floats can be out. Each can add an error in the last place."""
+    return NOISE + terms * math.ulp(value)
+
+
 def cents(value: object, most: int, *, terms: int = 1) -> int:
-    """Of a float that is the sum of so many `terms`, each of which can add an error in the last place."""
     if isinstance(value, bool) or not isinstance(value, int | float) or value < 0:
         raise BadValue("is not a number of 0 or more.")
     if value > most / 100:
         raise BadValue(f"is more than the limit of {most // 100:,}.")
     nearest = round(value * 100)
-    if abs(value - nearest / 100) > NOISE + terms * math.ulp(value):
+    if abs(value - nearest / 100) > noise(value, terms):
         raise BadValue("has a fraction of a cent. Round each entitlement to cents.")
     return nearest
 

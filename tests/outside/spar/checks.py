@@ -17,6 +17,7 @@ from cryptography.hazmat.primitives.hashes import SHA256
 from absa_bridge.simulator.http_server import JsonServer, Reply
 from absa_bridge.simulator.openg2p import TokenServer, bank_account
 from tests.envelopes.helpers import disbursement, scheme_of
+from tests.envelopes.pbms import envelope, pbms_of, signed
 from tests.support.servers import ServerProcess
 from tests.support.signing_keys import key_of, public_pem, sign_mapper_calls
 
@@ -153,3 +154,14 @@ def test_openg2ps_validator_takes_our_version_2_call_only_with_our_key(scheme, s
     scheme.office("run")
     (sent,) = scheme.mapper.requests
     assert validated(request=sent.body.decode(), signature=sent.headers["signature"]) is (signer == "bridge")
+
+
+def test_the_partner_api_takes_what_openg2ps_validator_takes_and_answers_in_its_wrapper(scheme):
+    with pbms_of(scheme) as pbms:
+        for signer, is_good in (("pbms", True), ("stranger", False)):
+            call = signed([envelope("E1", 0.1, 0.2)], signer=signer)
+            answer = pbms.send("create_disbursement_envelopes", call)
+            theirs = validated(
+                request=call["content"], signature=call["headers"]["Signature"], answer=answer.text
+            )
+            assert (theirs, answer.code is None) == (is_good, is_good)
