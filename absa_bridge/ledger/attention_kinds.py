@@ -157,6 +157,7 @@ _ENVELOPES = {
         _CANCEL_ONE,
         _with_reason("Cancel the envelope", "envelopes cancel", "-- {envelope}"),
     ),
+    "envelope_left_out": _warning("A benefit that is not cash was left out", RESOLVE),
     "envelope_unused_block": _warning("The bank still blocks money that will not be paid", RESOLVE),
     "envelope_stalled": _critical(
         "Nothing is paying the envelopes that are due", _with_reason("Cancel one", "envelopes cancel", "ID")

@@ -139,7 +139,7 @@ def _with_exact_total(tx: Transaction, envelope: Envelope, added: intake.Added) 
     is_last = not envelope.completed_at and held.number + added.count == envelope.declared_count
     if not (is_last and 0 < abs(cents - envelope.declared_cents) <= 100 * noise + 0.5):
         return envelope
-    text = f"Envelope {envelope.id}: took {money(cents, envelope.currency)} as its total, without rounding errors"
+    text = f"Envelope {envelope.id}: without float noise, its total is {money(cents, envelope.currency)}"
     record(tx, envelope, "total_corrected", text, declared_cents=cents, before_cents=envelope.declared_cents)
     return change_envelope(tx, envelope.pk, declared_cents=cents)
 
