@@ -6,7 +6,10 @@ from itertools import chain, islice
 
 from sqlalchemy import Connection, select
 
+from absa_bridge.audit.bank_records import check_bank_records
 from absa_bridge.audit.hash_chain import Trail
+from absa_bridge.audit.numbers import check_numbers
+from absa_bridge.audit.seals import check_seals
 from absa_bridge.audit.sent_files import check_inputs
 from absa_bridge.audit.status_replay import check_statuses
 from absa_bridge.bridge import Bridge
@@ -36,6 +39,9 @@ def verify(bridge: Bridge, older_head: str | None = None) -> AuditResult:
             _check_archive(bridge, conn, trail, damaged),
             check_statuses(conn),
             check_inputs(conn, bridge.archive, damaged),
+            check_bank_records(conn, bridge.archive, damaged),
+            check_numbers(conn),
+            check_seals(conn, bridge.ledger.key_file),
         )
         problems = list(islice(checks, MAX_PROBLEMS))
         payments = sum(status_counts(conn).values())

@@ -7,7 +7,7 @@ from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.payments.gate import Gate
 from absa_bridge.payouts.approval import is_approved
 from absa_bridge.payouts.seal import BROKEN, is_intact
-from absa_bridge.payouts.store import change, is_stopped_in_trail
+from absa_bridge.payouts.store import change, differs_from_trail
 from absa_bridge.payouts.tables import Payout
 
 log = logging.getLogger(__name__)
@@ -22,8 +22,8 @@ class PayoutGate(Gate):
         return is_intact(self.tx.conn, self.tx.key, self.payout) or self._withhold(BROKEN)
 
     def hold(self) -> bool:
-        why = "The audit trail says that it is held or cancelled, and its row does not."
-        return not is_stopped_in_trail(self.tx.conn, self.payout) or self._withhold(why)
+        why = differs_from_trail(self.tx.conn, self.payout)
+        return why is None or self._withhold(why)
 
     def approval(self) -> bool:
         return is_approved(self.bridge, self.tx.conn, self.payout)

@@ -6,6 +6,7 @@ from datetime import datetime, time, timedelta
 from sqlalchemy import and_, func, or_, select
 
 from absa_bridge.ledger.columns import total
+from absa_bridge.ledger.journal import idempotency_key, ledger_id, payout_path
 from absa_bridge.ledger.rows import all_rows
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.money import decimals_of, rand
@@ -34,7 +35,7 @@ def within_limits(tx: Transaction, settings: Settings, due: Sequence[Payout]) ->
     allowed = []
     for payout in due:
         # Another attempt under the same key pays nothing more, and is how we learn what happened.
-        if not payout.unanswered:
+        if not (payout.unanswered and _was_tried(tx, payout)):
             if _hold_if_large(tx, settings, payout):
                 continue
             cents = _cents(settings, payout.amount_cents, payout.currency)
@@ -44,6 +45,11 @@ def within_limits(tx: Transaction, settings: Settings, due: Sequence[Payout]) ->
             day_cents += cents
         allowed.append(payout)
     return allowed
+
+
+def _was_tried(tx: Transaction, payout: Payout) -> bool:
+    """By the archive, since its row may have been edited."""
+    return payout_path(tx.key_file.archive, idempotency_key(ledger_id(tx.conn), payout.id)).exists()
 
 
 def _hold_duplicates(tx: Transaction, days: int, number: int) -> int:

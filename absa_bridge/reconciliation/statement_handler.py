@@ -39,7 +39,7 @@ def apply_statement(tx: Transaction, bridge: Bridge, profile: str, file: File, s
     )
     copies = []
     changed: list[Statement] = []
-    for header, found in _by_account(StatementReader(stream)):
+    for header, found in by_account(StatementReader(stream)):
         copy = _Copy(tx, profile, file, header, openings)
         copy.store(found)
         changed += _choose_version(tx, file.mode, header)
@@ -58,7 +58,7 @@ def apply_statement(tx: Transaction, bridge: Bridge, profile: str, file: File, s
     return f"{note} Known already: {plural(repeated, 'statement')}." if repeated else note
 
 
-def _by_account(reader: StatementReader) -> Iterator[tuple[AccountStatement, Iterator[StatementLine]]]:
+def by_account(reader: StatementReader) -> Iterator[tuple[AccountStatement, Iterator[StatementLine]]]:
     header = None
 
     def header_of(part: AccountStatement | StatementLine) -> AccountStatement | None:

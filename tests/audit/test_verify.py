@@ -45,12 +45,47 @@ def test_database_refuses_to_change_the_trail(office, paid, statement):
         ("UPDATE contras SET own_branch = '250655'", "A contra disagrees"),
         ("UPDATE sets SET last_sequence = 9", "A set disagrees with line 6"),
         ("UPDATE requests SET kind = 'debit_order'", "sent as another kind"),
+        ("UPDATE sets SET state = 'rejected'", "is rejected in the ledger, but"),
+        ("UPDATE profiles SET transmission = 0", "has transmission 0"),
+        ("UPDATE counters SET generation = 7", "has generation 7"),
+        ("DELETE FROM counters", "has sequence 0"),
+        ("UPDATE payments SET account_type = 2 WHERE id = 'LATER'", "does not match its seal"),
         ("UPDATE files SET sha256 = 'x' WHERE type = 'reply'", "disagree about the archive"),
     ],
 )
 def test_edited_ledger_is_found(office, paid, statement, finding):
     tamper(office, statement)
     assert finding in office("audit", "verify", exit=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("statement", "finding"),
+    [
+        ("DELETE FROM returns", "lacks the return on line"),
+        ("UPDATE returns SET reason = '002'", "is in no OUTPUT"),
+        ("UPDATE returns SET payment_pk = payment_pk - 1", "matched to another payment"),
+        ("DELETE FROM statement_lines WHERE sort = 'unpaid'", "or some of its lines"),
+        ("UPDATE statement_lines SET reference = 'x'", "not as any STATEMENT has it"),
+        ("UPDATE statements SET counted = false", "not as any STATEMENT has it"),
+        ("DELETE FROM statements", "lacks the statement"),
+    ],
+)
+def test_edited_returns_and_statements_are_found(office, statement, finding):
+    office.bank.always_unpaid("888", "012")
+    office.pay(payment("P1"), payment("P2", account_number="888"))
+    office.wait(days=1)
+    (office.inbox / "output").write_bytes(office.bank.output())
+    (office.inbox / "statement").write_bytes(office.bank.statement(office.now.date()))
+    office("run")
+    office("audit", "verify", exit=0)
+    tamper(office, statement)
+    assert finding in office("audit", "verify", exit=1).stderr
+
+
+def test_an_edited_user_is_found(office):
+    office.add_user("thandi", "viewer")
+    tamper(office, "UPDATE users SET record = replace(record, 'viewer', 'approver')")
+    assert "User thandi does not match" in office("audit", "verify", exit=1).stderr
 
 
 def test_any_edited_or_missing_archive_file_is_found(office, paid):
