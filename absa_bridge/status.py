@@ -13,9 +13,10 @@ from absa_bridge.ledger.attention import Item
 from absa_bridge.ledger.attention_kinds import APPROVAL_WAITING
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.payouts import attention as overdue_payouts
+from absa_bridge.verification.attention import OVERDUE, overdue_answers
 
 # These come with time alone. Readers work them out, so that they show even if cron has stopped.
-TIMED_KINDS = (*overdue.KINDS, *overdue_payouts.KINDS, STALLED, APPROVAL_WAITING, "shortfall")
+TIMED_KINDS = (*overdue.KINDS, *overdue_payouts.KINDS, STALLED, APPROVAL_WAITING, "shortfall", OVERDUE)
 
 
 def needing_attention(bridge: Bridge, conn: Connection) -> list[Item]:
@@ -35,6 +36,7 @@ def _timed_items(bridge: Bridge, conn: Connection, now: datetime) -> list[Item]:
         *overdue.overdue_items(bridge, conn, now),
         *overdue_payouts.overdue_items(bridge, conn, now),
         *stalled_items(bridge.settings, conn, now),
+        *overdue_answers(bridge.settings, conn, now),
         *_shortfalls(bridge, conn, now),
         *_approval_items(bridge, conn, now),
     ]

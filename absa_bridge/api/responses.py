@@ -33,6 +33,7 @@ class Payment(BaseModel):
     date: dt.date | None = Field(description="The day that its request asked for.")
     payee: str | None
     ledger_code: str | None
+    id_number: str | None
     reason: Reason | None
 
 

@@ -7,13 +7,24 @@ from sqlalchemy import Connection, bindparam, func, select
 
 from absa_bridge.exchange.manifests import SUFFIX, read_manifest
 from absa_bridge.formats.charset import bank_text
-from absa_bridge.formats.common import FormatError
+from absa_bridge.formats.common import VERIFICATION, FormatError
+from absa_bridge.formats.enquiries import EnquirySet, read_enquiries
 from absa_bridge.formats.input import Contra, Entry, InputReader, SetEnd, SetStart
 from absa_bridge.ledger.archive import Archive
 from absa_bridge.ledger.files import Record
 from absa_bridge.ledger.key_ranges import pieces
-from absa_bridge.ledger.tables import contras, files, members, payments, requests, sets, transmissions
+from absa_bridge.ledger.tables import (
+    UserSet,
+    contras,
+    files,
+    members,
+    payments,
+    requests,
+    sets,
+    transmissions,
+)
 from absa_bridge.ledger.user_sets import runs_of_contra, sets_of
+from absa_bridge.verification.store import of_set
 
 _COLUMNS = ("id", "contra_pk", "amount_cents", "sequence", "branch_code", "account_number", "account_type")
 _PAYMENTS = (
@@ -72,6 +83,11 @@ class _Comparison:
                     sent.date,
                 ):
                     yield f"Transmission {sent.number} disagrees with the header of {name}."
+                if asked := [one for one in sets_of(self.conn, sent.pk) if one.kind == VERIFICATION]:
+                    stream.seek(0)
+                    if not self._has_same_enquiries(asked, read_enquiries(stream)[1]):
+                        yield f"Transmission {sent.number} has other enquiries than {name}."
+                    return
                 for record, expected in zip_longest(reader, self._in_ledger()):
                     if record is None or expected is None or not isinstance(record, expected[0]):
                         yield f"Transmission {sent.number} has other sets or payments than {name}."
@@ -80,6 +96,15 @@ class _Comparison:
                         yield f"{what} disagrees with line {record.line} of {name}."
             except FormatError as error:
                 yield f"{name} cannot be read: {error}"
+
+    def _has_same_enquiries(self, asked: list[UserSet], in_file: list[EnquirySet]) -> bool:
+        stored = [one for user_set in asked for one in of_set(self.conn, user_set.pk).values()]
+        written = [one for user_set in in_file for one in user_set.enquiries]
+        return len(stored) == len(written) and all(
+            (ours.reference, ours.account_number, ours.id_number) == theirs[:3]
+            and theirs.branch_code in (None, ours.branch_code)
+            for ours, theirs in zip(stored, written, strict=True)
+        )
 
     def _in_ledger(self) -> Iterator[tuple[type[SetStart | Entry | Contra | SetEnd], Record, int]]:
         """What the file should hold, in its order: the type of record, its row, and its contra's key."""

@@ -8,7 +8,13 @@ import typer
 from absa_bridge.actors import Actor
 from absa_bridge.commands import common
 from absa_bridge.commands.common import complain, open_as, print_json, print_table, say
-from absa_bridge.formats.common import LAST_NUMBER, LAST_SEQUENCE, Kind
+from absa_bridge.formats.common import (
+    LAST_ENQUIRY_GENERATION,
+    LAST_NUMBER,
+    LAST_SEQUENCE,
+    VERIFICATION,
+    ServiceName,
+)
 from absa_bridge.money import rand
 from absa_bridge.text import plural
 
@@ -43,6 +49,11 @@ def _print_numbers(bridge: "Bridge", actor: Actor, name: str | None, *, as_json:
         for name, profile in found.items()
         for kind, service in profile["services"].items()
     ]
+    rows += [
+        (name, profile["transmission"], VERIFICATION, profile[VERIFICATION]["generation"], None, None)
+        for name, profile in found.items()
+        if VERIFICATION in profile
+    ]
     print_table(["Profile", "Transmission", "Service", "Generation", "Sequence", "Sequence's date"], rows)
 
 
@@ -51,8 +62,8 @@ def set_numbers(
     ctx: typer.Context,
     reason: common.Reason,
     transmission: Annotated[int | None, typer.Option(min=0, max=LAST_NUMBER)] = None,
-    service: Annotated[Kind | None, typer.Option(case_sensitive=False)] = None,
-    generation: Annotated[int | None, typer.Option(min=0, max=LAST_NUMBER)] = None,
+    service: Annotated[ServiceName | None, typer.Option(case_sensitive=False)] = None,
+    generation: Annotated[int | None, typer.Option(min=0, max=LAST_ENQUIRY_GENERATION)] = None,
     sequence: Annotated[int | None, typer.Option(min=0, max=LAST_SEQUENCE, help="Today's.")] = None,
     profile: common.Profile = None,
 ) -> None:
@@ -61,6 +72,8 @@ def set_numbers(
 
     if (service is None) != (generation is None and sequence is None):
         raise typer.BadParameter("--service goes together with --generation or --sequence.")
+    if service != VERIFICATION and (generation or 0) > LAST_NUMBER:
+        raise typer.BadParameter(f"--generation of a payment service ends at {LAST_NUMBER}.")
     bridge, actor = open_as(ctx)
     done = numbers.set_numbers(
         bridge,
@@ -142,10 +155,12 @@ def adopt(
     from absa_bridge.operations import recovery
 
     adopted = recovery.adopt(*open_as(ctx), file, profile)
-    if not adopted.payments:
+    if not (adopted.payments or adopted.enquiries):
         say(f"The ledger has transmission {adopted.number} already, so nothing changed.")
         return
     what = f"{plural(adopted.payments, 'payment')} ({rand(adopted.cents)})"
+    if adopted.enquiries:
+        what = f"with verification enquiries ({adopted.enquiries:,})"
     say(f"Adopted transmission {adopted.number}, {what}. It is in flight until its REPLY is applied.")
     if adopted.held:
         say(f"Held {plural(adopted.held, 'unsent payment')} that this file may have paid.")

@@ -1,4 +1,4 @@
-"""`verify add` and `verify list`."""
+"""`verify add`, `verify list` and `verify give-up`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -46,6 +46,22 @@ def add(
     say(f"{'Would queue' if check else 'Queued'} {counted(added.created)}.")
     if added.skipped:
         say(f"Skipped {counted(added.skipped)}, known already with the same values.")
+
+
+@verify.command("give-up")
+def give_up(
+    ctx: typer.Context,
+    reason: common.Reason,
+    ids: Annotated[list[str] | None, typer.Argument(metavar="ID")] = None,
+    every: Annotated[bool, typer.Option("--all", help="Every enquiry that has no answer.")] = False,
+) -> None:
+    """Stop waiting for enquiries. Their payments are held, and can then be released."""
+    from absa_bridge.operations import verification
+    from absa_bridge.verification.store import counted
+
+    if every == bool(ids):
+        raise typer.BadParameter("Name some enquiries, or give --all.")
+    say(f"Gave up {counted(verification.give_up(*open_as(ctx), ids or None, reason))}.")
 
 
 @verify.command("list")

@@ -13,6 +13,7 @@ from absa_bridge.bridge import Bridge
 from absa_bridge.errors import InvalidInput, Refused
 from absa_bridge.exchange.arrivals import owner_of
 from absa_bridge.exchange.bank_files import INSPECT, identify_path
+from absa_bridge.exchange.enquiry_adoption import adopt_enquiries
 from absa_bridge.exchange.file_kinds import explain
 from absa_bridge.exchange.manifests import (
     Manifest,
@@ -23,7 +24,8 @@ from absa_bridge.exchange.manifests import (
 )
 from absa_bridge.exchange.profile_lock import profile_lock
 from absa_bridge.exchange.restored import end_if_level, remember
-from absa_bridge.exchange.transmissions import NOT_LIVE, PlannedContra, PlannedSet, submit
+from absa_bridge.exchange.transmissions import NOT_LIVE, PlannedContra, PlannedSet, submit, submit_enquiries
+from absa_bridge.exchange.verified_payments import review_unsent
 from absa_bridge.formats.charset import bank_text
 from absa_bridge.formats.common import FormatError
 from absa_bridge.formats.identification import FileIdentity
@@ -44,6 +46,7 @@ from absa_bridge.payments.queue import Queue, RequestTerms
 from absa_bridge.payments.row import PaymentRow
 from absa_bridge.payments.seal import SealBroken
 from absa_bridge.text import printable
+from absa_bridge.verification.answers import apply_early_answers
 
 BATCH = 5000
 # Stored halts have an id that is made from this text, so it stays as it is.
@@ -58,6 +61,7 @@ class Adopted(NamedTuple):
     cents: int = 0
     held: int = 0
     """Unsent payments of ours that look like these."""
+    enquiries: int = 0
 
 
 def adopt(bridge: Bridge, actor: Actor, path: Path, profile: str | None = None) -> Adopted:
@@ -110,6 +114,7 @@ def adopt_copy(bridge: Bridge, actor: Actor, name: str, path: Path, unknown: lis
             manifest = manifest_for(unknown, header, sha256)
             adopter = _Adopter(bridge, tx, name, f"adopted-{header.transmission}-{sha256[:6]}", manifest)
             planned = adopter.read(reader, f"Adopted from {printable(path.name)}")
+            asked = [] if planned else adopt_enquiries(tx, name, adopter.tag, stream, adopter.names)
             label = manifest.input_path.name if manifest else f"INPUT.{sha256[:16]}"
             if manifest and manifest.input_path.exists():
                 # The archive's own bytes stand, should the copy differ in its line ends.
@@ -125,7 +130,12 @@ def adopt_copy(bridge: Bridge, actor: Actor, name: str, path: Path, unknown: lis
                 sha256=sha256,
                 state=FileState.ADOPTED,
             )
-            transmission = submit(tx, file, header, planned, adopted=True)
+            if asked:
+                transmission = submit_enquiries(tx, file, header, asked, adopted=True)
+                apply_early_answers(tx, name)
+                review_unsent(tx, bridge.settings.guards)
+            else:
+                transmission = submit(tx, file, header, planned, adopted=True)
             held = adopter.hold_look_alikes()
             if any(other is not manifest for other in unknown):
                 halt(tx, name, BEHIND)
@@ -139,7 +149,8 @@ def adopt_copy(bridge: Bridge, actor: Actor, name: str, path: Path, unknown: lis
         write_manifest(bridge, transmission)
     contras = [contra for user_set in planned for contra in user_set.contras]
     cents = sum(contra.amount_cents for contra in contras)
-    return Adopted(name, header.transmission, sum(contra.payments for contra in contras), cents, held)
+    count = sum(contra.payments for contra in contras)
+    return Adopted(name, header.transmission, count, cents, held, sum(len(found) for _, found in asked))
 
 
 def _is_ours(tx: Transaction, name: str, header: InputHeader) -> bool:
@@ -184,8 +195,6 @@ class _Adopter:
                     PlannedContra(*figures, part.action_date, part.reference, part.line, joined(spans))
                 )
                 spans = []
-        if not planned:
-            raise InvalidInput("The file has no EFTs or debit orders.", code="no_payments")
         if len({(one.user_code, one.generation) for one in planned}) < len(planned):
             raise InvalidInput(
                 "Two sets of the file have one generation, so a REPLY could not tell them apart.",

@@ -9,15 +9,13 @@ from absa_bridge.bridge import Bridge
 from absa_bridge.exchange import delays, inbox_memory
 from absa_bridge.exchange.counters import clock_is_behind
 from absa_bridge.exchange.restored import restored_items
+from absa_bridge.exchange.transmissions import contents
 from absa_bridge.exchange.waiting import all_waiting
 from absa_bridge.ledger.attention import CLOCK_BEHIND, RESTORED, Item, item_id
-from absa_bridge.ledger.columns import total
 from absa_bridge.ledger.rows import all_rows
 from absa_bridge.ledger.statuses import TransmissionState
-from absa_bridge.ledger.tables import Arriving, Transmission, arriving, contras, sets, transmissions
-from absa_bridge.money import rand
+from absa_bridge.ledger.tables import Arriving, Transmission, arriving, transmissions
 from absa_bridge.remedies import Action
-from absa_bridge.text import plural
 
 KINDS = ("reply_overdue", "unfinished_file", RESTORED, CLOCK_BEHIND, *delays.KINDS, *inbox_memory.KINDS)
 STALLED_AFTER = timedelta(minutes=10)
@@ -65,14 +63,8 @@ def _replies(bridge: Bridge, conn: Connection, now: datetime, unreachable: set[s
             continue
         else:
             advice = "is not delivered yet. Check the link to the bank. Every run tries again."
-        sums = select(total(contras.c.payments), total(contras.c.amount_cents)).select_from(
-            sets.join(contras)
-        )
-        count, cents = conn.execute(sums.where(sets.c.transmission_pk == flight.pk)).one()
-        text = (
-            f"Transmission {flight.number} of {since:%Y-%m-%d %H:%M}, with {plural(count, 'payment')} "
-            f"({rand(cents)}), {advice}"
-        )
+        what, count, cents = contents(conn, flight)
+        text = f"Transmission {flight.number} of {since:%Y-%m-%d %H:%M}, with {what}, {advice}"
         # With the day in its id, resolving it quiets it only until tomorrow: the profile is still blocked.
         id = item_id("reply_overdue", name, flight.pk, since, now.date())
         yield Item(id, "reply_overdue", text, name, cents, subject=subject, count=count)

@@ -7,6 +7,7 @@ from datetime import date
 from sqlalchemy import Connection, func, insert, select, update
 
 from absa_bridge.exchange.sequencer import Chain, is_later, next_number
+from absa_bridge.formats.common import VERIFICATION
 from absa_bridge.ledger.payment_queries import Json
 from absa_bridge.ledger.profiles import profile_row
 from absa_bridge.ledger.statuses import SetState
@@ -73,7 +74,11 @@ def numbers_of(conn: Connection, name: str, profile: Profile) -> Json:
             "sequence": counter.sequence,
             "sequence_date": counter.sequence_date and counter.sequence_date.isoformat(),
         }
-    return {"transmission": profile_row(conn, name).transmission, "services": services}
+    numbers = {"transmission": profile_row(conn, name).transmission, "services": services}
+    if profile.verification:
+        # Beside `services`, whose entries all have a sequence that runs through the day.
+        numbers[VERIFICATION] = {"generation": read_counter(conn, name, VERIFICATION).generation}
+    return numbers
 
 
 def clock_is_behind(conn: Connection, name: str, profile: Profile, today: date) -> str | None:
@@ -113,6 +118,12 @@ def advance(tx: Transaction, transmission: Transmission, accepted_sets: Iterable
 
     moved: dict[str, Counter] = {}
     for user_set in accepted_sets:
+        if user_set.kind == VERIFICATION:
+            # One counter serves all its department codes.
+            counter = moved.setdefault(VERIFICATION, read_counter(tx.conn, name, VERIFICATION))
+            if ours or user_set.generation > counter.generation:
+                counter.generation, counter.generation_date = user_set.generation, day
+            continue
         if user_set.user_code not in moved:
             moved[user_set.user_code] = read_counter(tx.conn, name, user_set.user_code)
         counter = moved[user_set.user_code]

@@ -12,6 +12,7 @@ from absa_bridge.bridge import Bridge
 from absa_bridge.exchange.counters import clock_is_behind, read_counter
 from absa_bridge.exchange.departure import departure
 from absa_bridge.exchange.restored import forgotten
+from absa_bridge.exchange.verified_payments import awaits_verification
 from absa_bridge.exchange.waiting import Waiting, describe, sum_of
 from absa_bridge.ledger.attention import Item, item_id
 from absa_bridge.ledger.attention_kinds import Severity
@@ -118,6 +119,8 @@ def _cause(bridge: Bridge, conn: Connection, now: datetime, group: Waiting) -> s
         return "Payments are held until a person releases them."
     if group.where == "pending" and _waits_for_approval(bridge, conn, group):
         return "Payments wait for approval."
+    if group.where == "pending" and awaits_verification(bridge, conn, group.of_requests):
+        return "Payments wait for the bank to verify their accounts."
     if profile_row(conn, name).halted:
         return "The profile is halted."
     if health_of(conn, exchange_job(name)).failing_since:

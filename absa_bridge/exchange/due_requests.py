@@ -4,12 +4,16 @@ from sqlalchemy import func, select
 
 from absa_bridge.bridge import Bridge
 from absa_bridge.exchange.counters import clock_is_behind, read_counter
+from absa_bridge.exchange.enquiry_builder import due_enquiries, has_pending
+from absa_bridge.exchange.enquiry_hours import why_no_enquiries
 from absa_bridge.exchange.restored import forgotten
 from absa_bridge.exchange.sequencer import action_date
+from absa_bridge.exchange.verified_payments import awaits_verification
 from absa_bridge.ledger.payment_queries import has_any
 from absa_bridge.ledger.profiles import in_flight, profile_row
 from absa_bridge.ledger.tables import requests
 from absa_bridge.payments.approval.efts import waiting_requests
+from absa_bridge.verification.store import counted
 
 
 def why_nothing_goes(bridge: Bridge, name: str) -> str:
@@ -42,6 +46,12 @@ def why_nothing_goes(bridge: Bridge, name: str) -> str:
                 reasons.append(f"{kind} has used up today's sequence numbers.")
             elif any(one.subject.kind == kind for one in waiting_requests(bridge, conn, name)):
                 reasons.append(f"The {kind} requests that are due wait for approval, or are held by a guard.")
+            elif awaits_verification(bridge, conn, (requests.c.profile == name) & (requests.c.kind == kind)):
+                reasons.append(f"The {kind} payments that are due wait for their accounts to be verified.")
             else:
                 reasons.append(f"No {kind} that is due gets past the guards.")
+        if due := due_enquiries(bridge, conn, name, now):
+            reasons.append(f"A file of {counted(len(due))} would go.")
+        elif has_pending(conn, name):
+            reasons.append(f"Enquiries wait, because {why_no_enquiries(bridge, name, now)}.")
     return " ".join(reasons) or "Nothing is pending."

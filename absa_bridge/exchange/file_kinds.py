@@ -8,8 +8,11 @@ from typing import IO, NamedTuple
 
 from absa_bridge.bridge import Bridge
 from absa_bridge.exchange.reply_handler import accepts_anything, apply_reply, find_transmission
+from absa_bridge.exchange.verified_payments import review_unsent
 from absa_bridge.formats import identification, inspection
 from absa_bridge.formats.common import FormatError, Problem
+from absa_bridge.formats.enquiries import has_enquiries, read_answers, read_enquiries
+from absa_bridge.formats.enquiry_inspection import explain_answers, explain_enquiries
 from absa_bridge.formats.identification import FileIdentity, Outline, outline_of, unrecognised
 from absa_bridge.formats.inspection import Explanation
 from absa_bridge.formats.packing import advice_for, packing_of
@@ -18,8 +21,9 @@ from absa_bridge.ledger.profiles import halt
 from absa_bridge.ledger.statuses import FileState
 from absa_bridge.ledger.tables import File
 from absa_bridge.ledger.transaction import Transaction
-from absa_bridge.reconciliation.output_handler import apply_output
+from absa_bridge.reconciliation.output_handler import NOTHING_BACK, apply_output
 from absa_bridge.reconciliation.statement_handler import apply_statement
+from absa_bridge.verification.answers import apply_answers
 
 
 class Applied(NamedTuple):
@@ -51,7 +55,25 @@ def _apply_reply(tx: Transaction, bridge: Bridge, name: str, file: File, stream:
 
 
 def _apply_output(tx: Transaction, bridge: Bridge, name: str, file: File, stream: IO[bytes]) -> Applied:
-    return Applied(FileState.APPLIED, apply_output(tx, bridge, name, file, stream))
+    answers = read_answers(stream) if has_enquiries(stream) else []
+    stream.seek(0)
+    note = apply_output(tx, bridge, name, file, stream)
+    if answers:
+        note = f"{apply_answers(tx, name, file, answers)} {note.removeprefix(NOTHING_BACK)}".rstrip()
+        review_unsent(tx, bridge.settings.guards)
+    return Applied(FileState.APPLIED, note)
+
+
+def _explain_input(stream: IO[bytes], explanation: Explanation) -> None:
+    inspection.explain_input(stream, explanation)
+    if has_enquiries(stream):
+        explain_enquiries(read_enquiries(stream)[1], explanation)
+
+
+def _explain_output(stream: IO[bytes], explanation: Explanation) -> None:
+    inspection.explain_output(stream, explanation)
+    if has_enquiries(stream):
+        explain_answers(read_answers(stream), explanation)
 
 
 def _apply_statement(tx: Transaction, bridge: Bridge, name: str, file: File, stream: IO[bytes]) -> Applied:
@@ -61,9 +83,9 @@ def _apply_statement(tx: Transaction, bridge: Bridge, name: str, file: File, str
 # The first kind that recognises a file has it.
 KINDS: dict[str, FileKind] = {
     "statement": FileKind(identification.recognise_statement, inspection.explain_statement, _apply_statement),
-    "input": FileKind(identification.recognise_input, inspection.explain_input, None),
+    "input": FileKind(identification.recognise_input, _explain_input, None),
     "reply": FileKind(identification.recognise_reply, inspection.explain_reply, _apply_reply),
-    "output": FileKind(identification.recognise_output, inspection.explain_output, _apply_output),
+    "output": FileKind(identification.recognise_output, _explain_output, _apply_output),
 }
 
 

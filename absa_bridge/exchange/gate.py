@@ -18,6 +18,7 @@ from absa_bridge.payments.approval.standing import unapproved
 from absa_bridge.payments.gate import DATABASE_EDITED, SEAL_BROKEN, Gate
 from absa_bridge.payments.guards import Guard, GuardCheck
 from absa_bridge.payments.seal import SealBroken, SealedRequest, SealedRow
+from absa_bridge.payments.verified_accounts import awaiting_answer
 from absa_bridge.text import first_few, plural
 
 _IS_PENDING = IN_SPAN & (payments.c.status == "pending")
@@ -63,6 +64,7 @@ class RequestGate(Gate):
 
     def hold(self) -> bool:
         self.guard_check.on_sending(self.request)
+        self._unverified = awaiting_answer(self.tx.conn, self.bridge.settings.guards, self.request)
         return True
 
     def approval(self) -> bool:
@@ -74,10 +76,10 @@ class RequestGate(Gate):
         return True
 
     def rows(self) -> Iterator[SealedRow]:
-        """After `ask`: those that are due, approved, and pending by the trail. May raise `SealBroken`."""
+        """After `ask`: those due, approved, verified, and pending by the trail. May raise SealBroken."""
         if self.tx.last_event != self._trail_at:
             self._read_trail()
-        rows = self._sealed.rows(without(self._pending, self._unapproved))
+        rows = self._sealed.rows(without(list(without(self._pending, self._unapproved)), self._unverified))
         day = self.day.isoformat()
         return (row for row in rows if row[-1] is None or str(row[-1]) <= day)
 

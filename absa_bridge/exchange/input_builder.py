@@ -32,12 +32,13 @@ from absa_bridge.ledger.payment_queries import has_any
 from absa_bridge.ledger.profiles import in_flight, profile_row
 from absa_bridge.ledger.rows import all_rows
 from absa_bridge.ledger.statuses import FileState, SetState
-from absa_bridge.ledger.tables import Request, contras, requests, sets, transmissions
+from absa_bridge.ledger.tables import File, Request, contras, requests, sets, transmissions
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.ledger.transitions import Move, Reason, move
 from absa_bridge.payments.approval.efts import has_approved_pending
 from absa_bridge.payments.guards import GuardCheck
 from absa_bridge.payments.seal import SealBroken, SealedRow
+from absa_bridge.payments.verified_accounts import awaiting_answer
 
 # No letter that can be misread over the telephone to the bank.
 TAG_CHARACTERS = "23456789ABCDEFGHJKLMNPQRSTUVWXYZ"
@@ -72,18 +73,31 @@ def _build(bridge: Bridge, name: str, *, read_twice: bool) -> None:
             plan = _Builder(bridge, tx, name, stream, read_twice=read_twice).write()
         if not plan.sets:
             return
-        _check_archive(bridge, tx, name)
-        header = plan.header
-        file_name = f"INPUT.{tx.now:%Y%m%d%H%M%S}.{header.reference}"
-        sha256 = sha256_of(scratch)
-        path = bridge.archive.keep(scratch, name, header.date, file_name)
-        records = plan.sets[-1].contras[-1].line + 2
-        # No fingerprint, which would cost another reading. Our own files are known by their reference.
-        written = FileIdentity("input", True, header.client_code, header.mode, header.date, records, "")
-        file = record_file(
-            tx, written, profile=name, name=file_name, path=path, sha256=sha256, state=FileState.SENT
-        )
-        submit(tx, file, header, plan.sets, adopted=False)
+        file = keep_input(bridge, tx, name, scratch, plan.header, plan.sets[-1].contras[-1].line + 2)
+        submit(tx, file, plan.header, plan.sets, adopted=False)
+
+
+def next_header(bridge: Bridge, tx: Transaction, name: str) -> InputHeader:
+    profile = bridge.settings.profiles[name]
+    # Random, because a counter would repeat after the ledger is restored from a backup.
+    tag = "".join(secrets.choice(TAG_CHARACTERS) for _ in range(9))
+    number = next_number(profile_row(tx.conn, name).transmission)
+    client = profile.client_code, profile.client_name
+    return InputHeader(profile.mode, tx.now.date(), *client, number, f"{number:04}-{tag}")
+
+
+def keep_input(
+    bridge: Bridge, tx: Transaction, name: str, scratch: Path, header: InputHeader, records: int
+) -> File:
+    _check_archive(bridge, tx, name)
+    file_name = f"INPUT.{tx.now:%Y%m%d%H%M%S}.{header.reference}"
+    sha256 = sha256_of(scratch)
+    path = bridge.archive.keep(scratch, name, header.date, file_name)
+    # No fingerprint, which would cost another reading. Our own files are known by their reference.
+    written = FileIdentity("input", True, header.client_code, header.mode, header.date, records, "")
+    return record_file(
+        tx, written, profile=name, name=file_name, path=path, sha256=sha256, state=FileState.SENT
+    )
 
 
 def _check_archive(bridge: Bridge, tx: Transaction, name: str) -> None:
@@ -120,10 +134,19 @@ def _due_requests(
     if not due or clock_is_behind(conn, name, profile, now.date()) or forgotten(bridge, conn):
         return []
     ordered = waiting.where(or_(*due)).order_by(requests.c.cut.desc(), requests.c.pk)
-    if not bridge.settings.approvals:
+    if not (bridge.settings.approvals or bridge.settings.guards.verify_accounts):
         return all_rows(conn, Request, ordered.limit(limit))
-    approved = (one for one in all_rows(conn, Request, ordered) if has_approved_pending(bridge, conn, one))
-    return list(islice(approved, limit))
+    return list(
+        islice((one for one in all_rows(conn, Request, ordered) if _may_go(bridge, conn, one)), limit)
+    )
+
+
+def _may_go(bridge: Bridge, conn: Connection, request: Request) -> bool:
+    """False if all its pending payments wait for approval, or all for verification."""
+    waiting = awaiting_answer(conn, bridge.settings.guards, request)
+    if sum(last - first + 1 for first, last in waiting) == request.pending:
+        return False
+    return not bridge.settings.approvals or has_approved_pending(bridge, conn, request)
 
 
 def _has_come(day: dt.date) -> ColumnElement[bool]:
@@ -158,17 +181,8 @@ class _Builder:
         self.bridge, self.tx, self.name = bridge, tx, name
         self.profile = profile = bridge.settings.profiles[name]
         self.today = tx.now.date()
-        # Random, because a counter would repeat after the ledger is restored from a backup.
-        self.tag = "".join(secrets.choice(TAG_CHARACTERS) for _ in range(9))
-        number = next_number(profile_row(tx.conn, name).transmission)
-        header = InputHeader(
-            profile.mode,
-            self.today,
-            profile.client_code,
-            profile.client_name,
-            number,
-            f"{number:04}-{self.tag}",
-        )
+        header = next_header(bridge, tx, name)
+        self.tag = header.reference.partition("-")[2]
         self.plan = Plan(header, [], [], 0)
         self.writer = InputWriter(stream, header)
         self.guard_check = GuardCheck(tx, bridge.settings.guards, name)

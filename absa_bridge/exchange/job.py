@@ -3,6 +3,7 @@
 from datetime import timedelta
 
 from absa_bridge.bridge import Bridge
+from absa_bridge.exchange.enquiry_builder import build_enquiries, is_any_enquiry_due
 from absa_bridge.exchange.inbox import fetch
 from absa_bridge.exchange.input_builder import build, is_anything_due
 from absa_bridge.exchange.outbox import deliver
@@ -35,5 +36,9 @@ def exchange(bridge: Bridge, name: str) -> bool:
             deliver(bridge, name, folders)
             if is_anything_due(bridge, name):
                 build(bridge, name)
+                deliver(bridge, name, folders)
+            # Last, so that due payments go first.
+            if is_any_enquiry_due(bridge, name):
+                build_enquiries(bridge, name)
                 deliver(bridge, name, folders)
         return True

@@ -14,6 +14,7 @@ from sqlalchemy import Connection, bindparam, select
 from absa_bridge.actors import SYSTEM
 from absa_bridge.bridge import Bridge
 from absa_bridge.errors import InvalidInput
+from absa_bridge.formats.common import VERIFICATION
 from absa_bridge.formats.identification import outline_of
 from absa_bridge.formats.input import InputHeader
 from absa_bridge.ledger.archive import sha256_of
@@ -28,6 +29,7 @@ from absa_bridge.ledger.tables import (
     requests,
 )
 from absa_bridge.ledger.user_sets import runs_of_set, sets_of
+from absa_bridge.verification.store import of_set
 
 SUFFIX = ".ids"
 
@@ -100,6 +102,8 @@ def record_manifest(bridge: Bridge, transmission: Transmission, file: File) -> N
 
 def _parts(conn: Connection, transmission: Transmission) -> Iterator[dict[str, object]]:
     for user_set in sets_of(conn, transmission.pk):
+        if user_set.kind == VERIFICATION:
+            yield {"request": "", "ids": [one.id for one in of_set(conn, user_set.pk).values()]}
         for run in runs_of_set(conn, user_set.pk):
             request = conn.scalar(_REQUEST, {"key": request_of(run.span[0])})
             for first, last in pieces(run.span):

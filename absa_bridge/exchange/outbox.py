@@ -12,28 +12,26 @@ from sqlalchemy import select, update
 from absa_bridge.actors import SYSTEM
 from absa_bridge.bridge import Bridge
 from absa_bridge.errors import Refused
+from absa_bridge.exchange.enquiry_hours import why_no_enquiries
 from absa_bridge.exchange.manifests import is_flight_in_doubt, write_manifest
 from absa_bridge.exchange.pgp_files import bytes_to_send
 from absa_bridge.exchange.restored import before_sending, forgotten, has_forgotten, remember
 from absa_bridge.exchange.set_outcomes import TransmissionCloser
-from absa_bridge.exchange.transmissions import record_step
+from absa_bridge.exchange.transmissions import contents, record_step
 from absa_bridge.exchange.transport import Folders
 from absa_bridge.exchange.uploads import upload_names
-from absa_bridge.ledger.columns import total
+from absa_bridge.formats.common import VERIFICATION
 from absa_bridge.ledger.files import file_by_key
 from absa_bridge.ledger.profiles import in_flight, profile_row
 from absa_bridge.ledger.rows import first_row
 from absa_bridge.ledger.statuses import TransmissionState
 from absa_bridge.ledger.tables import (
     Transmission,
-    contras,
     sets,
     transmissions,
 )
 from absa_bridge.ledger.transaction import Transaction
-from absa_bridge.money import rand
 from absa_bridge.payments.stop_list import has_stopped_debit_order
-from absa_bridge.text import plural
 from sftp.folder import FolderError, Missing, NameTaken, NotAllowed, ServerRefusal
 
 BROKEN_UPLOAD = "Its upload broke off, so the bank may have all of it, a part or nothing."
@@ -168,9 +166,7 @@ def _record_sent(bridge: Bridge, flight: Transmission, done: str) -> None:
     name = flight.final_name
     with bridge.ledger.write(SYSTEM) as tx:
         set_state(tx, flight, TransmissionState.SENT)
-        figures = select(total(contras.c.payments), total(contras.c.amount_cents)).join_from(contras, sets)
-        count, cents = tx.execute(figures.where(sets.c.transmission_pk == flight.pk)).one()
-    what = f"{plural(count, 'payment')} ({rand(cents)})"
+        what, _, _ = contents(tx.conn, flight)
     log.info("%s: %s transmission %d, %s, as %s", flight.profile, done, flight.number, what, name)
 
 
@@ -205,6 +201,8 @@ def why_not_send(bridge: Bridge, flight: Transmission) -> str | None:
         return "an account in it was put on the stop list"
     if now.date() != flight.date:
         return "its day had passed" if now.date() > flight.date else "the clock had gone back"
+    if VERIFICATION in kinds:
+        return why_no_enquiries(bridge, flight.profile, now)
     services = bridge.settings.profiles[flight.profile].services
     if not all(kind in services and bridge.hours(flight.profile, kind).is_open(now) for kind in kinds):
         return "the hours of its service had passed"
@@ -216,4 +214,4 @@ def _void(bridge: Bridge, flight: Transmission, why: str) -> None:
     with bridge.ledger.write(SYSTEM) as tx:
         update_if_unchanged(tx, flight, state=TransmissionState.VOID)
         TransmissionCloser(tx, flight).void_transmission(TransmissionState.VOID, why)
-    log.info("%s: %s Its payments are pending again.", flight.profile, why)
+    log.info("%s: %s What was in it is pending again.", flight.profile, why)

@@ -5,11 +5,13 @@ from collections import Counter, defaultdict
 from sqlalchemy import Connection, select, update
 
 from absa_bridge.bridge import Bridge
+from absa_bridge.exchange.enquiry_replies import apply_enquiry_reply
 from absa_bridge.exchange.rejection_summary import RejectionSummary
-from absa_bridge.exchange.reply_rules import Judgement, Outcome, SentSet, judge_file
+from absa_bridge.exchange.reply_rules import Judgement, Outcome, SentSet, judge_file, quoted, text_of
 from absa_bridge.exchange.set_outcomes import TransmissionCloser
 from absa_bridge.formats.codes import OUT_OF_SEQUENCE
-from absa_bridge.formats.reply import Message, Reply, SetVerdict
+from absa_bridge.formats.common import VERIFICATION
+from absa_bridge.formats.reply import Reply, SetVerdict
 from absa_bridge.ledger.attention import Item, item_id, open_item
 from absa_bridge.ledger.key_ranges import request_of
 from absa_bridge.ledger.profiles import halt
@@ -61,14 +63,13 @@ def accepts_anything(reply: Reply) -> bool:
 
 def apply_reply(tx: Transaction, bridge: Bridge, transmission: Transmission, file: File, reply: Reply) -> str:
     """Returns what it did, in a sentence."""
+    sent = sets_of(tx.conn, transmission.pk)
+    if sent and sent[0].kind == VERIFICATION:
+        return apply_enquiry_reply(TransmissionCloser(tx, transmission, file), bridge, sent, reply)
     handler = _ReplyHandler(tx, bridge, transmission, file, reply)
     if transmission.ended_at is not None:
         return handler.late()
     return handler.accepted() if reply.accepted else handler.rejected()
-
-
-def _text_of(message: Message) -> str:
-    return message.text.strip("* ")
 
 
 class _ReplyHandler:
@@ -98,8 +99,7 @@ class _ReplyHandler:
 
     def _void(self) -> str:
         messages = self.reply.messages
-        said = "; ".join(f"{message.code} {_text_of(message)}" for message in messages) or "no reason given"
-        why = f"The bank rejected transmission {self.transmission.number} whole ({said})."
+        why = f"The bank rejected transmission {self.transmission.number} whole ({quoted(messages)})."
         if self._has_wrong_number():
             why = f"{why} {OUT_OF_STEP}"
             self.closer.void_transmission(
@@ -178,7 +178,7 @@ class _ReplyHandler:
         runs = runs_of_set(self.tx.conn, user_set.pk) if verdict.messages else []
         for message in verdict.messages:
             data = self.closer.evidence(message.line) | {"code": message.code}
-            data["text"] = f"Warning {message.code}: {_text_of(message)}"
+            data["text"] = f"Warning {message.code}: {text_of(message)}"
             named = find_sequence(runs, message.sequence)
             for first, last in [(named[1], named[1])] if named else [run.span for run in runs]:
                 self.tx.record(
@@ -193,14 +193,14 @@ class _ReplyHandler:
         outcome, message = judgement.outcome, judgement.message
         line = message.line if message else verdict and verdict.line
         code = message and message.code
-        said = f" ({message.code} {_text_of(message)})" if message else ""
+        said = f" ({message.code} {text_of(message)})" if message else ""
         why = f"{self.title}: {outcome.value}{said}."
         runs = runs_of_set(self.tx.conn, user_set.pk) if judgement.faults else []
         for sequence, fault in judgement.faults.items():
             found = find_sequence(runs, sequence)
             assert found is not None
             contra_pk, key = found
-            reason = Reason("reply", fault.code, _text_of(fault))
+            reason = Reason("reply", fault.code, text_of(fault))
             how = Move(["submitted"], "rejected", reason, contra_pk, details=self.closer.evidence(fault.line))
             move(self.tx, [(key, key)], how)
         if outcome in (Outcome.BAD_PAYMENTS, Outcome.VICTIM):

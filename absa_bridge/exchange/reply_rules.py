@@ -35,6 +35,14 @@ class Judgement:
     """The payments to reject, by sequence."""
 
 
+def text_of(message: Message) -> str:
+    return message.text.strip("* ")
+
+
+def quoted(messages: Iterable[Message]) -> str:
+    return "; ".join(f"{one.code} {text_of(one)}".strip() for one in messages) or "no reason given"
+
+
 def judge_file(answers: Iterable[tuple[SentSet, SetVerdict | None]]) -> Iterator[Judgement]:
     """Judges the sets of an accepted transmission, in the order in which they were sent."""
     rejected: set[str] = set()

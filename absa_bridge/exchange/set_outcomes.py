@@ -9,6 +9,7 @@ from absa_bridge.exchange.counters import advance
 from absa_bridge.exchange.number_jumps import hold_possibly_paid
 from absa_bridge.exchange.sequencer import next_number
 from absa_bridge.exchange.transmissions import NOT_LIVE, record_step
+from absa_bridge.formats.common import VERIFICATION
 from absa_bridge.ledger import attention
 from absa_bridge.ledger.attention import Item
 from absa_bridge.ledger.profiles import halt, profile_row
@@ -25,6 +26,7 @@ from absa_bridge.ledger.transitions import Move, Place, Reason, move
 from absa_bridge.ledger.user_sets import by_contra, runs_of_set, sets_of
 from absa_bridge.reconciliation.acceptance_handler import after_acceptance
 from absa_bridge.text import plural
+from absa_bridge.verification import sets as enquiry_sets
 
 _MARK_SET = update(sets).where(sets.c.pk == bindparam("key"))
 
@@ -41,6 +43,8 @@ class TransmissionCloser:
 
     def accept(self, user_set: UserSet, text: str, line: int | None = None) -> None:
         """An acceptance is always believed, wherever the set's payments have gone since."""
+        if user_set.kind == VERIFICATION:
+            enquiry_sets.accept(self.tx, user_set)
         how = Move([*NOT_LIVE, "submitted"], "accepted", details=self.evidence(line) | {"text": text})
         runs = runs_of_set(self.tx.conn, user_set.pk)
         missed = 0
@@ -56,11 +60,17 @@ class TransmissionCloser:
         """Back to pending, to go in the next file. The system that sent an adopted one may do that itself."""
         if self.transmission.adopted:
             self.hold(user_set, f"{why} The system that sent it may send it again.", line, code)
+        elif user_set.kind == VERIFICATION:
+            enquiry_sets.put_back(self.tx, user_set)
         else:
             details = self.evidence(line) | {"text": f"Rolled back. {why}"}
             self._move_set(user_set, Move(["submitted"], "pending", details=details))
 
     def hold(self, user_set: UserSet, why: str, line: int | None = None, code: str | None = None) -> None:
+        """For a person. Enquiries end as rejected instead, since asking again is always safe."""
+        if user_set.kind == VERIFICATION:
+            enquiry_sets.reject(self.tx, user_set, why, self.evidence(line))
+            return
         if why not in self._items:
             self._items[why] = attention.held_item(self.tx, self.transmission.profile, why)
         reason = Reason("reply" if self.reply_pk else "operator", code, why)
@@ -93,8 +103,8 @@ class TransmissionCloser:
             hold_possibly_paid(self.tx, bridge.settings.guards, name)
         advance(self.tx, self.transmission, self.accepted)
         self.close(TransmissionState.ACCEPTED, note)
-        if self.accepted:
-            after_acceptance(self.tx, bridge, name, [one.pk for one in self.accepted])
+        if paying := [one.pk for one in self.accepted if one.kind != VERIFICATION]:
+            after_acceptance(self.tx, bridge, name, paying)
 
     def close(self, state: TransmissionState, note: str | None) -> None:
         values = {"state": state, "note": note, "reply_pk": self.reply_pk, "ended_at": self.tx.now}

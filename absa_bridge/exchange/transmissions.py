@@ -1,12 +1,15 @@
 """Records an INPUT file, ours or adopted, as in flight: its sets, its contras and its payments."""
 
 import datetime as dt
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from sqlalchemy import insert
+from sqlalchemy import Connection, insert, select
 
-from absa_bridge.formats.common import Kind
+from absa_bridge.formats.common import VERIFICATION, Kind
+from absa_bridge.formats.enquiries import EnquirySet
 from absa_bridge.formats.input import InputHeader
+from absa_bridge.ledger.columns import total
 from absa_bridge.ledger.key_ranges import Span
 from absa_bridge.ledger.rows import one_row
 from absa_bridge.ledger.statuses import SetState, Status, TransmissionState
@@ -20,10 +23,15 @@ from absa_bridge.ledger.tables import (
 )
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.ledger.transitions import Move, Place, move
+from absa_bridge.money import rand
+from absa_bridge.text import plural
+from absa_bridge.verification import sets as enquiry_sets
+from absa_bridge.verification.store import counted
+from absa_bridge.verification.tables import Enquiry
 
 NOT_LIVE: tuple[Status, ...] = ("pending", "held", "rejected", "cancelled")
 
-_ADD_SET = insert(sets).returning(sets.c.pk)
+_ADD_SET = insert(sets).values(state=SetState.SUBMITTED).returning(sets.c.pk)
 _ADD_CONTRA = insert(contras).returning(contras.c.pk)
 _ADD_MEMBERS = insert(members)
 
@@ -58,6 +66,48 @@ class PlannedSet:
 def submit(
     tx: Transaction, file: File, header: InputHeader, planned: list[PlannedSet], *, adopted: bool
 ) -> Transmission:
+    transmission = _open(tx, file, header, adopted=adopted)
+    for user_set in planned:
+        row = {
+            name: getattr(user_set, name) for name in ("kind", "user_code", "generation", "first_sequence")
+        }
+        row |= {"last_sequence": user_set.contras[-1].sequence, "line": user_set.line}
+        set_pk = tx.execute(_ADD_SET, row | {"transmission_pk": transmission.pk}).scalar_one()
+        text = f"In transmission {header.transmission}, {user_set.user_code} generation {user_set.generation}"
+        for contra in user_set.contras:
+            _submit_contra(tx, set_pk, contra, file, text, adopted=adopted)
+    return transmission
+
+
+def submit_enquiries(
+    tx: Transaction,
+    file: File,
+    header: InputHeader,
+    planned: Sequence[tuple[EnquirySet, Sequence[Enquiry]]],
+    *,
+    adopted: bool,
+) -> Transmission:
+    """A verification set has its department code in the place of a user code, and no contra."""
+    transmission = _open(tx, file, header, adopted=adopted)
+    for user_set, found in planned:
+        row = {"kind": VERIFICATION, "user_code": user_set.department, "generation": user_set.generation}
+        row |= {"first_sequence": 1, "last_sequence": len(found), "line": user_set.line}
+        set_pk = tx.execute(_ADD_SET, row | {"transmission_pk": transmission.pk}).scalar_one()
+        enquiry_sets.submit(tx, set_pk, found)
+    return transmission
+
+
+def contents(conn: Connection, transmission: Transmission) -> tuple[str, int, int]:
+    """In words, then the count and the cents."""
+    its = sets.c.transmission_pk == transmission.pk
+    if count := conn.scalar(select(total(sets.c.last_sequence)).where(its, sets.c.kind == VERIFICATION)):
+        return counted(count), count, 0
+    figures = select(total(contras.c.payments), total(contras.c.amount_cents)).join_from(contras, sets)
+    count, cents = conn.execute(figures.where(its)).one()
+    return f"{plural(count, 'payment')} ({rand(cents)})", count, cents
+
+
+def _open(tx: Transaction, file: File, header: InputHeader, *, adopted: bool) -> Transmission:
     values = {
         "profile": file.profile,
         "number": header.transmission,
@@ -71,19 +121,6 @@ def submit(
     }
     transmission = one_row(tx.conn, Transmission, insert(transmissions).returning(transmissions), values)
     record_step(tx, transmission, "adopted" if adopted else "built")
-    for user_set in planned:
-        row = {
-            name: getattr(user_set, name) for name in ("kind", "user_code", "generation", "first_sequence")
-        }
-        row |= {
-            "last_sequence": user_set.contras[-1].sequence,
-            "line": user_set.line,
-            "state": SetState.SUBMITTED,
-        }
-        set_pk = tx.execute(_ADD_SET, row | {"transmission_pk": transmission.pk}).scalar_one()
-        text = f"In transmission {header.transmission}, {user_set.user_code} generation {user_set.generation}"
-        for contra in user_set.contras:
-            _submit_contra(tx, set_pk, contra, file, text, adopted=adopted)
     return transmission
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
 from typing import IO, NamedTuple
 
 from absa_bridge.formats.base_reader import Reading
@@ -75,14 +74,6 @@ def _totals(found: Sequence[EnquiryRecord]) -> dict[str, int]:
         "enquiries": len(found),
         "hash_total": sum(int(one.account_number) for one in found) % _HASH_LIMIT,
     }
-
-
-def opens_with_enquiries(stream: IO[bytes]) -> bool:
-    """Leaves the stream at its start."""
-    try:
-        return any(text.startswith(SET_ID) for text in islice(_texts(stream), 1, 2))
-    finally:
-        stream.seek(0)
 
 
 def has_enquiries(stream: IO[bytes]) -> bool:

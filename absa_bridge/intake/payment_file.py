@@ -33,6 +33,7 @@ def payment_columns(options: ReadOptions) -> dict[str, Column]:
         "from_account": Column(fields.identifier, required=False),
         "payee": Column(fields.identifier, required=False, shortcut=bulk_fields.identifier, in_capitals=True),
         "ledger_code": Column(fields.identifier, required=False, shortcut=bulk_fields.identifier),
+        "id_number": Column(fields.id_number, required=False),
         "profile": Column(fields.identifier, required=False, outer_only=True),
     }
 

@@ -91,6 +91,11 @@ class RequestedPayment(BaseModel):
     ledger_code: Annotated[str | None, _optional(values.identifier)] = Field(
         default=None, description="The account in your books, for the journal.", examples=["4400"]
     )
+    id_number: Annotated[str | None, _optional(values.id_number)] = Field(
+        default=None,
+        description="Or a company's number, for verifying the account.",
+        examples=["2001/123456/07"],
+    )
 
 
 class PaymentRequest(BaseModel):

@@ -50,6 +50,7 @@ PAYMENT = (
         requests.c.date,
         payments.c.payee,
         payments.c.ledger_code,
+        payments.c.id_number,
         payments.c.reason_source,
         payments.c.reason_code,
         payments.c.reason_text,
@@ -86,6 +87,7 @@ class PaymentView(NamedTuple):
     date: dt.date | None
     payee: str | None
     ledger_code: str | None
+    id_number: str | None
     reason_source: str | None
     reason_code: str | None
     reason_text: str | None

@@ -12,7 +12,7 @@ from absa_bridge.exchange.number_jumps import hold_possibly_paid
 from absa_bridge.exchange.profile_lock import profile_lock
 from absa_bridge.exchange.recovery import recover_before_setting_numbers
 from absa_bridge.exchange.restored import RECOVER, UNFINISHED, is_recovering
-from absa_bridge.formats.common import Kind
+from absa_bridge.formats.common import LAST_NUMBER, VERIFICATION, ServiceName
 from absa_bridge.ledger.payment_queries import Json
 from absa_bridge.ledger.profiles import in_flight, lift_halt, profile_row
 from absa_bridge.ledger.transaction import Transaction
@@ -62,7 +62,7 @@ def set_numbers(
     reason: str,
     *,
     transmission: int | None = None,
-    kind: Kind | None = None,
+    kind: ServiceName | None = None,
     generation: int | None = None,
     sequence: int | None = None,
 ) -> NumbersSet:
@@ -70,7 +70,11 @@ def set_numbers(
     actor.require(Right.OPERATE)
     name = pick_profile(bridge, actor, name)
     profile = bridge.settings.profiles[name]
-    if kind is not None and kind not in profile.services:
+    if kind == VERIFICATION and sequence is not None:
+        raise InvalidInput("Verification has no sequence to set. Each set starts at 1.", code="no_sequence")
+    if kind != VERIFICATION and (generation or 0) > LAST_NUMBER:
+        raise InvalidInput(f"A payment service's generation ends at {LAST_NUMBER}.", code="bad_number")
+    if kind is not None and not (profile.verification if kind == VERIFICATION else kind in profile.services):
         raise InvalidInput(f"Profile {name} has no {kind} service.", code="no_service")
     warnings = []
     if transmission is not None or kind is not None:
@@ -84,7 +88,7 @@ def set_numbers(
             write_transmission(tx, name, transmission, None)
             changes.append(f"transmission from {before['transmission']} to {transmission}")
         if kind is not None:
-            user_code = profile.services[kind].user_code
+            user_code = kind if kind == "verification" else profile.services[kind].user_code
             counter = read_counter(tx.conn, name, user_code)
             if generation is not None:
                 changes.append(f"{user_code} generation from {counter.generation} to {generation}")
@@ -101,7 +105,7 @@ def set_numbers(
         text = f"Set {', '.join(changes)}" if changes else "Confirmed the numbers"
         tx.record_action("numbers set", reason, text, profile=name)
         moved = transmission not in (None, before["transmission"]) or (
-            kind is not None and generation not in (None, before["services"][kind]["generation"])
+            kind in profile.services and generation not in (None, before["services"][kind]["generation"])
         )
         held = hold_possibly_paid(tx, bridge.settings.guards, name) if moved else 0
     return NumbersSet(name, held, warnings)

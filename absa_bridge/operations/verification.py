@@ -9,12 +9,15 @@ from sqlalchemy import select
 from absa_bridge.actors import Actor, Right
 from absa_bridge.bridge import Bridge
 from absa_bridge.errors import InvalidInput, NotFound
+from absa_bridge.exchange.verified_payments import review_unsent
 from absa_bridge.intake.enquiries import Added, add_file, add_some
+from absa_bridge.ledger.columns import among
 from absa_bridge.ledger.rows import all_rows
 from absa_bridge.operations.profiles import pick_profile, visible_profiles
 from absa_bridge.readers.table import ReadOptions
-from absa_bridge.verification.rules import EnquiryStatus
-from absa_bridge.verification.store import NewEnquiry, by_id
+from absa_bridge.text import first_few
+from absa_bridge.verification.rules import UNANSWERED, EnquiryStatus
+from absa_bridge.verification.store import NewEnquiry, by_id, counted, reject
 from absa_bridge.verification.tables import Enquiry, enquiries
 
 PAGE_SIZE = 1000
@@ -51,6 +54,29 @@ def add_enquiries(
 ) -> Added:
     """All or none. The values have been through the functions of `intake.enquiries.COLUMNS`."""
     return add_some(bridge, actor, _profile(bridge, actor, profile), new)
+
+
+def give_up(bridge: Bridge, actor: Actor, ids: Sequence[str] | None, reason: str) -> int:
+    """Stops waiting for these enquiries, or with None for all that are unanswered. Returns how many.
+
+    Their payments are held, so that an approver can release them. A late answer is still recorded.
+    """
+    actor.require(Right.CHANGE)
+    with bridge.ledger.write(actor) as tx:
+        named = enquiries.c.status.in_(UNANSWERED) if ids is None else among(tx.conn, enquiries.c.id, ids)
+        found = [
+            one
+            for one in all_rows(tx.conn, Enquiry, select(enquiries).where(named))
+            if actor.sees(one.profile)
+        ]
+        if others := sorted(set(ids or ()) - {one.id for one in found if one.status in UNANSWERED}):
+            text = f"No unanswered enquiry has the id {first_few(others)}. Nothing was changed."
+            raise NotFound(text, code="no_enquiry")
+        if found:
+            reject(tx, [one._replace(reason=f"Given up: {reason}") for one in found], {})
+            tx.record_action("verify give-up", reason, f"Gave up {counted(len(found))}")
+            review_unsent(tx, bridge.settings.guards)
+    return len(found)
 
 
 def get_enquiry(bridge: Bridge, actor: Actor, id: str) -> Enquiry:

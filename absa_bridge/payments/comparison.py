@@ -83,6 +83,8 @@ def comparison_lines(found: Mapping[str, Any]) -> list[str]:
             old, new = one["previous_account"], one["account"]
             what = f"was {old}, now {new}" if old and new else rand(one["amount_cents"])
             lines.append(f"    {one['payee']} {one['account_name']}, {what}")
+            if one.get("verification"):
+                lines.append(f"      Verification of {one['verification']}")
         if count > len(printed):
             lines.append(f"    and {count - len(printed):,} more")
     return lines

@@ -22,6 +22,7 @@ class Guard(IntEnum):
     CHANGED_ACCOUNT = 64
     REFUSED_ACCOUNT = 128
     UNUSUAL_AMOUNT = 256
+    UNVERIFIED_ACCOUNT = 512
 
 
 def open_to(guard: Guard) -> ColumnElement[bool]:

@@ -41,12 +41,21 @@ from absa_bridge.payments.look_alikes import (
 )
 from absa_bridge.payments.payees import PayeeHistory
 from absa_bridge.payments.stop_list import is_stopped
+from absa_bridge.payments.verified_accounts import (
+    IS_CHECKED,
+    ask_where_needed,
+    identified,
+    result_text,
+    stops,
+)
 from absa_bridge.settings.model import Guards
 from absa_bridge.text import plural
 
 __all__ = ["Guard", "GuardCheck", "fingerprint"]
 
 REASONS_IN_AN_ITEM = 3
+_UNVERIFIED = "The bank did not verify the account."
+_VERIFICATION = " Verification of "
 
 _PAYEE_GUARDS = {
     Guard.CHANGED_ACCOUNT: "The account has changed.",
@@ -102,6 +111,7 @@ class GuardCheck:
         self._always(kind, span)
         if with_payees:
             self.against_payees(kind, span)
+        self.against_verification(kind, span, ask_again=True)
 
     def on_retry(self, kind: str, span: Span) -> None:
         self._compare(REPLACED, kind, span)
@@ -114,6 +124,7 @@ class GuardCheck:
         if request.date and request.origin != "adopted":
             self._compare(CAUGHT_UP, request.kind, span)
         self.against_payees(request.kind, span)
+        self.against_verification(request.kind, span)
 
     def against_payees(self, kind: str, span: Span) -> None:
         """One hold gives all its reasons, so that one release is an informed one."""
@@ -125,11 +136,35 @@ class GuardCheck:
                 found.setdefault(tuple(reasons), []).append((doubts.pk, reason))
         for guards, held in found.items():
             title = " ".join(_PAYEE_GUARDS[guard] for guard in guards)
-            why = " ".join([title, *(reason for _, reason in held[:REASONS_IN_AN_ITEM])])
-            if len(held) > REASONS_IN_AN_ITEM:
-                why += f" And {len(held) - REASONS_IN_AN_ITEM:,} more."
-            self.hold(spans_of(key for key, _ in held), why, sum(guards))
-            self._give_reasons((key, f"{title} {reason}") for key, reason in held)
+            self._hold_each(sum(guards), title, held)
+
+    def against_verification(self, kind: str, span: Span, *, ask_again: bool = False) -> None:
+        """Asks about accounts that have no enquiry, and holds the payments whose enquiry did not pass."""
+        verifier = self.settings.verifier_of(self.profile)
+        unsent = payments.c.status.in_(["pending", "held"])
+        if not verifier or not (found := identified(self.tx.conn, span, unsent, IS_CHECKED)):
+            return
+        latest = ask_where_needed(self.tx, verifier, kind, found, again=ask_again)
+        failed, reasons = [], []
+        for one in found:
+            result = f"{result_text(one, latest[one.holder])}."
+            if one.status == "pending" and stops(latest[one.holder], kind):
+                failed.append((one.pk, result))
+            elif one.reason_text and _PAYEE_GUARDS[Guard.CHANGED_ACCOUNT] in one.reason_text:
+                # Whoever judges the changed account should see what the bank says of it.
+                text = one.reason_text.partition(_VERIFICATION)[0] + _VERIFICATION + result
+                reasons.append({"key": one.pk, "reason_text": text})
+        if failed:
+            self._hold_each(Guard.UNVERIFIED_ACCOUNT.value, _UNVERIFIED, failed)
+        if reasons:
+            self.tx.execute(_OWN_REASON, reasons)
+
+    def _hold_each(self, guard: int, title: str, held: Sequence[tuple[int, str]]) -> None:
+        why = " ".join([title, *(reason for _, reason in held[:REASONS_IN_AN_ITEM])])
+        if len(held) > REASONS_IN_AN_ITEM:
+            why += f" And {len(held) - REASONS_IN_AN_ITEM:,} more."
+        self.hold(spans_of(key for key, _ in held), why, guard)
+        self._give_reasons((key, f"{title} {reason}") for key, reason in held)
 
     def against_stops(self, kind: str, span: Span) -> None:
         if kind == "debit_order" and self.settings.stopped_accounts:
@@ -154,6 +189,7 @@ class GuardCheck:
         self._always(request.kind, span)
         # The bank may have paid, refused or redirected an earlier payment since this one came.
         self.against_payees(request.kind, span)
+        self.against_verification(request.kind, span)
 
     def within_daily_limit(self, request: Request, sent_cents: int, action_date: date) -> None:
         """Holds each payment that would take the day's total over the limit."""

@@ -36,9 +36,9 @@ Complain = Callable[[int, str, object, str], None]
 
 RESCHEDULED = "request.rescheduled"
 DETAILS = ("amount_cents", "branch_code", "account_number", "account_type", "account_name", "reference")
-CODES = ("payee", "ledger_code")
+CODES = ("payee", "ledger_code", "id_number")
 _COLUMNS = ("pk", "id", "request_pk", "status", *DETAILS, "bank_name", "fingerprint", "cleared", "source_row")
-_PAYEE, _LEDGER_CODE = (itemgetter(PaymentRow._fields.index(name)) for name in CODES)
+_PAYEE, _LEDGER_CODE, _ID_NUMBER = (itemgetter(PaymentRow._fields.index(name)) for name in CODES)
 _OPEN = insert(requests).values(pk=NEXT_NUMBER).returning(requests.c.pk)
 _CLOSE = update(requests).where(requests.c.pk == bindparam("key"))
 
@@ -60,6 +60,7 @@ class _Known(NamedTuple):
     bank_name: str
     payee: str | None
     ledger_code: str | None
+    id_number: str | None
     profile: str
     kind: str
     account: str | None
@@ -266,15 +267,15 @@ class Queue:
                 (key, id, pk, "pending", cents, branch, account, type, name, reference, bank_name,
                  fingerprint(branch, account, cents, reference), cleared, number)
                 for key, (number, id, _, name, bank_name, branch, account, type, cents, reference,
-                          _, _, _, _, _, _)
+                          _, _, _, _, _, _, _)
                 in enumerate(rows, pk * STRIDE + request.size + 1)
             ]  # fmt: skip
             request.size += len(rows)
             request.cents += sum(row[8] for row in rows)
             request.has_payees = request.has_payees or any(map(_PAYEE, rows))
         given = [row for _, row in new]
-        if any(map(_PAYEE, given)) or any(map(_LEDGER_CODE, given)):
-            values = [value + row[-2:] for value, row in zip(values, given, strict=True)]
+        if any(map(_PAYEE, given)) or any(map(_LEDGER_CODE, given)) or any(map(_ID_NUMBER, given)):
+            values = [value + row[-len(CODES) :] for value, row in zip(values, given, strict=True)]
             insert_many(self.tx.conn, payments, (*_COLUMNS, *CODES), values)
         else:
             insert_many(self.tx.conn, payments, _COLUMNS, values)
@@ -361,7 +362,10 @@ def _differences(terms: RequestTerms, row: PaymentRow, known: dict[str, Any]) ->
     if known["layout"] and row.bank_name == known["bank_name"]:
         # An export may spell a name in capitals one day, and the bank gets the same.
         del given["account_name"]
-    # Neither code changes what is paid, so one that only one side has is no difference.
+    # No code changes what is paid, so one that only one side has is no difference.
     given |= {name: getattr(row, name) for name in CODES if getattr(row, name) and known[name]}
+    if row.id_number and known["status"] in ("pending", "held") and known["origin"] != "adopted":
+        # Skipping the row would let its sender believe that the account will be verified.
+        given["id_number"] = row.id_number
     columns = {"amount_cents": "amount", "account": "from_account"}
     return [columns.get(name, name) for name, value in given.items() if known[name] != value]

@@ -25,3 +25,4 @@ class PaymentRow(NamedTuple):
     profile: str | None
     payee: str | None = None
     ledger_code: str | None = None
+    id_number: str | None = None

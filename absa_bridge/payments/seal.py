@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from sqlalchemy import Connection, String, bindparam, func, select, type_coerce
+from sqlalchemy import Connection, String, bindparam, func, literal, select, type_coerce
 
 from absa_bridge.errors import Refused
 from absa_bridge.ledger.key_ranges import Span, request_span
@@ -26,10 +26,12 @@ _TERMS = ("pk", "profile", "kind", "account", "own_branch", "own_account", "date
 _FIELDS = ("pk", "branch_code", "account_number", "account_type", "amount_cents", "reference", "bank_name")
 
 SealedRow = tuple[Any, ...]
-"""The `_FIELDS`, then the id, then `not_before` as a date or its text."""
+"""The `_FIELDS`, then the id with any ID number, then `not_before` as a date or its text."""
 
+# One column, so that a request without ID numbers takes no longer. No id has a line break.
+_IDS = payments.c.id + func.coalesce(literal("\n") + payments.c.id_number, "")
 _BLOCK = (
-    select(*(payments.c[name] for name in _FIELDS), payments.c.id, type_coerce(payments.c.not_before, String))
+    select(*(payments.c[name] for name in _FIELDS), _IDS, type_coerce(payments.c.not_before, String))
     .where(payments.c.pk.between(bindparam("first"), bindparam("last")))
     .order_by(payments.c.pk)
 )

@@ -19,6 +19,7 @@ from absa_bridge.reconciliation.tables import ReturnOutcome, ReturnType, returns
 from absa_bridge.reconciliation.unpaid_matcher import pair_unpaids
 from absa_bridge.text import plural
 
+NOTHING_BACK = "Nothing came back."
 _COLUMNS = (
     *("pk", "profile", "mode", "file_pk", "date", "outcome", "line", "type", "user_code"),
     *("transmission_date", "sequence", "digest", "likeness", "kind", "own_account", "branch_code"),
@@ -34,7 +35,7 @@ def apply_output(tx: Transaction, bridge: Bridge, profile: str, file: File, stre
     said: Counter[str] = Counter()
     count = insert_all(tx.conn, returns, _COLUMNS, _rows(reader, first, profile, file, said))
     if not count:
-        return "Nothing came back."
+        return NOTHING_BACK
     new = returns.c.pk.between(first, first + count - 1)
     batches = tx.execute(select(returns.c.user_code, returns.c.transmission_date).where(new).distinct()).all()
     repeated = _drop_repeats(tx, first, file)

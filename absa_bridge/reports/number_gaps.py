@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import ColumnElement, literal, select
 
 from absa_bridge.clock import ZONE
-from absa_bridge.formats.common import LAST_NUMBER
+from absa_bridge.formats.common import LAST_NUMBER, VERIFICATION
 from absa_bridge.ledger.rows import all_rows, first_row, select_fields
 from absa_bridge.ledger.tables import events, files, profiles, sets, transmissions
 from absa_bridge.reports.period import Period, Row, source_headings
@@ -51,7 +51,7 @@ _FILES = (
 _SETS = (
     select_fields(_Accepted, transmissions, sets, **_SOURCE)
     .select_from(_SENT.join(sets, sets.c.transmission_pk == transmissions.c.pk))
-    .where(transmissions.c.state == "accepted", sets.c.state == "accepted")
+    .where(transmissions.c.state == "accepted", sets.c.state == "accepted", sets.c.kind != VERIFICATION)
     .order_by(sets.c.pk)
 )
 

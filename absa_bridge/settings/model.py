@@ -49,6 +49,19 @@ class Guards(Section):
     """Holds a payment to a payee's changed account, or to one that the bank refused or redirected."""
     payee_multiple: int = Field(5, ge=0, le=1_000_000)
     """Holds a payment of more than this many times the payee's recent largest. 0 turns it off."""
+    verify_accounts: bool = False
+    """A payment with an `id_number` waits until the bank has verified its account, and is held otherwise."""
+
+    _verifiers: dict[str, str] = PrivateAttr(default_factory=dict)
+
+    @property
+    def verifiers(self) -> dict[str, str]:
+        """For each profile, the one that verifies its accounts. `Settings` fills it."""
+        return self._verifiers
+
+    def verifier_of(self, profile: str) -> str | None:
+        """None while the guard is off."""
+        return self._verifiers.get(profile) if self.verify_accounts else None
 
 
 class Import(Section):
@@ -185,6 +198,22 @@ class Settings(Section):
                 raise ValueError(
                     f"`rehearsal: true` is refused with the SFTP host {transport.host} of profile {name}, "
                     "which is beyond loopback. Remove `rehearsal` to reach a bank"
+                )
+        return self
+
+    @model_validator(mode="after")
+    def _has_verifiers(self) -> Self:
+        """A profile's own service, or else the first of its mode: a test answer must not pass live money."""
+        for name, profile in self.profiles.items():
+            able = [
+                other for other, one in self.profiles.items() if one.verification and one.mode == profile.mode
+            ]
+            if able:
+                self.guards.verifiers[name] = name if name in able else able[0]
+            elif self.guards.verify_accounts:
+                raise ValueError(
+                    f"guards.verify_accounts needs services.verification in profile {name}, or in another "
+                    f"{profile.mode} profile"
                 )
         return self
 
