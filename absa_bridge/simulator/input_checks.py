@@ -86,7 +86,8 @@ class _FileCheck:
             # The real bank has taken files whose last record alone was trimmed.
             if len(record) != Transmitted.length and not record.startswith(b"999"):
                 raise _Malformed(BankMessage.RECORD_LENGTH)
-            if record.translate(None, _ALLOWED):
+            # A contact record's mobile number opens with a plus.
+            if record.translate(None, _ALLOWED) not in (b"", b"+" * record.startswith(b"032")):
                 raise _Malformed(BankMessage.CHARACTER)
             yield record.decode()
 

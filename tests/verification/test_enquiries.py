@@ -28,7 +28,9 @@ def test_enquiry_goes_from_pending_to_the_banks_answer(office, contact_records):
     office.pay(payment("P1"))
     assert (office.paid(), office.attention()) == (["P1"], [])
     office("audit", "verify", exit=0)
-    office("report", "--out", office.folder / "report.json", exit=0)
+    office(
+        "report", "--from", "2027-02-03", "--to", "2027-02-03", "--out", office.folder / "report.json", exit=0
+    )
 
 
 def test_service_stands_alone_without_an_account(office):
