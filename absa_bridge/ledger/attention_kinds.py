@@ -185,10 +185,21 @@ _PAYOUTS = {
 
 _SETTINGS = {"settings_loosened": _warning("A guard or an approval rule was loosened", RESOLVE)}
 
+_SEE_ENQUIRIES = Action("See the enquiries", "verify list")
+_VERIFICATION = {
+    "verification_overdue": _warning(
+        "The bank has not answered verification enquiries",
+        _SEE_ENQUIRIES,
+        _with_reason("Stop waiting", "verify give-up", "--all"),
+    ),
+    "verification_rejected": _warning("The bank rejected verification enquiries", _SEE_ENQUIRIES, RESOLVE),
+    "verification_unmatched": _warning("A verification result fits no enquiry", RESOLVE),
+}
+
 _MESSAGING = {
     "dead_letter": _warning("Requests from Kafka were refused", RESOLVE),
     "requests_expired": _critical("Kafka deleted requests before they were read", RESOLVE),
     "receiver_failing": _warning("A receiver is not taking our events", RESOLVE),
 }
 
-KINDS = _PAYMENTS | _BANK | EXCEPTIONS | _ENVELOPES | _PAYOUTS | _SETTINGS | _MESSAGING
+KINDS = _PAYMENTS | _BANK | EXCEPTIONS | _ENVELOPES | _PAYOUTS | _SETTINGS | _VERIFICATION | _MESSAGING
