@@ -67,6 +67,7 @@ COMMANDS = {
     "users change": ("main-clerk --role viewer", "admin"),
     "users remove": ("main-clerk", "admin"),
     "users password": ("main-clerk --password-stdin", "admin"),
+    "users remove-codes": ("main-clerk", "admin"),
     "users waiting": ("", "admin"),
     "users confirm": ("1", "admin"),
     "users decline": ("1", "admin"),

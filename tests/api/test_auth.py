@@ -26,7 +26,7 @@ def test_every_v1_route_needs_a_key_and_every_write_one_that_may_submit(sqlite_o
             assert nobody.request(method, path, headers={"Authorization": b"Bearer \xff"}).status_code == 401
             assert (reader.request(method, path).status_code == 403) == (method != "get")
         assert nobody.get("/v1/payments").headers["WWW-Authenticate"] == "Bearer"
-        assert nobody.get("/nowhere").json() == {
+        assert nobody.get("/v1/nowhere").json() == {
             "error": "not_found",
             "code": "not_found",
             "text": "Not Found",

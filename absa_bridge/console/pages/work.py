@@ -18,7 +18,7 @@ def progress(visit: Visit, id: str) -> Response:
         return redirect(task.about["back"])
     # In this order, or work that ends in between would look interrupted.
     running, done = task.is_running, task.done
-    if done and done.url and not (done.html or done.download):
+    if done and done.url and not (done.html or done.download or done.secret):
         return redirect(f"{done.url}{'&' if '?' in done.url else '?'}done={id}")
     return visit.render("work.html", task=task, running=running and not done, done=done, failure=task.failure)
 
