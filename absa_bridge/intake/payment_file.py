@@ -8,7 +8,7 @@ from typing import Any
 from absa_bridge.intake.date_columns import looks_like_date
 from absa_bridge.payments import bulk_fields, fields
 from absa_bridge.payments.row import PaymentRow
-from absa_bridge.readers.cells import text
+from absa_bridge.readers.cells import is_blank, text
 from absa_bridge.readers.problems import shown
 from absa_bridge.readers.table import JSON_SUFFIXES, Batch, Column, Nesting, ReadOptions, Table
 
@@ -33,9 +33,19 @@ def payment_columns(options: ReadOptions) -> dict[str, Column]:
         "from_account": Column(fields.identifier, required=False),
         "payee": Column(fields.identifier, required=False, shortcut=bulk_fields.identifier, in_capitals=True),
         "ledger_code": Column(fields.identifier, required=False, shortcut=bulk_fields.identifier),
-        "id_number": Column(fields.id_number, required=False),
+        "id_number": Column(
+            fields.id_number if options.needs_id_numbers else _id_number_if_good, required=False
+        ),
         "profile": Column(fields.identifier, required=False, outer_only=True),
     }
+
+
+def _id_number_if_good(value: object) -> str | None:
+    """Many exports have such a column, and one that nothing uses must not stop a payroll."""
+    try:
+        return fields.id_number(value)
+    except fields.BadValue:
+        return None
 
 
 class PaymentFile:
@@ -80,6 +90,7 @@ class PaymentFile:
         """Plain tuples like `PaymentRow`, in the file's order, on the terms of `Table.batches`."""
         for batch in self._table.batches():
             self._warn_of_changed_references(batch)
+            self._warn_of_dropped_id_numbers(batch)
             # JSON has no header, so only a value shows that it has the column.
             self._has_date_column |= any(batch.values["date"]) if self._is_json else "date" in batch.given
             names = batch.values["account_name"]
@@ -90,6 +101,13 @@ class PaymentFile:
                 "amount_cents": batch.values["amount"],
             }
             yield list(zip(*(columns[name] for name in PaymentRow._fields), strict=True))
+
+    def _warn_of_dropped_id_numbers(self, batch: Batch) -> None:
+        given = batch.given.get("id_number", ())
+        for number, cell, kept in zip(batch.rows, given, batch.values["id_number"], strict=False):
+            if kept is None and not is_blank(cell):
+                note = "its id_number is no ID or registration number, and is left out."
+                self._table.warn("ID numbers that are left out", note, number)
 
     def _warn_of_changed_references(self, batch: Batch) -> None:
         given, written = batch.given["reference"], batch.values["reference"]

@@ -42,6 +42,8 @@ class ReadOptions:
     date_order: DateOrder | None = None
     sheet: str | None = None
     layout: LayoutUse | None = None
+    needs_id_numbers: bool = False
+    """A payment's ID number will be verified, so a bad one refuses the file."""
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 import pytest
 
-from tests.support.office import payment
+from absa_bridge.exchange.enquiry_builder import build_enquiries
+from tests.support.office import payment, profile
 from tests.verification.helpers import answer, ask, enquiries, enquiry
 
 
@@ -172,3 +173,36 @@ def test_restored_ledger_recovers_enquiries_their_answers_and_the_numbers(office
     assert enquiries(office) == {"V1": "passed", "V2": "failed", "V3": "passed"}
     assert office.attention() == []
     office("audit", "verify", exit=0)
+
+
+def test_enquiry_that_the_bank_names_is_rejected_and_the_rest_go_again(office):
+    ask(office, enquiry("V1"), enquiry("V2", account_number="2"))
+    office("run")
+    (path,) = office.outbox.iterdir()
+    path.write_bytes(path.read_bytes().replace(b"031L0000002", b"031L0000009"))
+    answer(office)
+    assert enquiries(office) == {"V1": "passed", "V2": "rejected"}
+
+
+def test_file_that_a_crash_left_built_goes_once(office):
+    ask(office, enquiry("V1"))
+    build_enquiries(office.bridge(), "main")
+    answer(office)
+    assert (enquiries(office), office.bank.state.transmission) == ({"V1": "passed"}, 1)
+
+
+def test_built_file_is_withdrawn_when_a_cut_off_has_come_near(office):
+    ask(office, enquiry("V1"))
+    build_enquiries(office.bridge(), "main")
+    office.at("2027-02-03 12:30")
+    office("run")
+    assert (enquiries(office), list(office.outbox.iterdir())) == ({"V1": "pending"}, [])
+
+
+def test_limited_user_sees_no_other_profiles_enquiries(office):
+    ask(office, enquiry("V1"))
+    office.settings["profiles"]["other"] = profile("07002", "other")
+    thandi = office.add_user("thandi", "clerk", profiles=["other"])
+    assert thandi.json("verify", "list") == []
+    assert thandi.refusal("verify", "give-up", "V1", "--reason", "x") == "no_enquiry"
+    assert thandi.refusal("verify", "add", office.csv(enquiry("V2")), "--profile", "main") == "other_profile"

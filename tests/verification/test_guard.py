@@ -134,3 +134,11 @@ def test_without_the_guard_nothing_is_asked(office):
     office.settings["guards"] = {}
     office.pay(identified("P1"))
     assert (office.paid(), enquiries(office), office.payment("P1")["id_number"]) == (["P1"], {}, ID_NUMBER)
+
+
+def test_bad_id_number_refuses_a_file_only_while_the_guard_is_on(office):
+    row = payment("P1", id_number="8001015009088")
+    assert "check digit" in office.queue(row, exit=1).stderr
+    office.settings["guards"] = {}
+    assert "left out" in office.queue(row, exit=(0, 3)).stderr
+    assert office.payment("P1")["id_number"] is None
