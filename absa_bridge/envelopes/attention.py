@@ -109,7 +109,8 @@ def _later_alike(conn: Connection, envelope: Envelope) -> str | None:
         name: getattr(envelope, name) for name in ("program", "cycle", "declared_count", "declared_cents")
     }
     later = select(envelopes.c.id).filter_by(**same).where(envelopes.c.pk > envelope.pk)
-    return conn.scalar(later.order_by(envelopes.c.pk.desc()).limit(1))
+    id: str | None = conn.scalar(later.order_by(envelopes.c.pk.desc()).limit(1))
+    return id
 
 
 def has_batches_to_pay(tx: Transaction, envelope: Envelope) -> bool:

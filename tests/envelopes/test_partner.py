@@ -205,7 +205,7 @@ def test_a_total_that_float_sums_put_a_cent_out_gives_way_to_the_lines(pbms):
 
 def test_doctor_names_a_key_that_cannot_be_used(sqlite_scheme):
     sqlite_scheme.settings["partners"] = {"PBMS": {"key_file": "absa-bridge.yaml"}}
-    assert "must hold a public key" in sqlite_scheme.office("doctor", exit=1).stdout
+    assert "must hold a public key" in sqlite_scheme.office("doctor", exit=1).stderr
 
 
 def test_a_cancellation_succeeds_only_if_nothing_of_it_was_paid(pbms):

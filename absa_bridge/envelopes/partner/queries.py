@@ -1,5 +1,6 @@
 """The statuses of envelopes, batches and disbursements, in the G2P Bridge's words."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 
 from sqlalchemy import Connection, select
@@ -82,8 +83,9 @@ def batch_status(conn: Connection, sender: Sender, id: str) -> Json:
     if not (batch and envelope and sender.sees(envelope.program)):
         raise NotFound(f"There is no batch {excerpt(id, 80)}.", code="DISBURSEMENT_BATCH_CONTROL_NOT_FOUND")
     _, declared = own_envelope(conn, sender, envelope.id)
-    its = disbursements.c.pk.between(batch.first_pk, batch.last_pk)
-    its &= disbursements.c.envelope_pk == envelope.pk
+    its = disbursements.c.pk.between(batch.first_pk, batch.last_pk) & (
+        disbursements.c.envelope_pk == envelope.pk
+    )
     statuses = queries.totals_by_status(conn, its).keys()
     ours = steps.c.batch.in_(select(disbursements.c.batch).where(its))
     its_steps = all_rows(conn, Step, select(steps).filter_by(envelope_pk=envelope.pk).where(ours))
@@ -140,8 +142,7 @@ def disbursement_statuses(conn: Connection, sender: Sender, ids: Sequence[str]) 
     )
     rows = conn.execute(found.where(among(conn, disbursements.c.id, list(envelope_ids)))).all()
     shown = shown_on_statements(conn, [row.pk for row in rows])
-    of_envelopes = among(conn, partner_batches.c.envelope_pk, list({row.envelope_pk for row in rows}))
-    batches = all_rows(conn, PartnerBatch, select(partner_batches).where(of_envelopes))
+    batch_ids = _batch_ids(conn, {row.envelope_pk for row in rows}, sorted(row.pk for row in rows))
     records: dict[str, list[Json]] = {}
     errors: dict[str, list[Json]] = {}
     for row in rows:
@@ -149,11 +150,10 @@ def disbursement_statuses(conn: Connection, sender: Sender, ids: Sequence[str]) 
         errors[row.id] = [_error(row.id, row.amount_cents, line) for line in seen.others]
         if not (seen.debit or seen.reversal or row.status in ("settled", "rejected")):
             continue
-        its_batches = (one.id for one in batches if one.first_pk <= row.pk <= one.last_pk)
         record = {
             "disbursement_id": row.id,
             "disbursement_envelope_id": envelope_ids[row.id],
-            "disbursement_batch_control_id": next(its_batches, None),
+            "disbursement_batch_control_id": batch_ids.get(row.pk),
             "disbursement_batch_control_geo_id": None,
             "beneficiary_name_from_bank": None,
             "remittance_reference_number": seen.debit.bank_reference if seen.debit else row.eft,
@@ -175,6 +175,17 @@ def disbursement_statuses(conn: Connection, sender: Sender, ids: Sequence[str]) 
         }
         for id in ids
     ]
+
+
+def _batch_ids(conn: Connection, envelope_pks: set[int], sorted_pks: list[int]) -> dict[int, str]:
+    theirs = select(partner_batches).where(among(conn, partner_batches.c.envelope_pk, list(envelope_pks)))
+    return {
+        pk: batch.id
+        for batch in all_rows(conn, PartnerBatch, theirs)
+        for pk in sorted_pks[
+            bisect_left(sorted_pks, batch.first_pk) : bisect_right(sorted_pks, batch.last_pk)
+        ]
+    }
 
 
 def _line(prefix: str, line: Line | None) -> Json:
