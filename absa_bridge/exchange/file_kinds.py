@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import IO, NamedTuple
 
 from absa_bridge.bridge import Bridge
+from absa_bridge.exchange import other_statements
 from absa_bridge.exchange.reply_handler import accepts_anything, apply_reply, find_transmission
 from absa_bridge.exchange.verified_payments import review_unsent
 from absa_bridge.formats import identification, inspection
@@ -15,6 +16,8 @@ from absa_bridge.formats.enquiries import has_enquiries, read_answers, read_enqu
 from absa_bridge.formats.enquiry_inspection import explain_answers, explain_enquiries
 from absa_bridge.formats.identification import FileIdentity, Outline, outline_of, unrecognised
 from absa_bridge.formats.inspection import Explanation
+from absa_bridge.formats.mt940_file import explain_mt940, recognise_mt940
+from absa_bridge.formats.notify_me import explain_notify_me, recognise_notify_me
 from absa_bridge.formats.packing import advice_for, packing_of
 from absa_bridge.formats.reply import read_reply
 from absa_bridge.ledger.profiles import halt
@@ -80,12 +83,22 @@ def _apply_statement(tx: Transaction, bridge: Bridge, name: str, file: File, str
     return Applied(FileState.APPLIED, apply_statement(tx, bridge, name, file, stream))
 
 
+def _apply_notify_me(tx: Transaction, bridge: Bridge, name: str, file: File, stream: IO[bytes]) -> Applied:
+    return Applied(*other_statements.apply_notify_me(tx, bridge, file, stream))
+
+
+def _apply_mt940(tx: Transaction, bridge: Bridge, name: str, file: File, stream: IO[bytes]) -> Applied:
+    return Applied(*other_statements.apply_mt940(tx, bridge, file, stream))
+
+
 # The first kind that recognises a file has it.
 KINDS: dict[str, FileKind] = {
     "statement": FileKind(identification.recognise_statement, inspection.explain_statement, _apply_statement),
     "input": FileKind(identification.recognise_input, _explain_input, None),
     "reply": FileKind(identification.recognise_reply, inspection.explain_reply, _apply_reply),
     "output": FileKind(identification.recognise_output, _explain_output, _apply_output),
+    "notify_me": FileKind(recognise_notify_me, explain_notify_me, _apply_notify_me),
+    "mt940": FileKind(recognise_mt940, explain_mt940, _apply_mt940),
 }
 
 
@@ -100,7 +113,7 @@ def explain(stream: IO[bytes]) -> Explanation:
     found = identify(stream)
     explanation = Explanation(found.type, found.records)
     if found.type is None:
-        text = "the file does not open like an INPUT, REPLY, OUTPUT or STATEMENT of Absa's"
+        text = "the file does not open like an INPUT, REPLY, OUTPUT or STATEMENT of Absa's, or like NotifyMe or MT940"
         stream.seek(0)
         if packing := packing_of(stream):
             text = f"the file is {packing}. {advice_for(packing)}"

@@ -1,9 +1,10 @@
-"""NotifyMe and MT940 as kinds of bank file. What reads and applies them is loaded only when one comes."""
+"""NotifyMe and MT940 as kinds of bank file. What applies them is loaded only when one comes."""
 
 from typing import IO
 
 from absa_bridge.bridge import Bridge
 from absa_bridge.exchange.pgp_files import wire_copies
+from absa_bridge.formats.notify_me import read_notify_me
 from absa_bridge.ledger.statuses import FileState
 from absa_bridge.ledger.tables import File
 from absa_bridge.ledger.transaction import Transaction
@@ -21,7 +22,6 @@ def profile_with_account(settings: Settings, number: str | None) -> str | None:
 
 
 def apply_notify_me(tx: Transaction, bridge: Bridge, file: File, stream: IO[bytes]) -> tuple[FileState, str]:
-    from absa_bridge.formats.notify_me import read_notify_me
     from absa_bridge.receipts.handler import apply_notification
 
     found = read_notify_me(stream)
