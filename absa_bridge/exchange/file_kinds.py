@@ -113,7 +113,7 @@ def explain(stream: IO[bytes]) -> Explanation:
     found = identify(stream)
     explanation = Explanation(found.type, found.records)
     if found.type is None:
-        text = "the file does not open like an INPUT, REPLY, OUTPUT or STATEMENT of Absa's, or like NotifyMe or MT940"
+        text = "the file does not open like an INPUT, REPLY, OUTPUT or STATEMENT, or like NotifyMe or MT940"
         stream.seek(0)
         if packing := packing_of(stream):
             text = f"the file is {packing}. {advice_for(packing)}"

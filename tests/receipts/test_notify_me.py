@@ -10,6 +10,10 @@ from tests.support.samples import sample
 OTHER_ACCOUNT = "4000000002"
 
 
+def report_of(office):
+    return json.loads(office("report", "--format", "json").stdout)
+
+
 def written(office, content):
     path = office.folder / "notify.xml"
     path.write_bytes(content)
@@ -74,9 +78,9 @@ def test_a_line_that_comes_again_with_another_amount_needs_attention(sqlite_offi
 def test_a_receipt_settles_nothing_and_changes_no_report(sqlite_office):
     office = sqlite_office
     office.pay(payment("P1"))
-    before = office.json("report")
+    before = report_of(office)
     office("apply", written(office, told(office, 1999, -1999)), exit=0)
-    after = office.json("report")
+    after = report_of(office)
     assert office.statuses() == {"P1": "accepted"}
     assert {key for key in after if after[key] != before[key]} <= {"audit", "trail"}
 
@@ -128,7 +132,7 @@ def test_a_half_arrived_file_waits_in_the_inbox(sqlite_office):
         (office.inbox / "NMB").write_bytes(content[:size])
         office("run", exit=0)
         assert office.json("files") == []
-    assert office.refusal("apply", office.inbox / "NMB") == "incomplete_file"
+    assert "not a whole bank file" in office("apply", office.inbox / "NMB", exit=1).stderr
     (office.inbox / "NMB").write_bytes(content)
     office("run", exit=0)
     assert amounts(office) == [100]

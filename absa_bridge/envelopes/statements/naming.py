@@ -12,7 +12,7 @@ from absa_bridge.payments.fields import ID_LENGTH
 
 _WORD = re.compile(r"[\w-]+(?:\.[\w-]+)*")
 # An id may hold spaces and slashes itself, so a few words in a row are tried as one.
-_MOST_WORDS = 5
+_MOST_WORDS = 6
 # The bank breaks its text here, even inside a word. Some count the tag, which takes four of the first line.
 _WIDTH = 65
 
