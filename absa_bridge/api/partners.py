@@ -32,6 +32,8 @@ from absa_bridge.text import excerpt
 router = APIRouter(prefix="/g2p", include_in_schema=False)
 
 MOST_ENVELOPES = 100
+# Ten megabytes of empty lists would take seconds, and hundreds of megabytes, before any signature is checked.
+MOST_BRACKETS = 250_000
 # OpenG2P's 10 MiB, and room for the form around it.
 UPLOAD_BYTES = 10 * 2**20 + 10_000
 REFUSALS = (InvalidInput, Refused, NotFound, Forbidden)
@@ -98,7 +100,7 @@ def _list_of(item: Any, most: int, *, least: int = 1) -> TypeAdapter[Any]:
     return TypeAdapter(Annotated[list[item], Field(min_length=least, max_length=most, fail_fast=True)])
 
 
-_ID = TypeAdapter(str)
+_WRAPPER, _ID = TypeAdapter(_Wrapper), TypeAdapter(str)
 _ENVELOPES, _LINES = _list_of(dict, MOST_ENVELOPES), _list_of(dict, REQUEST_PAYMENTS)
 ROUTES = {
     "create_disbursement_envelopes": _Route(_ENVELOPES, _create_envelopes),
@@ -145,6 +147,8 @@ async def _signed_call(request: Request, name: str) -> JSONResponse:
 
 def _parse(raw: bytes) -> tuple[_Wrapper, bytes]:
     """We act on the very values from which the signed bytes are made."""
+    if raw.count(b"{") + raw.count(b"[") > MOST_BRACKETS:
+        raise HTTPException(413, f"The body has more than {MOST_BRACKETS:,} objects and lists. Split it.")
     try:
         parsed = orjson.loads(raw)
         signed = canonical(parsed)
@@ -155,15 +159,13 @@ def _parse(raw: bytes) -> tuple[_Wrapper, bytes]:
     return _check(_WRAPPER, parsed, "body"), signed
 
 
-_WRAPPER = TypeAdapter(_Wrapper)
-
-
 def _check(shape: TypeAdapter[Any], value: object, name: str) -> Any:
     try:
         return shape.validate_python(value)
     except ValidationError as error:
         fault = error.errors()[0]
-        raise HTTPException(400, f"{'.'.join(map(str, (name, *fault['loc'])))}: {fault['msg']}.") from None
+        text = "Input should be an object" if fault["type"] == "model_type" else fault["msg"]
+        raise HTTPException(400, f"{'.'.join(map(str, (name, *fault['loc'])))}: {text}.") from None
 
 
 def _refusal(bridge: Bridge, name: str, wrapper: _Wrapper, error: BridgeError) -> JSONResponse:
