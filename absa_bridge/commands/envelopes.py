@@ -1,7 +1,6 @@
 """`envelopes`."""
 
 import json
-import re
 import sys
 from collections.abc import Callable, Iterable
 from functools import partial
@@ -15,7 +14,7 @@ from absa_bridge.commands import common
 from absa_bridge.commands.common import complain, open_as, print_table, say
 from absa_bridge.envelopes.statuses import Status
 from absa_bridge.money import money
-from absa_bridge.text import mask, plural, printable
+from absa_bridge.text import plural, printable
 
 if TYPE_CHECKING:
     from absa_bridge.operations.envelopes import Done
@@ -25,7 +24,6 @@ envelopes = typer.Typer(no_args_is_help=True, help="Pay a social programme's ben
 app.add_typer(envelopes, name="envelopes")
 
 SHOWN = 50
-LONG_NUMBER = re.compile(r"[0-9][0-9 -]{5,}[0-9]")
 
 Value = TypeVar("Value")
 
@@ -203,20 +201,16 @@ def _print_summary(one: dict[str, Any]) -> None:
 
 
 def _print_disbursements(listed: Iterable[dict[str, Any]], currency: str) -> None:
+    from absa_bridge.envelopes.queries import masked_address
+
     rows = [
-        (one["id"], one["batch"], one["beneficiary_id"], one["beneficiary_name"], _masked_account(one["fa"]),
+        (one["id"], one["batch"], one["beneficiary_id"], one["beneficiary_name"], masked_address(one["fa"]),
          money(one["amount_cents"], currency), one["status"], one["reason"])
         for one in listed
     ]  # fmt: skip
     if rows:
         columns = ["Id", "Batch", "Beneficiary", "Name", "Account", "Amount", "Status", "Reason"]
         print_table(columns, rows, right=["Batch", "Amount"])
-
-
-def _masked_account(fa: str | None) -> str | None:
-    """An address's layout varies. Its first long number is the account or the phone, and no branch code."""
-    found = LONG_NUMBER.search(fa or "")
-    return mask(found[0]) if found else None
 
 
 @envelopes.command()

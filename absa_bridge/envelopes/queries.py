@@ -1,5 +1,6 @@
 """Envelopes and disbursements as callers see them: the JSON of `envelopes list`, `show` and REST."""
 
+import re
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
@@ -7,7 +8,7 @@ from sqlalchemy import ColumnElement, Connection, func, select
 
 from absa_bridge.envelopes.statuses import STATUSES, Status
 from absa_bridge.envelopes.steps.attempts import WHOLE, step_of
-from absa_bridge.envelopes.store import Sum, added_so_far
+from absa_bridge.envelopes.store import Sum, added_so_far, in_state
 from absa_bridge.envelopes.tables import (
     IN_DOUBT,
     WAITING,
@@ -21,6 +22,9 @@ from absa_bridge.ledger.columns import total
 from absa_bridge.ledger.payment_queries import PAGE, Json
 from absa_bridge.ledger.rows import all_rows
 from absa_bridge.ledger.tables import payments
+from absa_bridge.text import mask
+
+_LONG_NUMBER = re.compile(r"[0-9][0-9 -]{5,}[0-9]")
 
 # For a step that has not failed, one that has, and one that is done.
 STEP_STATUSES = {
@@ -82,6 +86,14 @@ def overall_status(envelope: Envelope, totals: Mapping[str, Sum]) -> str:
     return next(status for status in ("settled", "rejected", "cancelled") if status in totals)
 
 
+def stage(conn: Connection, envelope: Envelope) -> str:
+    """`overall_status` without a look at each disbursement, so `processed` stands for every later status."""
+    if envelope.cancelled_at or not envelope.completed_at:
+        return overall_status(envelope, {})
+    unpaid = select(disbursements.c.pk).where(in_state(envelope.pk, WAITING + IN_DOUBT))
+    return "pending" if conn.execute(unpaid.limit(1)).first() else "processed"
+
+
 def envelope_json(conn: Connection, envelope: Envelope) -> Json:
     totals = totals_by_status(conn, disbursements.c.envelope_pk == envelope.pk)
     held = added_so_far(envelope)
@@ -141,6 +153,13 @@ def list_envelopes(conn: Connection, *, after: int = 0) -> Iterator[Envelope]:
         after = page[-1].pk
 
 
+def newest_envelopes(conn: Connection, before: int | None) -> Iterator[Envelope]:
+    statement = select(envelopes).order_by(envelopes.c.pk.desc()).limit(PAGE)
+    while page := all_rows(conn, Envelope, statement.where(envelopes.c.pk < (before or 2**62))):
+        yield from page
+        before = page[-1].pk
+
+
 def list_disbursements(
     conn: Connection, envelope: Envelope, status: str | None, *, after: int = 0
 ) -> Iterator[ListedDisbursement]:
@@ -155,3 +174,9 @@ def list_disbursements(
 
 def disbursement_json(row: ListedDisbursement) -> Json:
     return dict(zip(row._fields[:-1], row, strict=False))
+
+
+def masked_address(fa: str | None) -> str | None:
+    """An address's layout varies. Its first long number is the account or the phone, and no branch code."""
+    found = _LONG_NUMBER.search(fa or "")
+    return mask(found[0]) if found else None

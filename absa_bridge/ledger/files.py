@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import TYPE_CHECKING, Any
 
-from sqlalchemy import Connection, Row, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Row, insert, select, update
 
 from absa_bridge.ledger.rows import first_row, one_row
 from absa_bridge.ledger.statuses import FileState
@@ -58,7 +58,7 @@ def file_by_fingerprint(conn: Connection, fingerprint: str) -> File | None:
 
 
 def list_files(
-    conn: Connection, profiles: Collection[str] | None, *, last: int | None
+    conn: Connection, profiles: Collection[str] | None, *only: ColumnElement[bool], last: int | None
 ) -> list[dict[str, Any]]:
     """Oldest first. An INPUT has the state of its transmission."""
     sent = transmissions.c
@@ -75,5 +75,5 @@ def list_files(
             "state": row.sent_state or row.state,
             "note": row.sent_note or row.note,
         }
-        for row in reversed(conn.execute(listing.limit(last)).all())
+        for row in reversed(conn.execute(listing.where(*only).limit(last)).all())
     ]

@@ -18,9 +18,9 @@ from absa_bridge.envelopes.approval import resolved_again, settling_doubts
 from absa_bridge.envelopes.bank_calls import find_abandoned
 from absa_bridge.envelopes.connectors.absa import requests_of
 from absa_bridge.envelopes.recovery import catch_up
-from absa_bridge.envelopes.statuses import Status
-from absa_bridge.envelopes.store import find_envelope, no_such_envelope
-from absa_bridge.envelopes.tables import Envelope
+from absa_bridge.envelopes.statuses import State, Status
+from absa_bridge.envelopes.store import Sum, find_envelope, in_state, named_in, no_such_envelope
+from absa_bridge.envelopes.tables import Envelope, disbursements
 from absa_bridge.errors import InvalidInput
 from absa_bridge.ledger.attention import Item, opened_since
 from absa_bridge.ledger.payment_queries import Json
@@ -35,6 +35,13 @@ class Page(NamedTuple):
     listed: list[Json]
     next_after: int | None
     """Where the next page starts, if there is one."""
+
+
+class Outline(NamedTuple):
+    """What is known of an envelope at once, whatever its size."""
+
+    envelope: Envelope
+    stage: str
 
 
 class Done(NamedTuple):
@@ -99,6 +106,41 @@ def latest_envelopes(bridge: Bridge, actor: Actor, count: int) -> tuple[list[Jso
     with bridge.ledger.read() as conn:
         found = list(_visible(bridge, actor, conn, 0))
         return [queries.envelope_json(conn, envelope) for envelope in found[-count:]], len(found)
+
+
+def outlines(bridge: Bridge, actor: Actor, *, before: int | None = None, limit: int) -> list[Outline]:
+    """Newest first. The next page is `before` the last one's key."""
+    actor.require(Right.READ)
+    with bridge.ledger.read() as conn:
+        found = (one for one in queries.newest_envelopes(conn, before) if _sees(bridge, actor, conn, one))
+        return [Outline(one, queries.stage(conn, one)) for one in islice(found, limit)]
+
+
+def outline(bridge: Bridge, actor: Actor, id: str) -> Outline:
+    actor.require(Right.READ)
+    with bridge.ledger.read() as conn:
+        envelope = _find(bridge, actor, conn, id)
+        return Outline(envelope, queries.stage(conn, envelope))
+
+
+def totals_of(
+    bridge: Bridge,
+    actor: Actor,
+    id: str,
+    only: Sequence[str] = (),
+    state: State | None = None,
+    batch: int | None = None,
+) -> dict[str, Sum]:
+    """By status: of the disbursements that are named, or else of those in a state, or else of all."""
+    actor.require(Right.READ)
+    with bridge.ledger.read() as conn:
+        envelope = _find(bridge, actor, conn, id)
+        if only:
+            return queries.totals_by_status(conn, named_in(conn, envelope, only))
+        chosen = (
+            in_state(envelope.pk, [state], batch) if state else disbursements.c.envelope_pk == envelope.pk
+        )
+        return queries.totals_by_status(conn, chosen)
 
 
 def get_envelope(bridge: Bridge, actor: Actor, id: str) -> Json:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, or_, select
 
-from absa_bridge.actors import Actor, Right
+from absa_bridge.actors import KEY_PREFIX, USER_PREFIX, Actor, Right
 from absa_bridge.audit.pack import SETTINGS_EVENTS, Pack, end_of, start_of, words_of, write_pack
 from absa_bridge.bridge import Bridge
 from absa_bridge.errors import BridgeError, InvalidInput, Refused
@@ -29,6 +29,8 @@ class TrailFilter:
     """A kind such as `user.added`, or its first word."""
     profile: str | None = None
     request: int | None = None
+    name: str | None = None
+    """Of the actor, whether that is a user, a key or the shell."""
 
 
 class TrailEntry(NamedTuple):
@@ -126,6 +128,8 @@ def _conditions(wanted: TrailFilter) -> list[ColumnElement[bool]]:
         (column.request_pk, wanted.request),
     ]
     conditions: list[ColumnElement[bool]] = [name == value for name, value in equal if value]
+    if name := wanted.name:
+        conditions.append(column.actor.in_([name, USER_PREFIX + name.lower(), KEY_PREFIX + name]))
     if wanted.first:
         conditions.append(column.at >= start_of(wanted.first))
     if wanted.last:

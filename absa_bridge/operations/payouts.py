@@ -73,6 +73,28 @@ def list_payouts(bridge: Bridge, actor: Actor, status: str | None = None) -> Ite
         yield found if actor.sees(None) else iter(())
 
 
+def newest_payouts(
+    bridge: Bridge,
+    actor: Actor,
+    *,
+    only_open: bool = False,
+    request: int | None = None,
+    before: int | None = None,
+    limit: int,
+) -> list[Payout]:
+    """The next page is `before` the last one's key."""
+    actor.require(Right.READ)
+    with bridge.ledger.read() as conn:
+        return queries.newest(conn, only_open, request, before, limit) if actor.sees(None) else []
+
+
+def due_payouts(bridge: Bridge, actor: Actor) -> dict[str, tuple[int, int]]:
+    """What a run would send now, if all of it is approved: the count and total by currency."""
+    actor.require(Right.READ)
+    with bridge.ledger.read() as conn:
+        return queries.due_totals(conn, bridge.clock()) if actor.sees(None) else {}
+
+
 def described(bridge: Bridge, actor: Actor, found: Iterable[Payout]) -> Iterator[tuple[Payout, Json]]:
     """Each with its JSON, which has its `approval`."""
     actor.require(Right.READ)
@@ -93,6 +115,7 @@ def change_payouts(
     reason: str,
     *,
     request: int | None = None,
+    check_only: bool = False,
 ) -> list[Payout]:
     """All or none: those named, or those of a request that the action can take. Gives them as they were."""
     overrules = action == "release" and actor.may(Right.OVERRULE)
@@ -101,6 +124,9 @@ def change_payouts(
         raise InvalidInput("Name either some payouts or a request.", code="nothing_selected")
     with bridge.ledger.write(actor) as tx:
         found = holds.chosen(bridge, tx, action, ids, request)
+        if check_only:
+            tx.discard()
+            return found
         if action == "hold":
             for payout in found:
                 holds.put_on_hold(tx, payout, reason)

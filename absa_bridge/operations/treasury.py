@@ -12,6 +12,7 @@ from absa_bridge.bridge import Bridge
 from absa_bridge.errors import InvalidInput
 from absa_bridge.operations.profiles import pick_profile, visible_profiles
 from absa_bridge.payments.fields import unpaid_code
+from absa_bridge.reconciliation.balances import Balance, latest_balance
 from absa_bridge.reports import journal
 from absa_bridge.reports.forecast import CashDay, forecast
 from absa_bridge.reports.unpaids import Unpaid, UnpaidFilter, unpaids
@@ -27,6 +28,15 @@ class JournalWritten(NamedTuple):
     cents: int
     """Of the debits, and so of the credits too."""
     warnings: list[str]
+
+
+class OwnAccount(NamedTuple):
+    profile: str
+    name: str
+    branch_code: str
+    account_number: str
+    balance: Balance | None
+    """By its latest statement."""
 
 
 @contextmanager
@@ -54,6 +64,23 @@ def cash_forecast(bridge: Bridge, actor: Actor, days: int = 7, profile: str | No
     with bridge.ledger.read() as conn:
         found = forecast(bridge, conn, now, now.date() + dt.timedelta(days))
     return [day for day in found if day.profile in profiles]
+
+
+def own_accounts(bridge: Bridge, actor: Actor, profile: str | None = None) -> list[OwnAccount]:
+    actor.require(Right.READ)
+    profiles = {name: bridge.settings.profiles[name] for name in visible_profiles(bridge, actor, profile)}
+    with bridge.ledger.read() as conn:
+        return [
+            OwnAccount(
+                owner,
+                name,
+                one.branch_code,
+                one.account_number,
+                latest_balance(conn, one.account_number, given.mode),
+            )
+            for owner, given in profiles.items()
+            for name, one in given.accounts.items()
+        ]
 
 
 def write_journal(

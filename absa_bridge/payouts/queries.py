@@ -7,11 +7,12 @@ from datetime import datetime, timedelta
 from sqlalchemy import ColumnElement, Connection, Executable, func, select
 
 from absa_bridge.errors import NotFound
+from absa_bridge.ledger.columns import total
 from absa_bridge.ledger.payment_queries import Json
-from absa_bridge.ledger.rows import first_row
+from absa_bridge.ledger.rows import all_rows, first_row
 from absa_bridge.money import iso_amount
 from absa_bridge.payments.fields import BadValue, identifier
-from absa_bridge.payouts.tables import Payout, Status, payouts
+from absa_bridge.payouts.tables import IS_OPEN, Payout, Status, payouts
 from absa_bridge.text import mask
 
 SEND_WITHIN = timedelta(hours=24)
@@ -59,6 +60,24 @@ def list_payouts(conn: Connection, status: str | None = None) -> Generator[Payou
     return stream(conn, query)
 
 
+def newest(
+    conn: Connection, only_open: bool, request: int | None, before: int | None, limit: int
+) -> list[Payout]:
+    query = select(payouts).where(payouts.c.pk < (before or 2**62)).order_by(payouts.c.pk.desc())
+    if request:
+        query = query.filter_by(request_number=request)
+    return all_rows(conn, Payout, (query.where(IS_OPEN) if only_open else query).limit(limit))
+
+
+def due_totals(conn: Connection, now: datetime) -> dict[str, tuple[int, int]]:
+    """The count and total, by currency, of those for which `will_go` is true."""
+    sums = select(payouts.c.currency, func.count(), total(payouts.c.amount_cents))
+    sums = sums.where(IS_OPEN, in_time(now)).filter_by(held=None, withheld=None)
+    return {
+        currency: (count, cents) for currency, count, cents in conn.execute(sums.group_by(payouts.c.currency))
+    }
+
+
 def stream(conn: Connection, query: Executable) -> Generator[Payout, None, None]:
     """The rows of a `select(payouts)`, a page in memory at a time. Close it to stop early."""
     with conn.execute(query.execution_options(yield_per=1000)) as found:
@@ -87,6 +106,19 @@ def as_json(payout: Payout) -> Json:
 def label(payout: Payout) -> str:
     """For logs and items."""
     return f"Payout {payout.id} ({iso_amount(payout.amount_cents, payout.currency)} to {mask(payout.iban)})"
+
+
+def standing(payout: Payout, approval: str | None, now: datetime) -> str:
+    """The status in a person's words. Programs see only `pending` and `sent`."""
+    if payout.status == Status.SENT:
+        return "sent"
+    if payout.recorded:
+        return "cancelled" if payout.cancelled else "not paid"
+    if payout.held or payout.withheld:
+        return "held"
+    if approval == "waiting":
+        return "needs approval"
+    return "pending" if will_go(payout, now) else "no longer sent"
 
 
 def remark(payout: Payout) -> str:

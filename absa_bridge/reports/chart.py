@@ -75,10 +75,10 @@ def chart(days: Sequence[Row], first: dt.date, last: dt.date) -> Chart | None:
 
 def _draw(drawn: Chart, panel: _Panel, dates: list[Mark], sums: list[Counter[str]], slot: float) -> None:
     highest = max(one[series] for one in sums for series in panel.series)
-    step = _round_step(highest / panel.steps)
+    step = round_step(highest / panel.steps)
     scale = panel.height / (step * panel.steps)
     levels = range(panel.steps + 1 if highest else 1)
-    drawn.levels += [Mark(panel.base - n * step * scale, _short(n * step)) for n in levels]
+    drawn.levels += [Mark(panel.base - n * step * scale, short_rand(n * step)) for n in levels]
     width = min(slot * 0.8 / len(panel.series), _WIDEST_BAR)
     for date, one in zip(dates, sums, strict=True):
         for index, series in enumerate(panel.series):
@@ -90,13 +90,13 @@ def _draw(drawn: Chart, panel: _Panel, dates: list[Mark], sums: list[Counter[str
                 )
 
 
-def _round_step(least: float) -> int:
+def round_step(least: float) -> int:
     """In cents, and at least R1."""
     steps = (factor * 10**power for power in range(2, 20) for factor in (1, 2, 3, 5))
     return int(next(step for step in steps if step >= least))
 
 
-def _short(cents: int) -> str:
+def short_rand(cents: int) -> str:
     for size, unit in ((10**11, "bn"), (10**8, "m"), (10**5, "k")):
         if cents >= size:
             return f"R{cents / size:g}{unit}"
