@@ -28,7 +28,9 @@ def pay(scheme, *ids):
 
 
 def report_of(office):
-    return json.loads(office("report", "--format", "json").stdout)
+    path = office.folder / "report.json"
+    office("report", "--from", "2027-02-01", "--to", office.now.date(), "--out", path)
+    return json.loads(path.read_text())
 
 
 def written(scheme, *contents):
@@ -223,6 +225,18 @@ def test_what_the_statement_shows_as_paid_cannot_be_called_unpaid(scheme):
     assert scheme.refusal("outcome", "E1", "not-paid") == "paid_on_statement"
     scheme.operate("outcome", "E1", "paid")
     assert (marked(scheme), scheme.office.attention(), scheme.sponsor_paid()) == (["D1"], [], ["D1"])
+
+
+def test_a_debit_stops_a_disbursement_that_was_called_unpaid_from_going_again(scheme):
+    scheme.sponsor.pay.faults.append(Drop())
+    scheme.envelope("E1", "D1", program="PENSION")
+    scheme.office("run", exit=3)
+    scheme.operate("outcome", "E1", "not-paid")
+    apply(scheme, scheme.sponsor.mt940(DAY), exit=3)
+    scheme.run_hourly(2)
+    assert "unexpected_contra" in scheme.office.attention_kinds()
+    assert (scheme.statuses("E1"), scheme.sponsor_paid()) == ({"D1": "unpayable"}, ["D1"])
+    assert scheme.show("E1")["batches"][0]["disbursement"]["error"] is None
 
 
 def test_recover_applies_a_statement_again(sqlite_scheme):

@@ -11,7 +11,9 @@ OTHER_ACCOUNT = "4000000002"
 
 
 def report_of(office):
-    return json.loads(office("report", "--format", "json").stdout)
+    path = office.folder / "report.json"
+    office("report", "--from", "2027-02-01", "--to", office.now.date(), "--out", path)
+    return json.loads(path.read_text())
 
 
 def written(office, content):

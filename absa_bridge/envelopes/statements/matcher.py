@@ -6,10 +6,12 @@ from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, delete, select
 
+from absa_bridge.envelopes.attention import report_unpayable
 from absa_bridge.envelopes.statements import naming
 from absa_bridge.envelopes.statements.facts import lines_of
 from absa_bridge.envelopes.statements.tables import Fact, Line, facts
 from absa_bridge.envelopes.statuses import State
+from absa_bridge.envelopes.store import change_where, envelope_by_key
 from absa_bridge.envelopes.tables import IN_DOUBT, disbursements, envelopes
 from absa_bridge.ledger import attention
 from absa_bridge.ledger.attention import Item
@@ -125,7 +127,7 @@ def judge(tx: Transaction, named: Sequence[Named]) -> None:
     """From all of their lines, so that the order in which those came plays no part."""
     keys = [one.pk for one in named]
     lines = lines_of(tx.conn, keys)
-    rows = []
+    rows, debited = [], []
     for one in named:
         out = [line for line in lines[one.pk] if line.amount_cents < 0]
         back = [line for line in lines[one.pk] if line.amount_cents > 0]
@@ -133,8 +135,20 @@ def judge(tx: Transaction, named: Sequence[Named]) -> None:
         rows.append(Fact(one.pk, one.envelope_pk, one.amount_cents, debit, back[0].digest if back else None))
         for finding in _findings(one, out, back):
             _report(tx, finding, one)
+        if debit and not back and one.state == State.RESOLVED:
+            debited.append(one)
     tx.execute(delete(facts).where(among(tx.conn, facts.c.disbursement_pk, keys)))
     insert_many(tx.conn, facts, Fact._fields, list(rows))
+    _keep_from_going(tx, debited)
+
+
+def _keep_from_going(tx: Transaction, debited: list[Named]) -> None:
+    """An operator who was told that the bank had not paid them has put them back in the queue."""
+    if debited:
+        chosen = among(tx.conn, disbursements.c.pk, [one.pk for one in debited])
+        change_where(tx, chosen, state=State.UNPAYABLE, note="The bank's statement shows that it was paid.")
+    for key in sorted({one.envelope_pk for one in debited}):
+        report_unpayable(tx, envelope_by_key(tx.conn, key), grown=True)
 
 
 def _is_right(one: Named, line: Line) -> bool:
@@ -158,15 +172,15 @@ def _findings(one: Named, out: list[Line], back: list[Line]) -> Iterator[Finding
                 yield Finding("duplicate_on_statement", cause, text, cents, same[:count], Severity.CRITICAL)
     if back:
         text = (
-            f"{what} came back on {back[0].entry_date}, so beneficiary and programme should be told. "
+            f"{what} came back on {back[0].entry_date}, so the beneficiary has not been paid. "
             f"The bank says: {excerpt(' '.join(back[0].details.split())) or 'nothing'}. "
             "If it is still owed, pay it in a new envelope under a new id."
         )
         yield Finding(REVERSED, [one.id], text, back[0].amount_cents, back[:1])
     if out and one.state not in (State.DISBURSED, *IN_DOUBT):
         text = (
-            f"{what} is {one.state}, but the bank debited it on {out[0].entry_date}. "
-            "Unless it is cancelled, cancel it at once, or it will be paid again."
+            f"{what} is not recorded as paid, but the bank debited it on {out[0].entry_date}. "
+            "Unless it is cancelled, cancel it at once, so that it is not paid again."
         )
         yield Finding("unexpected_contra", [one.id], text, -out[0].amount_cents, out[:1], Severity.CRITICAL)
 
