@@ -180,6 +180,11 @@ def _print_summary(one: dict[str, Any]) -> None:
             (status.capitalize(), f"{total['count']:,} ({money(total['cents'], currency)})")
             for status, total in one["totals"].items()
         ),
+        *(
+            (fact.capitalize(), f"{one[fact]['count']:,} ({money(one[fact]['cents'], currency)})")
+            for fact in ("reconciled", "reversed")
+            if one[fact]["count"]
+        ),
         ("Block", one["block"]["reference"]),
         ("Reserved", one["reserved_cents"] and money(one["reserved_cents"], currency)),
     ]

@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, func, select
 
+from absa_bridge.envelopes.statements.facts import statement_totals
+from absa_bridge.envelopes.statements.tables import facts
 from absa_bridge.envelopes.statuses import STATUSES, Status
 from absa_bridge.envelopes.steps.attempts import WHOLE, step_of
 from absa_bridge.envelopes.store import Sum, added_so_far, in_state
@@ -35,6 +37,7 @@ STEP_STATUSES = {
 }
 
 _WITH_EFTS = disbursements.outerjoin(payments, payments.c.pk == disbursements.c.payment_pk)
+_WITH_FACTS = _WITH_EFTS.outerjoin(facts, facts.c.disbursement_pk == disbursements.c.pk)
 STATUS = func.coalesce(payments.c.status, disbursements.c.state)
 DISBURSEMENT = select(
     disbursements.c.id,
@@ -44,8 +47,10 @@ DISBURSEMENT = select(
     *(disbursements.c[name] for name in ("fa", "resolved_name", "phone", "email")),
     payments.c.id.label("payment"),
     func.coalesce(payments.c.reason_text, disbursements.c.note).label("reason"),
+    facts.c.debit.is_not(None).label("reconciled"),
+    facts.c.reversal.is_not(None).label("reversed"),
     disbursements.c.pk,
-).select_from(_WITH_EFTS)
+).select_from(_WITH_FACTS)
 
 
 class ListedDisbursement(NamedTuple):
@@ -64,6 +69,8 @@ class ListedDisbursement(NamedTuple):
     email: str | None
     payment: str | None
     reason: str | None
+    reconciled: bool
+    reversed: bool
     pk: int
 
 
@@ -114,6 +121,7 @@ def envelope_json(conn: Connection, envelope: Envelope) -> Json:
         "block": block | {"reference": envelope.block_reference},
         "reserved_cents": envelope.reserved_cents,
         "totals": totals_json(totals),
+        **totals_json(statement_totals(conn, envelope.pk)._asdict()),
     }
 
 

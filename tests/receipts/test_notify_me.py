@@ -84,7 +84,7 @@ def test_a_receipt_settles_nothing_and_changes_no_report(sqlite_office):
     office("apply", written(office, told(office, 1999, -1999)), exit=0)
     after = report_of(office)
     assert office.statuses() == {"P1": "accepted"}
-    assert {key for key in after if after[key] != before[key]} <= {"audit", "trail"}
+    assert {key for key in after if after[key] != before[key]} <= {"audit_head", "audit_events", "files"}
 
 
 def test_a_gap_in_the_file_numbers_is_only_a_warning(sqlite_office):
