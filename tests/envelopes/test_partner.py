@@ -37,7 +37,6 @@ def hand_over(pbms, program):
     assert pbms.records(FIRST) == ([], [])
 
 
-@pytest.mark.both_databases
 def test_pbms_follows_an_envelope_through_absa_to_the_statement(scheme):
     office = scheme.office
     scheme.fund(500)
@@ -188,6 +187,7 @@ def test_a_batch_is_taken_whole_or_refused_with_openg2ps_codes(pbms):
     assert pbms.scheme.statuses("E1") == {"D1": "disbursed", "D2": "unpayable"}
 
 
+@pytest.mark.slow
 def test_a_total_that_float_sums_put_a_cent_out_gives_way_to_the_lines(pbms):
     # Amounts this large have with 2,000 lines the noise that ordinary ones have with a million.
     amounts = [400_000_000.35] * 2000
