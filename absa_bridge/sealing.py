@@ -28,6 +28,7 @@ def seal_on_upgrade(tx: Transaction) -> bool:
 def seal_everything(tx: Transaction) -> None:
     """The caller notes the key's use after the commit, so that a crash before it leaves this to do again."""
     tx.key = tx.key_file.adopt(tx.conn)
+    tx.accept_trail()
     tx.execute(delete(seals).where(seals.c.kind.in_(["request", "payout", "disbursement"])))
     # Paid ones too: they may come back unpaid, and be retried.
     for request_pk in tx.conn.scalars(select(requests.c.pk)).all():

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from sqlalchemy import Connection, select
 
 from absa_bridge.ledger.tables import events, meta
-from absa_bridge.ledger.transaction import event_hash
+from absa_bridge.ledger.trail_seal import event_hash
 
 
 class Trail:

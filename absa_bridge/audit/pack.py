@@ -15,7 +15,7 @@ from absa_bridge.clock import ZONE
 from absa_bridge.ledger import settings_history, source_files
 from absa_bridge.ledger.archive import Archive, Damaged, sha256_of
 from absa_bridge.ledger.tables import Event, events, request_sources
-from absa_bridge.ledger.transaction import hashed_text
+from absa_bridge.ledger.trail_seal import hashed_text
 from absa_bridge.text import spreadsheet_text
 
 README = Path(__file__).with_name("pack_readme.txt")

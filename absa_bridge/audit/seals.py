@@ -13,7 +13,8 @@ from absa_bridge.envelopes.tables import WAITING, Envelope, envelopes
 from absa_bridge.ledger.rows import all_rows
 from absa_bridge.ledger.seal_key import Key, KeyFile, KeyUnusable, recorded_fingerprint
 from absa_bridge.ledger.seals import stored_seal
-from absa_bridge.ledger.tables import Request, events, requests
+from absa_bridge.ledger.tables import Request, events, meta, requests
+from absa_bridge.ledger.trail_seal import Position, sealed_head
 from absa_bridge.payments.approval import record
 from absa_bridge.payments.seal import SealBroken, SealedRequest
 from absa_bridge.payments.tables import approvals
@@ -33,6 +34,8 @@ def check_seals(conn: Connection, key_file: KeyFile) -> Iterator[str]:
     except KeyUnusable as error:
         yield str(error)
         return
+    if not sealed_head(conn, key, Position(*conn.execute(select(meta.c["last_event", "last_hash"])).one())):
+        yield "The audit trail does not match its seal, so it was rebuilt or added to."
     yield from _requests(conn, key)
     yield from _payouts(conn, key)
     yield from _disbursements(conn, key)

@@ -36,7 +36,9 @@ class Trail:
         """By a person, which is the only way to overrule a guard."""
         self._whole = [request_span(request.pk, request.size)]
         # Sorted here, so that the query keeps to the index of requests.
-        for _, kind, text in sorted(conn.execute(_EVENTS, {"key": request.pk})):
+        its = sorted(conn.execute(_EVENTS, {"key": request.pk}))
+        self.first_event: int = its[0].pk if its else 0
+        for _, kind, text in its:
             if kind in _CODES:
                 # An edited event moves nothing. `audit verify` names it.
                 with suppress(ValueError, LookupError, TypeError):

@@ -1,18 +1,19 @@
 """One write to the ledger, with its entries in the audit trail."""
 
-import hashlib
 import json
 from collections import Counter
 from collections.abc import Mapping
-from datetime import UTC, datetime
+from contextlib import suppress
+from datetime import datetime
 from functools import cached_property
-from typing import Any
 
 from sqlalchemy import Connection, bindparam, insert, select, update
 
 from absa_bridge.actors import Actor
-from absa_bridge.ledger.seal_key import Key, KeyFile
+from absa_bridge.ledger import trail_seal
+from absa_bridge.ledger.seal_key import Key, KeyFile, KeyUnusable, recorded_fingerprint
 from absa_bridge.ledger.tables import events, meta, tallies
+from absa_bridge.ledger.trail_seal import Position, SealedHead, TrailChanged, event_hash
 
 _HEAD = select(meta.c.last_event, meta.c.last_hash)
 _MOVE_HEAD = update(meta)
@@ -26,17 +27,6 @@ _TALLY = (
 )
 
 
-def event_hash(previous: str, event: Mapping[Any, Any]) -> str:
-    """Covers every column and the event before, so that no event can change or vanish alone."""
-    return hashlib.sha256(hashed_text(previous, event).encode()).hexdigest()
-
-
-def hashed_text(previous: str, event: Mapping[Any, Any]) -> str:
-    fields = [event[name] for name in ("pk", "actor", "kind", "profile", "request_pk", "payment_pk", "data")]
-    at = event["at"].astimezone(UTC).isoformat(timespec="microseconds")
-    return json.dumps([previous, at, *fields])
-
-
 class Transaction:
     """Made by `Ledger.write`. No other write runs beside it, so what it reads stays true until it ends."""
 
@@ -48,7 +38,11 @@ class Transaction:
         self.actor = actor
         self.tally: Counter[tuple[str, str]] = Counter()
         self.tally_cents: Counter[tuple[str, str]] = Counter()
-        self._head: tuple[int, str] | None = None
+        self._head: Position | None = None
+        self._needs_key = False
+        self._sealed: SealedHead | None = None
+        # The trail is known to be sound from here to its head.
+        self._sound_from: Position | None = None
         self.discarded = False
 
     @cached_property
@@ -83,12 +77,31 @@ class Transaction:
             "payment_pk": payment_pk,
             "data": json.dumps(data, separators=(",", ":"), default=str),
         }
-        self._head = (last + 1, event_hash(previous, event))
+        self._head = Position(last + 1, event_hash(previous, event))
+        self._needs_key |= kind in trail_seal.NEED_THE_KEY
         self.execute(_APPEND, event | {"hash": self._head[1]})
 
     def record_action(self, action: str, reason: str, text: str, *, profile: str | None = None) -> None:
         """What a person did, and why."""
         self.record("operator", {"action": action, "reason": reason, "text": text}, profile=profile)
+
+    def require_sound_trail(self, first_event: int) -> None:
+        """Before trusting what the trail says, or does not say, from this event on."""
+        head, sealed = self._read_head(), self._sealed_head(self.key)
+        if sealed is None or trail_seal.last_stored(self.conn) != head.event:
+            raise TrailChanged
+        end = self._sound_from or head
+        if (after := max(first_event - 1, sealed.broken_until)) < end.event:
+            start = trail_seal.position_of(self.conn, after)
+            if not trail_seal.leads_to(self.conn, start, end):
+                raise TrailChanged
+            self._sound_from = start
+
+    def accept_trail(self) -> None:
+        """Seals it as it stands."""
+        self._head = self._first_head = trail_seal.position_of(self.conn, trail_seal.last_stored(self.conn))
+        self._sealed = SealedHead(self._head, trail_seal.last_broken(self.conn, self._head))
+        trail_seal.seal_head(self.conn, self.key, self._sealed)
 
     def discard(self) -> None:
         """Makes this a trial: nothing of it will be stored."""
@@ -107,10 +120,27 @@ class Transaction:
             self.execute(_TALLY, changes)
         if self._head:
             self.execute(_MOVE_HEAD, {"last_event": self._head[0], "last_hash": self._head[1]})
+            if self._head != self._first_head:
+                self._seal_head(self._head)
         self.conn.commit()
 
-    def _read_head(self) -> tuple[int, str]:
-        if self._head is None:
-            row = self.execute(_HEAD).one()
-            self._head = (row.last_event, row.last_hash)
+    def _seal_head(self, head: Position) -> None:
+        """Only if the head that this write found was sound, so that a write never seals an edit."""
+        key = self.key if self._needs_key else None
+        if not key and recorded_fingerprint(self.conn):
+            with suppress(KeyUnusable):
+                key = self.key_file.read(self.conn)
+        if key and (sealed := self._sealed_head(key)):
+            trail_seal.seal_head(self.conn, key, sealed._replace(position=head))
+
+    def _sealed_head(self, key: Key) -> SealedHead | None:
+        self._sealed = self._sealed or trail_seal.sealed_head(self.conn, key, self._first_head)
+        return self._sealed
+
+    @cached_property
+    def _first_head(self) -> Position:
+        return Position(*self.execute(_HEAD).one())
+
+    def _read_head(self) -> Position:
+        self._head = self._head or self._first_head
         return self._head

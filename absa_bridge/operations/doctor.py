@@ -14,6 +14,7 @@ from absa_bridge.exchange.counters import clock_is_behind
 from absa_bridge.exchange.manifests import has_unrecorded_reply, missing_last_input
 from absa_bridge.exchange.restored import forgotten
 from absa_bridge.exchange.transport import open_folders
+from absa_bridge.ledger.seal_key import KeyUnusable, recorded_fingerprint
 from absa_bridge.operations.folder_checks import check_inbox, check_outbox
 from absa_bridge.operations.pgp import check_keys
 from absa_bridge.settings.envelopes import Envelopes
@@ -50,6 +51,7 @@ def examine(bridge: Bridge, actor: Actor) -> Iterator[Finding]:
     yield from (Finding("warning", "ledger", risk) for risk in risks)
     if settings.database.startswith(SQLITE):
         yield from _private("ledger", Path(bridge.ledger.database.name))
+    yield from _seal_key(bridge)
     yield _holidays(bridge)
     with bridge.archive.scratch() as empty:
         yield Finding("ok", "archive", f"{bridge.archive.root} can be written to")
@@ -77,6 +79,21 @@ def _openg2p_keys(settings: Envelopes) -> Iterator[Finding]:
             yield from _private("mapper key", ours)
     for name, partner in settings.partners.items():
         yield tried(f"partner {name}", partner.key_file, signatures.public_key)
+
+
+def _seal_key(bridge: Bridge) -> Iterator[Finding]:
+    key_file = bridge.ledger.key_file
+    try:
+        with bridge.ledger.read() as conn:
+            key = key_file.read(conn) if key_file.in_use or recorded_fingerprint(conn) else None
+    except KeyUnusable as error:
+        yield Finding("FAILED", "seal key", str(error))
+        return
+    if key is None:
+        yield Finding("ok", "seal key", f"{key_file.path} will be made when it is first needed")
+    else:
+        yield Finding("ok", "seal key", f"{key_file.path} is this ledger's. Back it up")
+        yield from _private("seal key", key_file.path)
 
 
 def _holidays(bridge: Bridge) -> Finding:

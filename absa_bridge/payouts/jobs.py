@@ -1,10 +1,10 @@
 """The payout run. Safe to run twice, or twice at once: the second leaves the work to the first."""
 
 from collections import Counter
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import TYPE_CHECKING
 
-from sqlalchemy import select
+from sqlalchemy import Connection, func, select
 
 from absa_bridge.actors import SYSTEM
 from absa_bridge.bridge import Bridge
@@ -12,6 +12,7 @@ from absa_bridge.errors import Refused
 from absa_bridge.exchange.restored import has_forgotten
 from absa_bridge.ledger.job_runs import is_due, mark_run
 from absa_bridge.ledger.rows import all_rows
+from absa_bridge.ledger.tables import events
 from absa_bridge.payouts.queries import in_time
 from absa_bridge.payouts.store import RUN_LOCK
 from absa_bridge.payouts.tables import IS_OPEN, Payout, payouts
@@ -77,7 +78,14 @@ def _waiting(bridge: Bridge) -> list[str]:
     with bridge.ledger.write(SYSTEM) as tx:
         approvals = Approvals(bridge, tx.conn)
         due = [one for one in all_rows(tx.conn, Payout, fresh) if approvals.state(one) != "waiting"]
+        if due:
+            # Once for the run: for each attempt, the time would grow with the square of their number.
+            tx.require_sound_trail(_first_event(tx.conn, min(one.created_at for one in due)))
         return [one.id for one in within_limits(tx, bridge.settings, due)]
+
+
+def _first_event(conn: Connection, created_at: datetime) -> int:
+    return conn.scalar(select(func.min(events.c.pk)).filter_by(kind="payout.created", at=created_at)) or 0
 
 
 def _send_all(bridge: Bridge, ids: list[str]) -> "Counter[Result]":

@@ -4,7 +4,9 @@ import pytest
 
 from absa_bridge.actors import SYSTEM
 from absa_bridge.ledger.seal_key import KeyUnusable
+from absa_bridge.sealing import seal_on_upgrade
 from tests.support.office import payment
+from tests.support.trail import rewrite_trail
 
 WHY = ("--reason", "why")
 COLUMNS = (
@@ -88,3 +90,72 @@ def test_a_lost_key_is_made_again_only_by_a_person(office):
     office("seal", "reset", *WHY)
     office.exchange()
     assert office.paid() == ["A1"]
+
+
+def test_a_hold_needs_no_key_and_sending_goes_on_when_the_key_is_back(office):
+    office.queue(payment("A1"), payment("A2"))
+    key = office.folder / "archive" / ".seal-key"
+    away = key.rename(office.folder / "away")
+    office("hold", "A1", *WHY)
+    assert "seal key" in office("doctor", exit=1).output
+    away.rename(key)
+    office.exchange()
+    assert office.paid() == ["A2"]
+    office("audit", "verify", exit=0)
+
+
+def test_after_a_new_key_users_and_api_keys_are_added_again(office):
+    office.add_user("thandi", "clerk")
+    office("keys", "add", "erp", exit=0)
+    (office.folder / "archive" / ".seal-key").unlink()
+    office("seal", "reset", *WHY)
+    office.as_user("thandi")("status", exit=1)
+    office("users", "list", exit=0)
+    office.add_user("thandi", "clerk").queue(payment("A1"))
+    office("keys", "revoke", "erp", exit=0)
+    office("keys", "add", "erp-2", exit=0)
+    office("audit", "verify", exit=0)
+
+
+@pytest.mark.parametrize("new_hashes", [False, True])
+@pytest.mark.parametrize("action", ["hold", "cancel"])
+def test_a_stop_that_is_written_out_of_the_trail_sends_nothing(office, action, new_hashes):
+    office.queue(payment("A1"))
+    office(action, "A1", *WHY)
+    rewrite_trail(office.bridge(), "kind IN ('payment.held', 'payment.cancelled')", new_hashes=new_hashes)
+    make_pending(office, "A1")
+    office.queue(payment("B1"))
+    assert "audit trail was changed" in office("run", exit=(1, 3)).output
+    office.bank.process()
+    assert office.paid() == []
+    office("audit", "verify", exit=1)
+    office("cancel", "A1", *WHY)
+    office("seal", "reset", *WHY)
+    office.exchange()
+    assert office.paid() == ["B1"]
+
+
+def test_the_seal_from_before_a_correction_cannot_be_put_back(office):
+    office.queue(payment("A1"))
+    edit(office, "CREATE TABLE kept AS SELECT * FROM seals WHERE kind = 'request'")
+    office("correct", "A1", "--amount", "5.00", *WHY)
+    edit(
+        office,
+        "UPDATE payments SET amount_cents = 1999",
+        "DELETE FROM seals WHERE kind = 'request'",
+        "INSERT INTO seals SELECT * FROM kept",
+    )
+    office.exchange()
+    assert (office.paid(), office.attention_kinds()) == ([], ["seal_broken"])
+
+
+def test_a_ledger_that_is_made_to_look_old_is_not_sealed_again(sqlite_office):
+    office = sqlite_office
+    office.queue(payment("A1"))
+    edit(office, "UPDATE payments SET account_number = '666'", "DELETE FROM seal_key", "DELETE FROM seals")
+    # What an upgrade does once the migrations have run.
+    with office.bridge().ledger.write(SYSTEM) as tx:
+        assert not seal_on_upgrade(tx)
+    office("run", exit=(1, 3))
+    office.bank.process()
+    assert office.paid() == []
