@@ -49,6 +49,7 @@ class RequestGate(Gate):
         try:
             self._sealed = SealedRequest(self.tx.conn, key, self.request)
             self._read_trail()
+            self.tx.require_sound_trail(self._trail.first_event)
             self._check_statuses()
             if self.read_twice:
                 self._sealed.check(self._pending)

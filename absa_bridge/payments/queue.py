@@ -25,7 +25,7 @@ from absa_bridge.payments.approval.changes import submitted
 from absa_bridge.payments.approval.efts import subject_numbered
 from absa_bridge.payments.guards import Guard, GuardCheck, fingerprint
 from absa_bridge.payments.row import PaymentRow
-from absa_bridge.payments.seal import seal_request
+from absa_bridge.payments.seal import NewSeal
 from absa_bridge.payments.tables import NEXT_NUMBER
 from absa_bridge.readers import limits
 from absa_bridge.settings.model import Settings
@@ -137,6 +137,7 @@ class NewRequest:
     cents: int = 0
     needs_approval: bool = False
     has_payees: bool = False
+    seal: NewSeal = field(default_factory=NewSeal, compare=False, repr=False)
 
     @property
     def span(self) -> Span:
@@ -211,7 +212,7 @@ class Queue:
             if self.layout:
                 sizes |= {"layout": self.layout, "import_pk": self.queued.requests[0].pk}
             self.tx.execute(_CLOSE, sizes | {"pending_cents": request.cents})
-            seal_request(self.tx, request.pk, new=True)
+            request.seal.store(self.tx, request.pk)
             self.tx.tally[profile, "pending"] += request.size
             self.tx.tally_cents[profile, "pending"] += request.cents
             data = {"from": {}, "count": request.size, "cents": request.cents, "text": text}
@@ -270,6 +271,13 @@ class Queue:
                           _, _, _, _, _, _, _)
                 in enumerate(rows, pk * STRIDE + request.size + 1)
             ]  # fmt: skip
+            request.seal.add([
+                (key, branch, account, type, cents, reference, bank_name,
+                 f"{id}\n{id_number}" if id_number else id, None)
+                for key, (_, id, _, _, bank_name, branch, account, type, cents, reference,
+                          _, _, _, _, _, _, id_number)
+                in enumerate(rows, pk * STRIDE + request.size + 1)
+            ])  # fmt: skip
             request.size += len(rows)
             request.cents += sum(row[8] for row in rows)
             request.has_payees = request.has_payees or any(map(_PAYEE, rows))

@@ -4,7 +4,6 @@ With blocks, a few retries in a request of a million read a few thousand rows.
 """
 
 import hashlib
-import json
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -20,7 +19,7 @@ from absa_bridge.ledger.tables import STRIDE, Request, events, payments, request
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.payments.gate import SEAL_BROKEN
 
-# Stored seals depend on these three, so they never change.
+# Stored seals depend on these three and on `_text`, so they never change.
 BLOCK = 2000
 _TERMS = ("pk", "profile", "kind", "account", "own_branch", "own_account", "date", "origin", "size")
 _FIELDS = ("pk", "branch_code", "account_number", "account_type", "amount_cents", "reference", "bank_name")
@@ -29,7 +28,7 @@ SealedRow = tuple[Any, ...]
 """The `_FIELDS`, then the id with any ID number, then `not_before` as a date or its text."""
 
 # One column, so that a request without ID numbers takes no longer. No id has a line break.
-_IDS = payments.c.id + func.coalesce(literal("\n") + payments.c.id_number, "")
+_IDS = payments.c.id + func.coalesce(literal("\n") + func.nullif(payments.c.id_number, ""), "")
 _BLOCK = (
     select(*(payments.c[name] for name in _FIELDS), _IDS, type_coerce(payments.c.not_before, String))
     .where(payments.c.pk.between(bindparam("first"), bindparam("last")))
@@ -86,12 +85,32 @@ class SealedRequest:
         return rows
 
 
-def seal_request(tx: Transaction, request_pk: int, *, new: bool = False) -> None:
-    """Seals it as it stands. One that is not `new` must have no seal."""
+class NewSeal:
+    """Hashes a new request's payments as they are stored, which saves reading them back."""
+
+    def __init__(self) -> None:
+        self._blocks: list[hashlib._Hash] = []
+        self._room = 0
+
+    def add(self, rows: Sequence[SealedRow]) -> None:
+        while rows:
+            if not self._room:
+                self._blocks.append(hashlib.sha256())
+                self._room = BLOCK
+            part, rows = rows[: self._room], rows[self._room :]
+            self._blocks[-1].update(_text(part))
+            self._room -= len(part)
+
+    def store(self, tx: Transaction, request_pk: int) -> None:
+        _store(tx, _request(tx.conn, request_pk), 0, [block.hexdigest() for block in self._blocks])
+
+
+def seal_request(tx: Transaction, request_pk: int) -> None:
+    """Seals it as it stands. It must have no seal."""
     request = _request(tx.conn, request_pk)
     numbers = _blocks([request_span(request.pk, request.size)])
     hashes = [_hash(_read_block(tx.conn, request, number)) for number in numbers]
-    _store(tx, request, 0 if new else _corrections(tx.conn, request), hashes)
+    _store(tx, request, _corrections(tx.conn, request), hashes)
 
 
 def require_intact(tx: Transaction, request_pk: int, spans: Iterable[Span] | None = None) -> SealedRequest:
@@ -149,4 +168,14 @@ def _read_block(conn: Connection, request: Request, number: int) -> list[SealedR
 
 
 def _hash(rows: list[SealedRow]) -> str:
-    return hashlib.sha256(json.dumps(rows, default=str, check_circular=False).encode()).hexdigest()
+    return hashlib.sha256(_text(rows)).hexdigest()
+
+
+def _text(rows: Iterable[SealedRow]) -> bytes:
+    """No field that was submitted has a NUL, so one cannot be made to pass for two."""
+    return "".join(
+        [
+            f"{key}\0{branch}\0{account}\0{type}\0{cents}\0{reference}\0{name}\0{ids}\0{day}\0"
+            for key, branch, account, type, cents, reference, name, ids, day in rows
+        ]
+    ).encode()

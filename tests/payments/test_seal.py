@@ -106,14 +106,15 @@ def test_a_hold_needs_no_key_and_sending_goes_on_when_the_key_is_back(office):
 
 def test_after_a_new_key_users_and_api_keys_are_added_again(office):
     office.add_user("thandi", "clerk")
-    office("keys", "add", "erp", exit=0)
+    office("keys", "create", "erp", "--role=read", exit=0)
     (office.folder / "archive" / ".seal-key").unlink()
     office("seal", "reset", *WHY)
     office.as_user("thandi")("status", exit=1)
-    office("users", "list", exit=0)
+    office("users", "list")
+    office("users", "remove", "thandi", exit=0)
     office.add_user("thandi", "clerk").queue(payment("A1"))
     office("keys", "revoke", "erp", exit=0)
-    office("keys", "add", "erp-2", exit=0)
+    office("keys", "create", "erp", "--role=read", exit=0)
     office("audit", "verify", exit=0)
 
 
@@ -159,3 +160,10 @@ def test_a_ledger_that_is_made_to_look_old_is_not_sealed_again(sqlite_office):
     office("run", exit=(1, 3))
     office.bank.process()
     assert office.paid() == []
+
+
+def test_a_request_is_sealed_alike_however_its_rows_fall_into_blocks(office, monkeypatch):
+    monkeypatch.setattr("absa_bridge.payments.seal.BLOCK", 2)
+    office.pay(*(payment(f"A{n}", request=f"R{n % 2}", payee="7" if n else "") for n in range(9)))
+    assert len(office.paid()) == 9
+    office("audit", "verify", exit=0)

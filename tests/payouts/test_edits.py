@@ -14,7 +14,9 @@ def is_stopped_and_found(desk):
     return desk.paid() == [] and "Payout A" in desk.office("audit", "verify", exit=1).stderr
 
 
-@pytest.mark.parametrize("change", ["iban = 'GB33BUKB20201555555555'", "amount_cents = 1", "currency = 'USD'"])
+@pytest.mark.parametrize(
+    "change", ["iban = 'GB33BUKB20201555555555'", "amount_cents = 1", "currency = 'USD'"]
+)
 def test_an_edited_payout_is_not_sent(sqlite_desk, change):
     sqlite_desk.queue("A")
     sql(sqlite_desk.office, f"UPDATE payouts SET {change}")

@@ -39,9 +39,9 @@ def test_no_altered_or_unapproved_payment_reaches_the_bank_in_seeded_stories(rul
 @pytest.mark.parametrize(
     ("owner", "name", "broken", "finding"),
     [
-        (seal, "_text", lambda _: b"", "paid as edited|was not asked for"),
+        (seal, "_text", lambda _: b"", "paid as edited"),
         (Key, "matches", lambda *_: True, "without approval"),
-        (Transaction, "require_sound_trail", lambda *_: None, "twice|an edit sent it"),
+        (Transaction, "require_sound_trail", lambda *_: None, "an edit sent it"),
     ],
 )
 def test_the_stories_notice_a_check_that_is_taken_out(ruled, monkeypatch, owner, name, broken, finding):

@@ -28,7 +28,8 @@ EDITS = {
     "guard bits": (STOPPED, ["UPDATE payments SET cleared = 511 WHERE pk = :pk", *MADE_PENDING]),
     "status": (STOPPED + PAID, MADE_PENDING),
     "status and set": (PAID, ["UPDATE sets SET state = 'rejected'", *MADE_PENDING]),
-    "trail": (STOPPED + PAID, ["UPDATE sets SET state = 'rejected'", *MADE_PENDING]),
+    "trail of a stop": (STOPPED, MADE_PENDING),
+    "trail of a payment": (PAID, ["UPDATE sets SET state = 'rejected'", *MADE_PENDING]),
 }
 
 
@@ -71,7 +72,7 @@ class EditedPayments(ApprovedPayments):
         if not (chosen := [row for row in found.values() if row.status in statuses]):
             return
         row = pick(chosen, which)
-        if name == "trail":
+        if name.startswith("trail"):
             later = f"request_pk = {row.request_pk} AND kind LIKE 'payment.%' AND kind <> 'payment.pending'"
             rewrite_trail(self.world.bridge, later, new_hashes=True)
         with self.world.bridge.ledger.write() as tx:
