@@ -1,6 +1,7 @@
 """The simulated bank's NotifyMe files, in the form of 2012."""
 
 import secrets
+from collections.abc import Mapping
 from datetime import datetime
 from xml.sax.saxutils import escape
 
@@ -62,13 +63,13 @@ def _transaction(one: Notice, now: datetime) -> str:
         "PAYM-DESC": "ACB CREDIT" if one.cleared else "CHEQUE DEPOSIT",
         "CHECKSUM": secrets.token_hex(16).upper(),
     }
-    return _element("TRANSACTION", dict(values))
+    return _element("TRANSACTION", values)
 
 
 def _amount(cents: int) -> str:
     return decimal(abs(cents)).rjust(18)
 
 
-def _element(name: str, values: dict[str, object]) -> str:
+def _element(name: str, values: Mapping[str, object]) -> str:
     inner = "".join(f"<{key}>{escape(str(value))}</{key}>" for key, value in values.items())
     return f"<{name}>{inner}</{name}>"

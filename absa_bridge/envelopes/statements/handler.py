@@ -53,7 +53,9 @@ class _Reading:
                 content.update(digest.encode())
                 dates = item.value_date.isoformat(), item.entry_date.isoformat()
                 place = opening.number, opening.page, position, self.file.pk, item.line
-                yield Line(digest, account, opening.currency, *dates, *item[3:], *place)
+                texts = item.reference, item.bank_reference, item.supplement, item.details
+                movement = (*dates, item.cents, item.balance_cents, *texts, *place)
+                yield Line(digest, account, opening.currency, *movement)
             else:
                 content.update(repr(item).encode())
                 digest = content.hexdigest()[:32]
