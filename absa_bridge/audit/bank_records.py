@@ -10,17 +10,20 @@ from typing import IO, Any
 
 from sqlalchemy import Connection, exists, func, select
 
-from absa_bridge.formats.common import FormatError
+from absa_bridge.formats.common import VERIFICATION, FormatError
+from absa_bridge.formats.enquiries import has_enquiries, read_answers
 from absa_bridge.formats.output import OutputReader, Unpaid
 from absa_bridge.formats.records import Payment
 from absa_bridge.formats.reply import read_reply
 from absa_bridge.formats.statement import StatementReader
+from absa_bridge.formats.verification_results import outcome
 from absa_bridge.ledger.archive import Archive
 from absa_bridge.ledger.rows import all_rows
 from absa_bridge.ledger.statuses import FileState, SetState
 from absa_bridge.ledger.tables import File, contras, events, files, members, sets, transmissions
 from absa_bridge.reconciliation.statement_handler import by_account
 from absa_bridge.reconciliation.tables import ReturnOutcome, Statement, lines, returns, statements
+from absa_bridge.verification.tables import enquiries
 
 _NUMBERS = ("kind", "user_code", "transmission_date", "sequence")
 _AS_READ = (*_NUMBERS, "own_account", "branch_code", "account_number", "amount_cents")
@@ -38,7 +41,8 @@ def check_bank_records(conn: Connection, archive: Archive, damaged: set[str]) ->
     applied = {data.get("file") for data in details_of(conn, "file.applied")}
     found = all_rows(conn, File, select(files).order_by(files.c.pk))
     found = [file for file in found if file.pk in applied or file.state == FileState.APPLIED]
-    for type, check in (("reply", _sets), ("output", _returns), ("statement", _statements)):
+    checks = ("reply", _sets), ("output", _returns), ("output", _answers), ("statement", _statements)
+    for type, check in checks:
         chosen = [file for file in found if file.type == type]
         if damaged.isdisjoint(file.path for file in chosen):
             try:
@@ -76,6 +80,8 @@ def _sets(conn: Connection, opened: Opened) -> Iterator[str]:
     by_word = {row.set_pk for row in conn.execute(select(contras.c["pk", "set_pk"])) if row.pk in in_trail}
     names = (*transmissions.c["profile", "reference", "number"], sets.c.user_code, sets.c.generation)
     stored = select(*names, sets.c.pk, sets.c.state).join_from(sets, transmissions).order_by(*names)
+    # An accepted enquiry decides nothing. Its answer does, and is checked below.
+    stored = stored.where(sets.c.kind != VERIFICATION)
     # Another system may have used one reference and number twice.
     for name, group in groupby(conn.execute(stored).all(), lambda row: tuple(row[: len(names)])):
         alike = list(group)
@@ -112,6 +118,22 @@ def _returns(conn: Connection, opened: Opened) -> Iterator[str]:
     wrong = select(returns).where(returns.c.outcome == ReturnOutcome.MATCHED, ~_HAS_ITS_NUMBERS)
     for row in conn.execute(wrong).all():
         yield f"The return of {row.user_code} sequence {row.sequence} is matched to another payment."
+
+
+def _answers(conn: Connection, opened: Opened) -> Iterator[str]:
+    said = {
+        (file.profile, one.reference, one.account_number, one.id_number, one.codes)
+        for file, stream in opened
+        for user_set in (read_answers(stream) if has_enquiries(stream) else [])
+        for one in user_set.enquiries
+    }
+    stored = select(
+        enquiries.c["id", "status", "profile", "reference", "account_number", "id_number", "codes"]
+    )
+    answered = enquiries.c.codes.is_not(None) | enquiries.c.status.in_(["passed", "failed", "unknown"])
+    for id, status, *answer in conn.execute(stored.where(answered)):
+        if tuple(answer) not in said or status != outcome(answer[-1]):
+            yield f"The ledger's result of enquiry {id} is in no OUTPUT."
 
 
 def _statements(conn: Connection, opened: Opened) -> Iterator[str]:

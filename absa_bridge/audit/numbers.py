@@ -6,9 +6,10 @@ from contextlib import suppress
 from datetime import datetime
 from typing import NamedTuple
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, case, select
 
 from absa_bridge.exchange.counters import read_counter
+from absa_bridge.formats.common import VERIFICATION
 from absa_bridge.ledger.rows import all_rows
 from absa_bridge.ledger.statuses import SetState, TransmissionState
 from absa_bridge.ledger.tables import ProfileRow, counters, events, profiles, sets, transmissions
@@ -38,15 +39,19 @@ def _check_profile(conn: Connection, profile: ProfileRow) -> Iterator[str]:
     if profile.transmission not in entered.possible("transmission", accepted):
         yield f"Profile {name} has transmission {profile.transmission}, which is not the last accepted."
     in_sets = sent.join_from(transmissions, sets).where(sets.c.state == SetState.ACCEPTED).order_by(sets.c.pk)
+    # Verification has one counter for all its department codes, and no sequence.
+    chain = case((sets.c.kind == VERIFICATION, VERIFICATION), else_=sets.c.user_code)
     codes = {
-        *conn.scalars(in_sets.with_only_columns(sets.c.user_code).order_by(None).distinct()),
+        *conn.scalars(in_sets.with_only_columns(chain).order_by(None).distinct()),
         *conn.scalars(select(counters.c.user_code).filter_by(profile=name)),
     }
     for code in sorted(codes):
         counter = read_counter(conn, name, code)
         for what, column in (("generation", sets.c.generation), ("sequence", sets.c.last_sequence)):
+            if (code, what) == (VERIFICATION, "sequence"):
+                continue
             its = in_sets.with_only_columns(column, transmissions.c[_Accepted._fields[1:]])
-            accepted = all_rows(conn, _Accepted, its.where(sets.c.user_code == code))
+            accepted = all_rows(conn, _Accepted, its.where(chain == code))
             if (number := getattr(counter, what)) not in entered.possible(what, accepted):
                 yield f"Profile {name} has {what} {number} for {code}, which is not the last accepted."
 
@@ -65,7 +70,8 @@ class _Entered:
                 if kind == "file.archived":
                     self.archived[data["file"]] = pk
                     continue
-                for numbers in (data["after"], *data["after"]["services"].values()):
+                after = dict(data["after"])
+                for numbers in (after, *after["services"].values(), after.get(VERIFICATION, {})):
                     self.numbers += [(pk, what, number) for what, number in numbers.items()]
 
     def possible(self, what: str, accepted: Sequence[_Accepted]) -> set[int]:

@@ -30,6 +30,13 @@ AREAS = (
     Area("payments", "Payments", "/payments", "Pay and collect"),
     Area("unpaids", "Unpaids", "/unpaids", "Pay and collect"),
     Area("stops", "Stop list", "/stops", "Pay and collect"),
+    Area(
+        "verification",
+        "Verify accounts",
+        "/verification",
+        "Pay and collect",
+        is_set_up=lambda given: given.guards.verifiers,
+    ),
     Area("envelopes", "Envelopes", "/envelopes", "Pay and collect", is_set_up=lambda given: given.envelopes),
     Area("payouts", "Payouts", "/payouts", "Pay and collect", is_set_up=lambda given: given.payouts),
     Area("cash", "Cash", "/cash", "Bank and books"),

@@ -1,3 +1,7 @@
+from sqlalchemy import text
+
+from absa_bridge.actors import SYSTEM
+
 ID_NUMBER = "8001015009087"
 ACCOUNT = "62000000001"
 
@@ -13,6 +17,11 @@ def ask(office, *rows):
 
 def enquiries(office):
     return {one["id"]: one["status"] for one in office.json("verify", "list")}
+
+
+def edit(office, statement):
+    with office.bridge().ledger.write(SYSTEM) as tx:
+        tx.execute(text(statement))
 
 
 def answer(office):

@@ -2,7 +2,7 @@ import pytest
 
 from absa_bridge.exchange.enquiry_builder import build_enquiries
 from tests.support.office import payment, profile
-from tests.verification.helpers import answer, ask, enquiries, enquiry
+from tests.verification.helpers import answer, ask, edit, enquiries, enquiry
 
 
 @pytest.mark.both_databases
@@ -91,6 +91,7 @@ def test_wrong_generation_halts_nothing_and_can_be_set(office):
     ask(office, enquiry("V2"))
     answer(office)
     assert enquiries(office)["V2"] == "passed"
+    office("audit", "verify", exit=0)
 
 
 def test_wrong_transmission_number_halts_because_payments_share_it(office):
@@ -197,6 +198,14 @@ def test_built_file_is_withdrawn_when_a_cut_off_has_come_near(office):
     office.at("2027-02-03 12:30")
     office("run")
     assert (enquiries(office), list(office.outbox.iterdir())) == ({"V1": "pending"}, [])
+
+
+def test_audit_names_an_edited_result(office):
+    office.bank.answer_enquiries("62000000001")
+    ask(office, enquiry("V1"))
+    answer(office)
+    edit(office, "UPDATE enquiries SET status = 'passed'")
+    assert "enquiry V1 is in no OUTPUT" in office("audit", "verify", exit=1).output
 
 
 def test_limited_user_sees_no_other_profiles_enquiries(office):

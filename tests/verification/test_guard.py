@@ -1,10 +1,8 @@
 import pytest
-from sqlalchemy import text
 
-from absa_bridge.actors import SYSTEM
 from absa_bridge.exchange.input_builder import is_anything_due
 from tests.support.office import payment, profile
-from tests.verification.helpers import ACCOUNT, ID_NUMBER, answer, ask, enquiries, enquiry
+from tests.verification.helpers import ACCOUNT, ID_NUMBER, answer, ask, edit, enquiries, enquiry
 
 
 @pytest.fixture
@@ -15,11 +13,6 @@ def office(office):
 
 def identified(id, **changes):
     return payment(id, id_number=ID_NUMBER, **changes)
-
-
-def edit(office, statement):
-    with office.bridge().ledger.write(SYSTEM) as tx:
-        tx.execute(text(statement))
 
 
 @pytest.mark.both_databases
