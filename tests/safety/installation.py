@@ -3,6 +3,7 @@
 import copy
 import os
 import shutil
+from collections import Counter
 from contextlib import contextmanager
 from datetime import timedelta
 
@@ -129,11 +130,13 @@ class World:
         assert verify(self.bridge).problems == []
 
     def check_ended(self, statuses):
-        """Each payment has this status, the bank agrees, and nothing is left over."""
+        """Each payment has this status, the bank agrees, and nothing is left over but who is owed."""
         assert self.statuses() == statuses
         assert self.judge.standing() == {id: 1 for id, status in statuses.items() if status in PAID}
         assert self.numbers() == self.banks_numbers()
-        assert self.flights() == self.attention() == []
+        assert self.flights() == []
+        owed = Counter(("owed", row.item) for row in self.payments().values() if row.status == "rejected")
+        assert {(item["kind"], item["id"]): item["count"] for item in self.attention()} == owed
         assert self.at_the_bank() == []
         self.check_audit()
 

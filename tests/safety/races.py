@@ -35,27 +35,30 @@ def race(world, first_command, rivals_command, *, rivals_office=None, sabotage=n
                 # Only the rival's exchange. During a write, a whole command would queue for its bookkeeping.
                 assert not exchange(world.bridge, "main"), "the rival took the profile"
             else:
-                _try(rivals_office or world.office, rivals_command, sabotage)
+                _try(world, rivals_office or world.office, rivals_command, sabotage)
             assert (world.at_the_bank(), world.statuses(), world.flights()) == before, "the rival interfered"
             overlaps += 1
             first.advance()
             world.judge.look()
-        _let_end(first, first_command)
+        _let_end(world, first, first_command)
     print(overlaps, "overlaps")
     scenarios.carry_on(world)
     world.check_ended(scene.ending)
 
 
-def _try(office, command, sabotage):
+def _try(world, office, command, sabotage):
     with Process(office, command, sabotage=sabotage) as rival:
         assert rival.advance() in (TURN_TAKEN, TURN_REFUSED)
         rival.advance()
         assert rival.point in {TURN_REFUSED, *BOOKKEEPING}, f"the rival interfered: {rival.point}"
-        _let_end(rival, command)
+        _let_end(world, rival, command)
 
 
-def _let_end(process, command):
+def _let_end(world, process, command):
     if command == "watch":
         process.terminate()
     process.let_go()
-    assert process.result() == (0, "")
+    ended = process.result()
+    # Once the REPLY is applied, the rejected payment's payee is owed, and `run` says so.
+    is_owed = "rejected" in world.statuses().values()
+    assert ended == (3 if is_owed and command == "run" else 0, "")

@@ -30,7 +30,7 @@ def test_a_run_on_a_full_disk_says_so_and_the_next_one_finishes(world):
             run.fill_disk()
             status, errors = run.finish()
         print(f"Full {point}: {errors}")
-        assert (status, bool(errors)) in [(0, False), (1, True)]
+        assert (status, bool(errors)) in [(3, False), (1, True)], "a payee is owed, or it failed"
         assert "Unexpected" not in errors
         assert not errors or str(world.office.folder) in errors, "it does not say what is full"
         complaints.append(errors)

@@ -52,7 +52,8 @@ def test_a_watcher_and_runs_at_full_speed_pay_each_payment_once(world):
                 bad = payment(f"BAD{round}", account_number=scenarios.BAD_ACCOUNT)
                 world.queue(bad, payment(f"GOOD{round}"))
                 ending |= {f"BAD{round}": "rejected", f"GOOD{round}": "accepted"}
-                assert [run.result() for run in runs] == [(0, "")] * 3
+                # 3 once a payee is owed. `check_ended` allows no other item.
+                assert {run.result() for run in runs} <= {(0, ""), (3, "")}
         wait_until(lambda: not world.judge.serve() and world.statuses() == ending)
         watcher.terminate()
         assert watcher.result() == (0, "")
