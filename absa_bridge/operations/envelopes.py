@@ -9,7 +9,7 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, select
 
 from absa_bridge.actors import Actor, Right
 from absa_bridge.bridge import Bridge
@@ -20,10 +20,11 @@ from absa_bridge.envelopes.connectors.absa import requests_of
 from absa_bridge.envelopes.recovery import catch_up
 from absa_bridge.envelopes.statuses import State, Status
 from absa_bridge.envelopes.store import Sum, find_envelope, in_state, named_in, no_such_envelope
-from absa_bridge.envelopes.tables import Envelope, disbursements
+from absa_bridge.envelopes.tables import Envelope, Step, disbursements, steps
 from absa_bridge.errors import InvalidInput
 from absa_bridge.ledger.attention import Item, opened_since
 from absa_bridge.ledger.payment_queries import Json
+from absa_bridge.ledger.rows import all_rows
 from absa_bridge.ledger.tables import requests
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.payments.all_or_none import ControlTotals
@@ -141,6 +142,14 @@ def totals_of(
             in_state(envelope.pk, [state], batch) if state else disbursements.c.envelope_pk == envelope.pk
         )
         return queries.totals_by_status(conn, chosen)
+
+
+def unknown_calls(bridge: Bridge, actor: Actor, id: str) -> list[Step]:
+    """The steps whose last call to the bank has no known outcome."""
+    actor.require(Right.READ)
+    with bridge.ledger.read() as conn:
+        unknown = select(steps).filter_by(envelope_pk=_find(bridge, actor, conn, id).pk, unknown=True)
+        return all_rows(conn, Step, unknown.order_by(steps.c.pk))
 
 
 def get_envelope(bridge: Bridge, actor: Actor, id: str) -> Json:

@@ -12,7 +12,13 @@ from absa_bridge.exchange.number_jumps import hold_possibly_paid
 from absa_bridge.exchange.profile_lock import profile_lock
 from absa_bridge.exchange.recovery import recover_before_setting_numbers
 from absa_bridge.exchange.restored import RECOVER, UNFINISHED, is_recovering
-from absa_bridge.formats.common import LAST_NUMBER, VERIFICATION, ServiceName
+from absa_bridge.formats.common import (
+    LAST_ENQUIRY_GENERATION,
+    LAST_NUMBER,
+    LAST_SEQUENCE,
+    VERIFICATION,
+    ServiceName,
+)
 from absa_bridge.ledger.payment_queries import Json
 from absa_bridge.ledger.profiles import in_flight, lift_halt, profile_row
 from absa_bridge.ledger.transaction import Transaction
@@ -72,8 +78,15 @@ def set_numbers(
     profile = bridge.settings.profiles[name]
     if kind == VERIFICATION and sequence is not None:
         raise InvalidInput("Verification has no sequence to set. Each set starts at 1.", code="no_sequence")
-    if kind != VERIFICATION and (generation or 0) > LAST_NUMBER:
-        raise InvalidInput(f"A payment service's generation ends at {LAST_NUMBER}.", code="bad_number")
+    if (kind is None) != (generation is None and sequence is None):
+        raise InvalidInput("A service goes together with its generation or sequence.", code="service_needed")
+    for what, number, last in (
+        ("transmission", transmission, LAST_NUMBER),
+        ("generation", generation, LAST_ENQUIRY_GENERATION if kind == VERIFICATION else LAST_NUMBER),
+        ("sequence", sequence, LAST_SEQUENCE),
+    ):
+        if not 0 <= (number or 0) <= last:
+            raise InvalidInput(f"The {what} number goes from 0 to {last}.", code="bad_number")
     if kind is not None and not (profile.verification if kind == VERIFICATION else kind in profile.services):
         raise InvalidInput(f"Profile {name} has no {kind} service.", code="no_service")
     warnings = []

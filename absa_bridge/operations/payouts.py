@@ -17,6 +17,8 @@ from absa_bridge.readers.table import ReadOptions
 from absa_bridge.status import store_timed_items
 from absa_bridge.text import first_few, plural
 
+Change = Literal["hold", "release", "cancel"]
+
 
 class Run(NamedTuple):
     sent: int
@@ -107,26 +109,28 @@ def described(bridge: Bridge, actor: Actor, found: Iterable[Payout]) -> Iterator
             yield payout, queries.as_json(payout) | {"approval": approvals.state(payout)}
 
 
+def payouts_to_change(
+    bridge: Bridge, actor: Actor, action: Change, ids: Sequence[str], *, request: int | None = None
+) -> list[Payout]:
+    """Those that `change_payouts` would take."""
+    _require_change(actor, action, ids, request)
+    with bridge.ledger.read() as conn:
+        return holds.chosen(bridge, conn, bridge.clock(), action, ids, request)
+
+
 def change_payouts(
     bridge: Bridge,
     actor: Actor,
-    action: Literal["hold", "release", "cancel"],
+    action: Change,
     ids: Sequence[str],
     reason: str,
     *,
     request: int | None = None,
-    check_only: bool = False,
 ) -> list[Payout]:
     """All or none: those named, or those of a request that the action can take. Gives them as they were."""
-    overrules = action == "release" and actor.may(Right.OVERRULE)
-    _require(actor, Right.OVERRULE if overrules else Right.CHANGE)
-    if bool(ids) == (request is not None):
-        raise InvalidInput("Name either some payouts or a request.", code="nothing_selected")
+    _require_change(actor, action, ids, request)
     with bridge.ledger.write(actor) as tx:
-        found = holds.chosen(bridge, tx, action, ids, request)
-        if check_only:
-            tx.discard()
-            return found
+        found = holds.chosen(bridge, tx.conn, tx.now, action, ids, request)
         if action == "hold":
             for payout in found:
                 holds.put_on_hold(tx, payout, reason)
@@ -165,6 +169,13 @@ def record_not_paid(bridge: Bridge, actor: Actor, ids: Sequence[str], reason: st
     """All or none. Returns the ids of those that only the bank can know to be unpaid."""
     _require(actor, Right.OPERATE)
     return actions.record_not_paid(bridge, actor, ids, reason)
+
+
+def _require_change(actor: Actor, action: Change, ids: Sequence[str], request: int | None) -> None:
+    overrules = action == "release" and actor.may(Right.OVERRULE)
+    _require(actor, Right.OVERRULE if overrules else Right.CHANGE)
+    if bool(ids) == (request is not None):
+        raise InvalidInput("Name either some payouts or a request.", code="nothing_selected")
 
 
 def _require(actor: Actor, right: Right) -> None:

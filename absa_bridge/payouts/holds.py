@@ -1,8 +1,9 @@
 """Holding, releasing and cancelling payouts. They stay `pending`, and each change is all or none."""
 
 from collections.abc import Sequence
+from datetime import datetime
 
-from sqlalchemy import select
+from sqlalchemy import Connection, select
 
 from absa_bridge.actors import Right
 from absa_bridge.bridge import Bridge
@@ -26,24 +27,22 @@ def put_on_hold(tx: Transaction, payout: Payout, why: str, guard: int = 0) -> No
 
 
 def chosen(
-    bridge: Bridge, tx: Transaction, action: str, ids: Sequence[str], request: int | None
+    bridge: Bridge, conn: Connection, now: datetime, action: str, ids: Sequence[str], request: int | None
 ) -> list[Payout]:
-    approvals = Approvals(bridge, tx.conn)
+    approvals = Approvals(bridge, conn)
 
     def can_be_held(payout: Payout) -> bool:
         # Not once its time has run out: it may have been paid in another way, and a release would revive it.
-        return will_go(payout, tx.now) or (not payout.held and approvals.state(payout) == "waiting")
+        return will_go(payout, now) or (not payout.held and approvals.state(payout) == "waiting")
 
     if request is None:
-        found = list(dict.fromkeys(find(tx.conn, id) for id in ids))
+        found = list(dict.fromkeys(find(conn, id) for id in ids))
         for payout in found:
             if action == "hold" and not can_be_held(payout):
                 text = f"Payout {payout.id} is sent, held or no longer sent. Nothing was changed."
                 raise Refused(text, code="wrong_status")
         return found
-    found = all_rows(
-        tx.conn, Payout, select(payouts).filter_by(request_number=request).order_by(payouts.c.pk)
-    )
+    found = all_rows(conn, Payout, select(payouts).filter_by(request_number=request).order_by(payouts.c.pk))
     if not found:
         raise NotFound(f"There is no request of payouts with the number {request}.", code="no_request")
     found = list(filter(is_open, found))

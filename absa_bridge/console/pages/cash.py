@@ -9,7 +9,8 @@ from absa_bridge.actors import Right
 from absa_bridge.console.cash_chart import CashChart, cash_chart
 from absa_bridge.console.inputs import profile_choices
 from absa_bridge.console.routing import Router
-from absa_bridge.console.visit import Visit
+from absa_bridge.console.visit import PAGE_SIZE, Visit
+from absa_bridge.operations.receipts import list_receipts
 from absa_bridge.operations.treasury import OwnAccount, cash_forecast, own_accounts
 from absa_bridge.reports.forecast import CashDay
 
@@ -39,3 +40,23 @@ def forecast(visit: Visit) -> Response:
     ]
     accounts.sort(key=lambda one: not any(day.shortfall_cents for day in one.days))
     return visit.render("cash/forecast.html", accounts=accounts, ahead=ahead, profiles=profile_choices(visit))
+
+
+@router.page("/cash/receipts", Right.READ, operation="receipts")
+def receipts(visit: Visit) -> Response:
+    page = list_receipts(
+        visit.bridge,
+        visit.actor,
+        first_day=visit.date("from"),
+        last_day=visit.date("to"),
+        search=visit.arg("search") or None,
+        after=visit.arg("after") or None,
+        limit=PAGE_SIZE,
+        newest_first=True,
+    )
+    return visit.render(
+        "cash/receipts.html",
+        receipts=page.listed,
+        following=page.next_after and visit.here(after=page.next_after),
+        first=visit.arg("after") and visit.here(after=None),
+    )

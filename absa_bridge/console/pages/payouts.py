@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from starlette.responses import Response
 
@@ -143,16 +143,17 @@ def run(visit: Visit) -> Confirmation:
     )
 
 
-def _change(action: Literal["hold", "release", "cancel"], visit: Visit) -> Confirmation:
-    change = partial(payouts.change_payouts, visit.bridge, visit.actor, action)
-    found = change(visit.args("payout"), "", request=visit.number("request"), check_only=True)
+def _change(action: payouts.Change, visit: Visit) -> Confirmation:
+    asked = visit.bridge, visit.actor, action
+    found = payouts.payouts_to_change(*asked, visit.args("payout"), request=visit.number("request"))
     if not found:
         raise Refused(f"This request has no payout to {action}.", code="nothing_selected")
     ids, (did, effect), back = [one.id for one in found], _EFFECTS[action], _back(visit, found)
     doubtful = [one.id for one in found if one.unanswered]
 
     def act(task: Task) -> Done:
-        return Done(f"{did} {plural(len(change(ids, visit.arg('reason'))), 'payout')}.", back)
+        changed = payouts.change_payouts(*asked, ids, visit.arg("reason"))
+        return Done(f"{did} {plural(len(changed), 'payout')}.", back)
 
     label = f"{action.capitalize()} {plural(len(found), 'payout')}"
     return Confirmation(

@@ -10,6 +10,7 @@ from absa_bridge.console.changes import Confirmation
 from absa_bridge.console.inputs import chosen, newest_first, profile_choices
 from absa_bridge.console.routing import Router, url
 from absa_bridge.console.tasks import Done, Task
+from absa_bridge.console.templating import TEMPLATES
 from absa_bridge.console.visit import PAGE_SIZE, Visit
 from absa_bridge.errors import Refused
 from absa_bridge.exchange.file_kinds import KINDS, Applied
@@ -30,6 +31,13 @@ APPLYING = (
 router = Router()
 
 
+def type_name(kind: str | None) -> str:
+    return {None: "Unknown type", "notify_me": "NotifyMe"}.get(kind) or str(kind).upper()
+
+
+TEMPLATES.filters["file_type"] = type_name
+
+
 @router.page("/bank-files", Right.READ, operation="files")
 def listing(visit: Visit) -> Response:
     bridge, actor = visit.bridge, visit.actor
@@ -47,7 +55,7 @@ def listing(visit: Visit) -> Response:
         waiting=[
             one for name in visible_profiles(bridge, actor) if (one := unanswered_file(bridge, actor, name))
         ],
-        types={"": "All types"} | {kind: kind.upper() for kind in sorted(KINDS)},
+        types={"": "All types"} | {kind: type_name(kind) for kind in sorted(KINDS)},
         profiles=profile_choices(visit),
     )
 

@@ -106,13 +106,13 @@ def run(visit: Visit) -> Confirmation:
     others = visit.actor.sees(None) and (settings.envelopes or settings.payouts or settings.importing.folder)
     return Confirmation(
         title="Run now?",
-        text="It does what a scheduled run does: fetches and applies the bank's files, and sends what is due. "
-        "Of the payments below, any that is held, lacks approval or is outside the bank's hours stays.",
+        text="Like a scheduled run, it fetches and applies the bank's files, and sends what is due. "
+        "Any of these that is held, lacks approval or is outside the bank's hours stays.",
         count=count,
         total=total,
         facts=facts,
         warnings=[
-            "It also takes any dropped files, envelopes and payouts that are due. They are not counted here."
+            "It also takes dropped files, envelopes and payouts that are due. They are not counted here."
         ]
         if others
         else [],

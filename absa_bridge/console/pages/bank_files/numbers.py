@@ -8,6 +8,7 @@ from absa_bridge.console.routing import Router
 from absa_bridge.console.tasks import Done, Task
 from absa_bridge.console.templating import day, words
 from absa_bridge.console.visit import Visit
+from absa_bridge.formats.common import VERIFICATION, ServiceName
 from absa_bridge.operations import numbers, recovery
 from absa_bridge.operations.profiles import pick_profile, visible_profiles
 from absa_bridge.operations.status import overview
@@ -19,7 +20,8 @@ router = Router()
 @router.change("/bank-files/numbers", Right.OPERATE, operation="numbers set")
 def set_numbers(visit: Visit) -> Confirmation:
     name = _profile(visit)
-    kinds = visit.bridge.settings.profiles[name].services
+    profile = visit.bridge.settings.profiles[name]
+    kinds: list[ServiceName] = [*profile.services, *([VERIFICATION] if profile.verification else [])]
     count, total, _ = unsent(visit, name)
 
     def act(task: Task) -> Done:
@@ -119,4 +121,6 @@ def _facts(visit: Visit, name: str) -> list[tuple[str, object]]:
     for kind, one in found["services"].items():
         when = f" on {day(one['sequence_date'])}" if one["sequence_date"] else ""
         facts.append((f"{words(kind)}s", f"Generation {one['generation']}, sequence {one['sequence']}{when}"))
+    if VERIFICATION in found:
+        facts.append(("Verifications", f"Generation {found[VERIFICATION]['generation']}"))
     return facts

@@ -180,7 +180,7 @@ def _answer(visit: Visit, yes: str) -> bool:
 
 def _calls(visit: Visit, envelope: Envelope) -> object:
     """The bank's word on one call says nothing of a later one, whose outcome may be unknown too."""
-    return envelopes.unknown_calls(visit.bridge, visit.actor, envelope.id)
+    return [(one.pk, one.at) for one in envelopes.unknown_calls(visit.bridge, visit.actor, envelope.id)]
 
 
 def _counted(envelope: Envelope, totals: Mapping[str, Sum]) -> dict[str, Any]:
