@@ -8,6 +8,7 @@ from sqlalchemy import delete, insert, select
 
 from absa_bridge.actors import SYSTEM
 from absa_bridge.bridge import Bridge
+from absa_bridge.errors import BridgeError
 from absa_bridge.exchange.arrivals import MAX_BYTES, arrival_of
 from absa_bridge.exchange.bank_files import apply_file, early_replies, left_unapplied, receive_arrival
 from absa_bridge.exchange.inbox_memory import InboxMemory
@@ -83,8 +84,15 @@ class _Fetcher:
                         return
                 raise
             # Asked a second time, some servers give an empty file.
-            if scratch.stat().st_size or not self._was_given_before(info):
+            if not scratch.stat().st_size and self._was_given_before(info):
+                return
+            try:
                 self._receive(info, scratch)
+            except BridgeError:
+                # Such as a wrong PGP passphrase, which must not cost us the only copy.
+                if scratch.exists() and (copy := self._keep_part(info, scratch)):
+                    log.warning("%s: %s is kept in the archive as %s.", self.name, info.name, copy)
+                raise
 
     def _was_given_before(self, info: FileInfo) -> bool:
         # Without a time, a new file under an old name would look the same.

@@ -73,9 +73,8 @@ def apply_path(bridge: Bridge, actor: Actor, path: Path, profile: str | None = N
     actor.require(Right.OPERATE)
     profile = profile and pick_profile(bridge, actor, profile)
     require_size(path)
-    with path.open("rb") as stream:
-        # It is another bank's, so Absa's signature is not asked of it.
-        is_foreign = not profile and is_mt940(stream)
+    # It is another bank's, so Absa's signature is not asked of it.
+    is_foreign = not profile and _is_only_mt940(path)
     profiles = [profile] if profile else [] if is_foreign else list(bridge.settings.profiles)
     return _apply(bridge, actor, path, path.name, profiles, profile)[1]
 
@@ -92,13 +91,18 @@ def upload_mt940(bridge: Bridge, actor: Actor, path: Path, name: str) -> Uploade
     actor.require(Right.SUBMIT if actor.name.startswith(KEY_PREFIX) else Right.OPERATE)
     actor.require_profile(None)
     require_size(path)
-    with path.open("rb") as stream:
-        if not is_mt940(stream):
-            raise InvalidInput("The file is not an MT940 statement: it has no field :20:.", code="not_mt940")
+    if not _is_only_mt940(path):
+        raise InvalidInput("The file is not an MT940 statement, which opens with :20:.", code="not_mt940")
     file, applied = _apply(bridge, actor, path, name, [], None, shown=printable(name))
     if applied.state == FileState.FAULTY:
         raise InvalidInput(f"The statement was not applied. {applied.note}", code="faulty_file")
     return Uploaded(file.pk, *applied)
+
+
+def _is_only_mt940(path: Path) -> bool:
+    """The header of a REPLY can be made to look like its opening, and would be applied as a REPLY."""
+    with path.open("rb") as stream:
+        return is_mt940(stream) and identify_path(path).type == "mt940"
 
 
 def _apply(

@@ -5,7 +5,11 @@ import sys
 
 import pytest
 
+from absa_bridge.actors import SYSTEM
+from absa_bridge.errors import InvalidInput
+from absa_bridge.operations.bank_files import upload_mt940
 from absa_bridge.simulator.folder import serving
+from absa_bridge.simulator.sftp_server import Quirk
 from tests.support.gpg import IN_2020
 from tests.support.office import payment
 
@@ -43,15 +47,41 @@ def test_the_archive_keeps_the_bytes_on_the_wire_and_the_audit_covers_them(secur
     assert theirs.name in problems
 
 
+def use_sftp(office, server):
+    office.profile["transport"] |= {"kind": "sftp", "host": server.host, "port": server.port}
+    office.profile["transport"] |= {"user": server.user, "outbox": "in", "inbox": "out"}
+    office.profile["transport"] |= {"key_file": "bank/client_key", "known_hosts": "bank/known_hosts"}
+
+
 @pytest.mark.slow
 def test_it_works_over_sftp(secured, gpg):
     with serving(secured.folder / "bank") as server:
-        secured.profile["transport"] |= {"kind": "sftp", "host": server.host, "port": server.port}
-        secured.profile["transport"] |= {"user": server.user, "outbox": "in", "inbox": "out"}
-        secured.profile["transport"] |= {"key_file": "bank/client_key", "known_hosts": "bank/known_hosts"}
+        use_sftp(secured, server)
         secured.bank.deliver(gpg.message(send(secured, gpg)))
         secured("run", exit=0)
     assert secured.statuses() == {"P1": "accepted"}
+
+
+def test_a_file_that_is_given_once_is_kept_although_our_key_cannot_be_used(secured, gpg):
+    secured.bank.deliver(gpg.message(send(secured, gpg)))
+    (secured.folder / "ours.asc").write_bytes(b"")
+    with serving(secured.folder / "bank", quirks=[Quirk.GIVES_ONCE]) as server:
+        use_sftp(secured, server)
+        secured("run", exit=1)
+    (secured.folder / "ours.asc").write_bytes(gpg.secret("us"))
+    (kept,) = archived(secured, "UNFINISHED.*")
+    secured("apply", kept)
+    assert secured.statuses() == {"P1": "accepted"}
+
+
+def test_a_plain_reply_does_not_pass_for_an_mt940_statement(secured, gpg):
+    header, rest = send(secured, gpg).split(b"\n", 1)
+    path = secured.folder / "by-mail"
+    path.write_bytes(header[:100] + b"{4::20:" + header[107:] + b"\n" + rest)
+    assert "plain" in secured("apply", path, exit=1).output
+    with pytest.raises(InvalidInput, match="not an MT940"):
+        upload_mt940(secured.bridge(), SYSTEM, path, "a.sta")
+    assert secured.statuses() == {"P1": "submitted"}
 
 
 def test_files_without_the_banks_signature_need_attention_and_block_no_other(secured, gpg):
