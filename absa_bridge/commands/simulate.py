@@ -25,6 +25,10 @@ def simulate(
         "bank"
     ),
     port: Annotated[int, typer.Option(min=0, max=65535, help="Of its SFTP server, on loopback.")] = 2222,
+    behaviour: Annotated[
+        list[str] | None,
+        typer.Option("--server", metavar="BEHAVIOUR", help="Of its SFTP server, such as takes-on-close."),
+    ] = None,
     bad_account: Annotated[Accounts, typer.Option(metavar="NUMBER", help="Reject it in the REPLY.")] = None,
     unpaid_account: Annotated[
         Accounts,
@@ -53,8 +57,9 @@ def simulate(
     """Play the bank for a profile in the settings, to rehearse."""
     from absa_bridge.clock import clock_for
     from absa_bridge.simulator.enquiries import WRONG_HOLDER
-    from absa_bridge.simulator.folder import bank_in, serving
+    from absa_bridge.simulator.folder import bank_in, collect, quirks_named, serving
 
+    quirks = quirks_named(behaviour or [])
     settings = read_settings(ctx)
     if not settings.rehearsal:
         raise Refused(
@@ -98,15 +103,17 @@ def simulate(
     stopping = threading.Event()
     for stop in (signal.SIGTERM, signal.SIGINT):
         signal.signal(stop, lambda *_: stopping.set())
-    with serving(folder, port) as server:
+    with serving(folder, port, quirks) as server:
         keys = f"key_file: {folder.absolute()}/client_key, known_hosts: {folder.absolute()}/known_hosts"
         say(
             f"The simulated bank is open until Ctrl-C. Use {folder}/in and {folder}/out, or\n"
             f"  transport: {{kind: sftp, host: {server.host}, port: {server.port}, user: {server.user},\n"
             f"              {keys}, outbox: in, inbox: out}}"
         )
+        if "password-then-key" in quirks:
+            say(f"Add `password_env`, and put this password in that variable: {server.password}")
         while not stopping.is_set():
-            _report(bank.process() + bank.send_answers())
+            _report(collect(server, bank) + bank.send_answers())
             time.sleep(0.1)
 
 

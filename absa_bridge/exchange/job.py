@@ -11,16 +11,33 @@ from absa_bridge.exchange.profile_lock import try_profile_lock
 from absa_bridge.exchange.transport import open_folders
 from absa_bridge.exchange.unsent_inputs import remove_unsent_inputs
 from absa_bridge.exchange.uploads import remove_stale_uploads
+from absa_bridge.ledger.job_health import exchange_job, health_of
 from absa_bridge.ledger.profiles import in_flight
 
 IDLE_POLLS = 6
+# Well within the time after which the heartbeat takes a job for hung.
+LONGEST_IDLE = timedelta(minutes=5)
 
 
 def poll_every(bridge: Bridge, name: str) -> timedelta:
     """Each poll of a server is a login. Only a REPLY is urgent, and none comes with nothing in flight."""
     with bridge.ledger.read() as conn:
         idle = bridge.settings.profiles[name].transport.kind == "sftp" and in_flight(conn, name) is None
-    return bridge.settings.watch.poll * (IDLE_POLLS if idle else 1)
+    poll = bridge.settings.watch.poll
+    return max(poll, min(poll * IDLE_POLLS, LONGEST_IDLE)) if idle else poll
+
+
+def exchange_unless_idle(bridge: Bridge, name: str) -> bool:
+    """For workers that are called at every poll, and share only the ledger. False if it did not try."""
+    pause = poll_every(bridge, name)
+    with bridge.ledger.read() as conn:
+        health = health_of(conn, exchange_job(name))
+    if pause > bridge.settings.watch.poll and health.succeeded_at and not health.failing_since:
+        # A rehearsal's clock stands still, and a real one may go back.
+        is_early = timedelta(0) < bridge.clock() - health.succeeded_at < pause
+        if is_early and not (is_anything_due(bridge, name) or is_any_enquiry_due(bridge, name)):
+            return False
+    return exchange(bridge, name)
 
 
 def exchange(bridge: Bridge, name: str) -> bool:

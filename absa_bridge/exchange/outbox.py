@@ -32,11 +32,16 @@ from absa_bridge.ledger.tables import (
 )
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.payments.stop_list import has_stopped_debit_order
+from absa_bridge.settings.file_names import UploadNames
 from sftp.folder import FolderError, Missing, NameTaken, NotAllowed, ServerRefusal
 
 BROKEN_UPLOAD = "Its upload broke off, so the bank may have all of it, a part or nothing."
 
 log = logging.getLogger(__name__)
+
+
+class RenameRefused(FolderError):
+    """And we have removed the upload, so it is sure never to reach the bank."""
 
 
 def deliver(bridge: Bridge, name: str, folders: Folders) -> None:
@@ -91,27 +96,38 @@ def _rename(bridge: Bridge, flight: Transmission, folders: Folders) -> None:
     # Again, because a backup that has the file as only built would send it a second time.
     remember(bridge)
     done = "may have sent"
+    names = UploadNames(flight.final_name, flight.temporary_name)
     if why := why_not_send(bridge, flight):
-        if _remove_temporary(flight, folders):
+        if _remove_temporary(names.temporary, folders):
             _void(bridge, flight, why)
             return
     else:
         try:
-            folders.publish(flight.temporary_name, flight.final_name)
-            done = "sent"
-        except (NameTaken, NotAllowed) as error:
-            # A server that copied it and then could not delete it says the same, but would refuse this too.
-            if _remove_temporary(flight, folders):
-                _record_withdrawn(bridge, flight)
-                raise
-            log.warning("%s: %s", flight.profile, error)
-        except Missing:
-            log.warning(
-                "%s: the upload was gone before its rename. The bank may have taken it.", flight.profile
-            )
-        except ServerRefusal as error:
-            log.warning("%s: %s", flight.profile, error)
+            if publish(flight.profile, names, folders):
+                done = "sent"
+        except RenameRefused:
+            _record_withdrawn(bridge, flight)
+            raise
     _record_sent(bridge, flight, done)
+
+
+def publish(profile: str, names: UploadNames, folders: Folders) -> bool:
+    """Renames an upload. False if the server said no and the bank may have the file all the same."""
+    try:
+        folders.publish(names.temporary, names.final)
+    except Missing:
+        log.warning("%s: the upload was gone before its rename. The bank may have taken it.", profile)
+        return False
+    except (NameTaken, ServerRefusal) as refusal:
+        # A server that copied it and then could not delete it also says that it is not allowed.
+        no_copy = isinstance(refusal, NameTaken) or (
+            isinstance(refusal, NotAllowed) and not folders.outbox.has(names.final)
+        )
+        if no_copy and _remove_temporary(names.temporary, folders):
+            raise RenameRefused(str(refusal)) from refusal
+        log.warning("%s: %s", profile, refusal)
+        return False
+    return True
 
 
 def _write_directly(bridge: Bridge, flight: Transmission, source: Path, folders: Folders) -> None:
@@ -139,11 +155,11 @@ def _write_directly(bridge: Bridge, flight: Transmission, source: Path, folders:
 def _withdraw(flight: Transmission, folders: Folders) -> bool:
     """Whether the upload that an earlier run left is sure never to reach the bank."""
     renamed = flight.state == TransmissionState.UPLOADED and folders.outbox.has(flight.final_name or "")
-    return not renamed and _remove_temporary(flight, folders)
+    return not renamed and _remove_temporary(flight.temporary_name or "", folders)
 
 
-def _remove_temporary(flight: Transmission, folders: Folders) -> bool:
-    folder, name = folders.locate(flight.temporary_name or "")
+def _remove_temporary(temporary_name: str, folders: Folders) -> bool:
+    folder, name = folders.locate(temporary_name)
     try:
         folder.remove(name)
     except (Missing, ServerRefusal):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from absa_bridge.actors import SYSTEM
 from absa_bridge.bridge import Bridge
-from absa_bridge.exchange.job import exchange
+from absa_bridge.exchange.job import exchange, exchange_unless_idle
 from absa_bridge.ledger.job_health import exchange_job
 from absa_bridge.ledger.job_runs import LAST_RUN, mark_run
 from absa_bridge.status import store_timed_items
@@ -55,8 +55,9 @@ def jobs_for(runner: Runner, bridge: Bridge, profiles: Iterable[str]) -> Iterato
 
 def _working_jobs(runner: Runner, bridge: Bridge, profiles: Iterable[str]) -> Iterator[Job]:
     settings = bridge.settings
+    talk = exchange_unless_idle if runner is Runner.CELERY else exchange
     for name in profiles:
-        yield Job(exchange_job(name), partial(exchange, bridge, name), profile=name)
+        yield Job(exchange_job(name), partial(talk, bridge, name), profile=name)
     # After the exchange, so that envelopes see the latest statement and a slow API delays no cut-off.
     if settings.envelopes:
         from absa_bridge.envelopes import jobs as envelopes

@@ -9,7 +9,7 @@ from absa_bridge.actors import Actor, Right
 from absa_bridge.bridge import Bridge
 from absa_bridge.errors import BridgeError, Refused
 from absa_bridge.exchange.attention import RUN, in_flight_actions
-from absa_bridge.exchange.outbox import update_if_unchanged, why_not_send
+from absa_bridge.exchange.outbox import publish, update_if_unchanged, why_not_send
 from absa_bridge.exchange.pgp_files import bytes_to_send
 from absa_bridge.exchange.profile_lock import profile_lock
 from absa_bridge.exchange.restored import RECOVER, has_forgotten
@@ -28,7 +28,6 @@ from absa_bridge.payments.approval.efts import needs_approval_again
 from absa_bridge.payments.stop_list import has_stopped_debit_order
 from absa_bridge.remedies import Action
 from absa_bridge.text import plural
-from sftp.folder import Missing
 
 
 class Settled(NamedTuple):
@@ -115,23 +114,23 @@ def resend(
         source = bytes_to_send(bridge, name, file)
         with bridge.ledger.write(actor) as tx:
             # Recorded first: after a crash, a copy may be at the bank.
-            flight = update_if_unchanged(
-                tx, flight, uploads=flight.uploads + 1, resends=flight.resends + 1, note=None
-            )
+            flight = update_if_unchanged(tx, flight, uploads=flight.uploads + 1, resends=flight.resends + 1)
             tx.record_action("in-flight resend", reason, f"Transmission {flight.number} again", profile=name)
-        new_name, temporary = upload_names(bridge, flight, flight.uploads)
+        names, warnings = upload_names(bridge, flight, flight.uploads), []
         if bridge.settings.profiles[name].transport.delivery == "direct":
-            folders.outbox.upload(source, new_name, overwrite=False)
+            folders.outbox.upload(source, names.final, overwrite=False)
         else:
-            folder, temporary_name = folders.locate(temporary)
+            folder, temporary_name = folders.locate(names.temporary)
             folder.upload(source, temporary_name)
-            # A server may take it as soon as it is closed.
-            with suppress(Missing):
-                folders.publish(temporary, new_name)
+            if not publish(name, names, folders):
+                warnings.append(
+                    "The server did not confirm the copy's rename, but the bank may have it. "
+                    "Wait for the REPLY, or ask the bank, before you send another."
+                )
         with bridge.ledger.write(actor) as tx:
-            record_step(tx, update_if_unchanged(tx, flight, sent_at=tx.now), "resent", new_name)
-    why = why_not_send(bridge, flight)
-    warnings = [f"The bank may reject it, because {why}. Its payments then go in a new file."] if why else []
+            record_step(tx, update_if_unchanged(tx, flight, sent_at=tx.now, note=None), "resent", names.final)
+    if why := why_not_send(bridge, flight):
+        warnings.append(f"The bank may reject it, because {why}. Its payments then go in a new file.")
     return Settled(flight, warnings)
 
 

@@ -78,6 +78,10 @@ class SftpServer:
         self._host_key = _key_in(host_key_file) if host_key_file else _parse_key(_new_key())
         self._transports: list[paramiko.Transport] = []
         self._lock = threading.Lock()
+        self.changing = threading.Lock()
+        """Held while a file is made or renamed, so that the bank can wait for its turn to collect."""
+        self.uploads: set[Path] = set()
+        """The files that are open for writing."""
 
     def __enter__(self) -> Self:
         try:
@@ -186,8 +190,6 @@ class _Door(paramiko.ServerInterface):
 
 
 class _Files(paramiko.SFTPServerInterface):
-    _renaming = threading.Lock()
-
     def __init__(self, door: _Door, server: SftpServer, transport: paramiko.Transport) -> None:
         super().__init__(door)
         self._server = server
@@ -231,7 +233,11 @@ class _Files(paramiko.SFTPServerInterface):
                 self._server.given.add(version)
             taken = writing and Quirk.TAKES_ON_CLOSE in self._server.quirks
             take = partial(self._server.take, local) if taken else None
-            return _OpenFile(self, path, os.open(local, flags, 0o600), take)
+            with self._server.changing:
+                descriptor = os.open(local, flags, 0o600)
+                if writing:
+                    self._server.uploads.add(local)
+            return _OpenFile(self, path, descriptor, take, partial(self._server.uploads.discard, local))
 
         return self.attempt("open", path, open_file)
 
@@ -240,7 +246,7 @@ class _Files(paramiko.SFTPServerInterface):
 
     def rename(self, oldpath: str, newpath: str) -> int:
         def rename_unless_taken(new: Path) -> None:
-            with self._renaming:
+            with self._server.changing:
                 if os.path.lexists(new):
                     raise FileExistsError
                 self._move(self._local(oldpath), new)
@@ -283,8 +289,16 @@ class _Files(paramiko.SFTPServerInterface):
 
 
 class _OpenFile(paramiko.SFTPHandle):
-    def __init__(self, files: _Files, path: str, descriptor: int, take: Callable[[], None] | None) -> None:
+    def __init__(
+        self,
+        files: _Files,
+        path: str,
+        descriptor: int,
+        take: Callable[[], None] | None,
+        closed: Callable[[], None],
+    ) -> None:
         super().__init__()
+        self._closed = closed
         self._take = take
         self._files = files
         self._path = path
@@ -306,8 +320,11 @@ class _OpenFile(paramiko.SFTPHandle):
     def close(self) -> None:
         """paramiko also calls it when the line is lost."""
         os.close(self._descriptor)
-        if self._take:
-            self._take()
+        try:
+            if self._take:
+                self._take()
+        finally:
+            self._closed()
 
 
 def _entries(folder: Path) -> list[SFTPAttributes]:

@@ -39,3 +39,17 @@ def test_simulator_answers_over_the_sftp_that_it_prints(sqlite_office):
     office("apply", *office.inbox.iterdir(), exit=3)
     assert office.attention_kinds() == ["owed"]
     assert office.statuses()["P1"] == "settled"
+
+
+def test_the_simulators_server_can_take_a_file_as_it_is_closed(sqlite_office):
+    office = sqlite_office
+    assert office.refusal("simulate", "--server", "sulks") == "no_such_behaviour"
+    bank = office.start(
+        "simulate", "--dir", office.folder / "bank", "--port", 0, "--server", "takes-on-close"
+    )
+    office.profile.update(yaml.safe_load("".join([bank.stdout.readline() for _ in range(3)][1:])))
+    office.queue(payment("P1"))
+    assert "may have sent" in office("run").output
+    wait_until(lambda: office("run") and office.statuses() == {"P1": "accepted"})
+    bank.send_signal(signal.SIGTERM)
+    assert bank.wait() == 0

@@ -1,5 +1,6 @@
 """Against each kind of server, the bank is offered each payment once. Its number check gives no help."""
 
+import errno
 import os
 import re
 import shutil
@@ -12,6 +13,9 @@ import pytest
 
 from absa_bridge.exchange.job import exchange, poll_every
 from absa_bridge.exchange.transport import TransportError
+from absa_bridge.jobs.job_list import Runner, jobs_for
+from absa_bridge.jobs.runner import attempt
+from absa_bridge.simulator.folder import collect
 from absa_bridge.simulator.sftp_server import Quirk
 from tests.safety import crash_points
 from tests.support.faulty_sftp import FaultySftpServer
@@ -143,8 +147,7 @@ def test_a_run_may_die_at_any_point(server, kind, stride, tmp_path_factory, monk
             # Nobody can tell that it did not go, so a person is asked.
             office.wait(hours=1)
             assert "reply_overdue" in office.attention_kinds()
-            # Object storage refuses the rename that it has made.
-            office("in-flight", "resend", "--reason", "The bank has nothing", exit=(0, 1, 3))
+            office("in-flight", "resend", "--reason", "The bank has nothing", exit=(0, 3))
             server.collect()
             server.run()
             office.wait(hours=-1)
@@ -176,6 +179,49 @@ def test_a_broken_direct_upload_asks_a_person_at_once(server):
     server.fill_disk()
     assert server.run()
     assert "reply_overdue" in office.attention_kinds()
+
+
+def test_a_broken_upload_still_asks_a_person_after_a_resend_that_failed(server):
+    office = behave(server, "no rename")
+    server.fill_disk()
+    assert server.run()
+    server.quirks.add(Quirk.NO_DOT_NAMES)
+    server.settings["file_name"] = ".{reference}"
+    office("in-flight", "resend", "--reason", "The bank has nothing", exit=1)
+    assert "reply_overdue" in office.attention_kinds()
+
+
+def test_a_resend_fails_only_if_its_copy_is_sure_not_to_have_gone(server):
+    office, resend = server.office, ("in-flight", "resend", "--reason", "The bank has nothing")
+    office("run", exit=0)
+    (lost,) = office.outbox.iterdir()
+    lost.unlink()
+    server.quirks.add(Quirk.NO_RENAME)
+    office(*resend, exit=1)
+    assert list(office.outbox.iterdir()) == []
+    server.quirks = set(COPYING)
+    assert "may have it" in office(*resend, exit=0).output
+    server.collect()
+    assert server.offers == {"PAY-1": 1}
+
+
+def test_a_refused_rename_that_left_its_copy_is_not_repeated_although_we_may_delete(server):
+    def copy_and_refuse(step, path):
+        if step == "rename":
+            shutil.copyfile(next(path.parent.glob(".*.part")), path)
+            raise PermissionError(errno.EACCES, "The old file stays")
+
+    server.before = copy_and_refuse
+    server.run(2)
+    assert server.offers == {"PAY-1": 1}
+    assert server.office.statuses() == {"PAY-1": "accepted"}
+
+
+def test_the_simulated_bank_collects_nothing_in_mid_upload(server):
+    office, answered = behave(server, "no rename"), []
+    server.after = lambda step, _: step == "open" and answered.extend(collect(server, office.bank))
+    office("run", exit=0)
+    assert (answered, len(collect(server, office.bank))) == ([], 1)
 
 
 def test_a_direct_upload_never_overwrites(server):
@@ -298,6 +344,29 @@ def test_a_server_is_polled_more_slowly_with_nothing_in_flight(server):
     idle = poll_every(server.office.bridge(), "main")
     server.run()
     assert (idle.seconds, poll_every(server.office.bridge(), "main").seconds) == (60, 10)
+
+
+@pytest.mark.parametrize(("poll", "idle"), [("3m", 300), ("10m", 600)])
+def test_a_long_poll_is_not_stretched_until_the_heartbeat_stops(server, poll, idle):
+    server.office.settings["watch"] = {"poll": poll}
+    assert poll_every(server.office.bridge(), "main").seconds == idle
+
+
+def test_celery_logs_in_at_every_poll_only_while_something_is_due_or_in_flight(server):
+    def logins(polls):
+        server.steps.clear()
+        for _ in range(polls):
+            server.office.wait(seconds=10)
+            bridge = server.office.bridge()
+            assert attempt(bridge, next(jobs_for(Runner.CELERY, bridge, ["main"])))
+        return sum(step == "connect" for step, _ in server.steps)
+
+    assert logins(2) == 2
+    server.collect()
+    assert logins(1) == 1
+    assert logins(6) == 1
+    server.office.queue(payment("PAY-2", amount="5"))
+    assert logins(1) == 1
 
 
 @pytest.mark.parametrize(
