@@ -14,8 +14,8 @@ pytestmark = [pytest.mark.unmigrated, pytest.mark.both_databases]
 
 
 def test_migrations_make_the_tables_that_the_code_declares(office):
-    for path in ROOT.glob("absa_bridge/*/tables.py"):
-        importlib.import_module(f"absa_bridge.{path.parent.name}.tables")
+    for path in ROOT.glob("absa_bridge/**/tables.py"):
+        importlib.import_module(".".join(path.relative_to(ROOT).with_suffix("").parts))
     with office.bridge().ledger.read() as conn:
         assert compare_metadata(MigrationContext.configure(conn), METADATA) == []
 
