@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import zip_longest
+from typing import NamedTuple
 
 from sqlalchemy import Connection, bindparam, func, select
 
@@ -10,10 +11,12 @@ from absa_bridge.formats.charset import bank_text
 from absa_bridge.formats.common import VERIFICATION, FormatError
 from absa_bridge.formats.enquiries import EnquirySet, read_enquiries
 from absa_bridge.formats.input import Contra, Entry, InputReader, SetEnd, SetStart
+from absa_bridge.ledger import tables
 from absa_bridge.ledger.archive import Archive
-from absa_bridge.ledger.files import Record
 from absa_bridge.ledger.key_ranges import pieces
+from absa_bridge.ledger.rows import all_rows
 from absa_bridge.ledger.tables import (
+    Transmission,
     UserSet,
     contras,
     files,
@@ -26,9 +29,24 @@ from absa_bridge.ledger.tables import (
 from absa_bridge.ledger.user_sets import runs_of_contra, sets_of
 from absa_bridge.verification.store import of_set
 
-_COLUMNS = ("id", "contra_pk", "amount_cents", "sequence", "branch_code", "account_number", "account_type")
+
+class _Sent(NamedTuple):
+    id: str
+    contra_pk: int | None
+    amount_cents: int
+    sequence: int | None
+    branch_code: str
+    account_number: str
+    account_type: int
+    reference: str
+    bank_name: str
+    account_name: str
+
+
+_Stored = UserSet | tables.Contra | _Sent
+
 _PAYMENTS = (
-    select(*(payments.c[name] for name in (*_COLUMNS, "reference", "bank_name", "account_name")))
+    select(payments.c[_Sent._fields])
     .where(payments.c.pk.between(bindparam("first"), bindparam("last")))
     .order_by(payments.c.pk)
 )
@@ -47,9 +65,9 @@ def check_inputs(conn: Connection, archive: Archive, damaged: set[str]) -> Itera
     """`damaged` are the archive's paths that were reported already."""
     sent = select(transmissions, files.c.path).join(files, files.c.pk == transmissions.c.file_pk)
     placed = 0
-    for transmission in conn.execute(sent.order_by(transmissions.c.pk)).all():
-        if transmission.path not in damaged:
-            comparison = _Comparison(conn, archive, transmission, damaged)
+    for *row, path in conn.execute(sent.order_by(transmissions.c.pk)).all():
+        if path not in damaged:
+            comparison = _Comparison(conn, archive, Transmission(*row), path, damaged)
             yield from comparison.differences()
             placed += comparison.placed
     claimed = conn.scalar(select(func.count()).where(payments.c.contra_pk.is_not(None)))
@@ -60,19 +78,19 @@ def check_inputs(conn: Connection, archive: Archive, damaged: set[str]) -> Itera
 
 
 class _Comparison:
-    def __init__(self, conn: Connection, archive: Archive, transmission: Record, damaged: set[str]) -> None:
+    def __init__(
+        self, conn: Connection, archive: Archive, transmission: Transmission, name: str, damaged: set[str]
+    ) -> None:
         self.conn = conn
-        self.transmission = transmission
-        self.path = archive.root / transmission.path
+        self.transmission, self.name = transmission, name
+        self.path = archive.root / name
         self.placed = 0
-        manifest = archive.root / f"{transmission.path}{SUFFIX}"
-        usable = (
-            not transmission.adopted and manifest.exists() and f"{transmission.path}{SUFFIX}" not in damaged
-        )
+        manifest = archive.root / f"{name}{SUFFIX}"
+        usable = not transmission.adopted and manifest.exists() and f"{name}{SUFFIX}" not in damaged
         self.ids = read_manifest(manifest).ids() if usable else None
 
     def differences(self) -> Iterator[str]:
-        sent, name = self.transmission, self.transmission.path
+        sent, name = self.transmission, self.name
         with self.path.open("rb") as stream:
             try:
                 reader = InputReader(stream)
@@ -106,24 +124,24 @@ class _Comparison:
             for ours, theirs in zip(stored, written, strict=True)
         )
 
-    def _in_ledger(self) -> Iterator[tuple[type[SetStart | Entry | Contra | SetEnd], Record, int]]:
+    def _in_ledger(self) -> Iterator[tuple[type[SetStart | Entry | Contra | SetEnd], _Stored, int]]:
         """What the file should hold, in its order: the type of record, its row, and its contra's key."""
         for user_set in sets_of(self.conn, self.transmission.pk):
             yield SetStart, user_set, 0
-            for contra in self.conn.execute(_CONTRAS, {"key": user_set.pk}).all():
+            for contra in all_rows(self.conn, tables.Contra, _CONTRAS, {"key": user_set.pk}):
                 key = contra.pk
                 for run in runs_of_contra(self.conn, key):
                     for first, last in pieces(run.span):
-                        for payment in self.conn.execute(_PAYMENTS, {"first": first, "last": last}).all():
+                        for payment in all_rows(self.conn, _Sent, _PAYMENTS, {"first": first, "last": last}):
                             yield Entry, payment, key
                 yield Contra, contra, key
             yield SetEnd, user_set, 0
 
     def _differing(
-        self, record: SetStart | Entry | Contra | SetEnd, row: Record, contra_pk: int
+        self, record: SetStart | Entry | Contra | SetEnd, row: _Stored, contra_pk: int
     ) -> str | None:
-        if isinstance(record, Entry):
-            return None if self._is_same_payment(record, row, contra_pk) else f"Payment {row[0]}"
+        if isinstance(record, Entry) and isinstance(row, _Sent):
+            return None if self._is_same_payment(record, row, contra_pk) else f"Payment {row.id}"
         if isinstance(record, SetStart):
             what, names = "A set", ["kind", "user_code", "generation", "first_sequence"]
         elif isinstance(record, SetEnd):
@@ -133,7 +151,7 @@ class _Comparison:
             names = ["sequence", "amount_cents", "own_branch", "own_account", "action_date", "reference"]
         return what if any(getattr(record, name) != getattr(row, name) for name in names) else None
 
-    def _is_same_payment(self, entry: Entry, row: Record, contra_pk: int) -> bool:
+    def _is_same_payment(self, entry: Entry, row: _Sent, contra_pk: int) -> bool:
         id, under, cents, sequence, branch, account, account_type, reference, bank_name, name = row
         same = (self.ids is None or next(self.ids, ("", ""))[1] == id) and cents == entry.amount_cents
         if under != contra_pk:

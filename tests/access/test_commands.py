@@ -129,7 +129,8 @@ def attempt(office, user, command):
 
 
 def test_every_command_is_in_this_table_or_refuses_a_user(sqlite_office):
-    assert set(every_command(typer.main.get_command(app))) == set(COMMANDS) | SHELL_ONLY
+    assert set(every_command(typer.main.get_command(app))) == {*COMMANDS, *SHELL_ONLY, "seal reset"}
+    assert sqlite_office.add_user("thandi", *Role).refusal("seal", "reset", *WHY.split()) == "shell_needed"
     assert {sqlite_office.as_user("anyone").refusal(name) for name in SHELL_ONLY} == {"shell_only"}
 
 
