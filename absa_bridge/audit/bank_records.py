@@ -77,7 +77,7 @@ def _sets(conn: Connection, opened: Opened) -> Iterator[str]:
                 accepted_in[name] = file.name
     # An operator may have taken a file as accepted.
     in_trail = {data.get("contra") for data in details_of(conn, "payment.accepted")}
-    by_word = {row.set_pk for row in conn.execute(select(contras.c["pk", "set_pk"])) if row.pk in in_trail}
+    by_word = {row.set_pk for row in conn.execute(select(*contras.c["pk", "set_pk"])) if row.pk in in_trail}
     names = (*transmissions.c["profile", "reference", "number"], sets.c.user_code, sets.c.generation)
     stored = select(*names, sets.c.pk, sets.c.state).join_from(sets, transmissions).order_by(*names)
     # An accepted enquiry decides nothing. Its answer does, and is checked below.
@@ -108,7 +108,7 @@ def _returns(conn: Connection, opened: Opened) -> Iterator[str]:
             mark = _digest([[file.profile, *(getattr(item, name) for name in _AS_READ), *own]])
             place = (reader.header.date, file.name, item.line)
             said[mark] = min(place, said.get(mark, place))
-    stored = select(returns.c.date, returns.c[("profile", *_AS_READ, *_DERIVED)])
+    stored = select(returns.c.date, *returns.c[("profile", *_AS_READ, *_DERIVED)])
     for day, *content in conn.execute(stored.execution_options(yield_per=5000)):
         if said.pop(_digest([content]), (None,))[0] != day:
             _, _, user_code, sent, sequence, *_ = content
@@ -155,7 +155,7 @@ def _statements(conn: Connection, opened: Opened) -> Iterator[str]:
         latest = max(versions, key=lambda one: (one.issued, one.last_key - one.first_key, one.digest))
         for one in versions:
             its = lines.c.pk.between(one.first_key, one.last_key) & (lines.c.statement_pk == one.pk)
-            rows = select(lines.c[_LINE]).where(its).order_by(lines.c.pk).execution_options(yield_per=5000)
+            rows = select(*lines.c[_LINE]).where(its).order_by(lines.c.pk).execution_options(yield_per=5000)
             issued = said.pop((*name, one.opening_cents, _digest(conn.execute(rows))), (None,))[0]
             net = conn.scalar(select(func.sum(lines.c.cents)).where(its)) or 0
             expected = (issued, one.opening_cents + net, one is latest)

@@ -34,7 +34,7 @@ def check_numbers(conn: Connection) -> Iterator[str]:
 def _check_profile(conn: Connection, profile: ProfileRow) -> Iterator[str]:
     name = profile.name
     entered = _Entered(conn, name)
-    sent = select(transmissions.c[_Accepted._fields]).filter_by(profile=name).order_by(transmissions.c.pk)
+    sent = select(*transmissions.c[_Accepted._fields]).filter_by(profile=name).order_by(transmissions.c.pk)
     accepted = all_rows(conn, _Accepted, sent.where(transmissions.c.state == TransmissionState.ACCEPTED))
     if profile.transmission not in entered.possible("transmission", accepted):
         yield f"Profile {name} has transmission {profile.transmission}, which is not the last accepted."
@@ -50,7 +50,7 @@ def _check_profile(conn: Connection, profile: ProfileRow) -> Iterator[str]:
         for what, column in (("generation", sets.c.generation), ("sequence", sets.c.last_sequence)):
             if (code, what) == (VERIFICATION, "sequence"):
                 continue
-            its = in_sets.with_only_columns(column, transmissions.c[_Accepted._fields[1:]])
+            its = in_sets.with_only_columns(column, *transmissions.c[_Accepted._fields[1:]])
             accepted = all_rows(conn, _Accepted, its.where(chain == code))
             if (number := getattr(counter, what)) not in entered.possible(what, accepted):
                 yield f"Profile {name} has {what} {number} for {code}, which is not the last accepted."
@@ -62,7 +62,7 @@ class _Entered:
     def __init__(self, conn: Connection, profile: str) -> None:
         self.archived: dict[int, int] = {}
         self.numbers: list[tuple[int, str, int]] = []
-        its = select(events.c["pk", "kind", "data"]).filter_by(profile=profile)
+        its = select(*events.c["pk", "kind", "data"]).filter_by(profile=profile)
         for pk, kind, text in conn.execute(its.where(events.c.kind.in_(["file.archived", "numbers.set"]))):
             # The check of the chain names an edited event.
             with suppress(ValueError, LookupError, TypeError):

@@ -34,7 +34,7 @@ def check_seals(conn: Connection, key_file: KeyFile) -> Iterator[str]:
     except KeyUnusable as error:
         yield str(error)
         return
-    if not sealed_head(conn, key, Position(*conn.execute(select(meta.c["last_event", "last_hash"])).one())):
+    if not sealed_head(conn, key, Position(*conn.execute(select(*meta.c["last_event", "last_hash"])).one())):
         yield "The audit trail does not match its seal, so it was rebuilt or added to."
     yield from _requests(conn, key)
     yield from _payouts(conn, key)

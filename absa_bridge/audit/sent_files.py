@@ -46,7 +46,7 @@ class _Sent(NamedTuple):
 _Stored = UserSet | tables.Contra | _Sent
 
 _PAYMENTS = (
-    select(payments.c[_Sent._fields])
+    select(*payments.c[_Sent._fields])
     .where(payments.c.pk.between(bindparam("first"), bindparam("last")))
     .order_by(payments.c.pk)
 )

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import TYPE_CHECKING, Any
 
-from sqlalchemy import ColumnElement, Connection, Row, insert, select, update
+from sqlalchemy import ColumnElement, Connection, insert, select, update
 
 from absa_bridge.ledger.rows import first_row, one_row
 from absa_bridge.ledger.statuses import FileState
@@ -12,9 +12,6 @@ from absa_bridge.ledger.transaction import Transaction
 
 if TYPE_CHECKING:
     from absa_bridge.formats.identification import FileIdentity
-
-Record = Row[*tuple[Any, ...]]
-"""A row of any table."""
 
 
 def record_file(

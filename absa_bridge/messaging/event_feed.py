@@ -14,10 +14,20 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, bindparam, select
 
-from absa_bridge.ledger.files import Record
 from absa_bridge.ledger.key_ranges import Span, pieces
 from absa_bridge.ledger.payment_queries import PAYMENT, Json, as_json
-from absa_bridge.ledger.tables import contras, events, items, members, meta, payments, sets, transmissions
+from absa_bridge.ledger.rows import all_rows
+from absa_bridge.ledger.tables import (
+    Event,
+    contras,
+    events,
+    items,
+    members,
+    meta,
+    payments,
+    sets,
+    transmissions,
+)
 
 PAYMENT_KINDS = (
     "payment.accepted",
@@ -75,7 +85,7 @@ def read_batch(conn: Connection, start: Position, since: datetime | None) -> tup
     head = conn.execute(select(meta)).one()
     last = min(head.last_event, start.event + WINDOW)
     statement = _PUBLISHED.where(events.c.at >= since) if since else _PUBLISHED
-    found = conn.execute(statement, {"first": start.event, "last": last}).all()
+    found = all_rows(conn, Event, statement, {"first": start.event, "last": last})
     every = (
         message
         for event in found
@@ -87,7 +97,7 @@ def read_batch(conn: Connection, start: Position, since: datetime | None) -> tup
     return messages, Position((found[-1].pk if len(found) == BATCH else last) + 1)
 
 
-def _messages(conn: Connection, ledger_id: str, event: Record, done: int) -> Iterator[Message]:
+def _messages(conn: Connection, ledger_id: str, event: Event, done: int) -> Iterator[Message]:
     timestamp = event.at.isoformat(timespec="seconds")
     for place, data in enumerate(_contents(conn, event, done), done + 1):
         # After a restore, the event's key is used again, but not its hash.
@@ -97,7 +107,7 @@ def _messages(conn: Connection, ledger_id: str, event: Record, done: int) -> Ite
         yield Message(id, key, json.dumps(body, separators=(",", ":")).encode(), Position(event.pk, place))
 
 
-def _contents(conn: Connection, event: Record, done: int) -> Iterator[Json]:
+def _contents(conn: Connection, event: Event, done: int) -> Iterator[Json]:
     data = json.loads(event.data)
     if event.kind in PAYMENT_KINDS:
         for span in _without_first(data["spans"], done):
@@ -119,7 +129,7 @@ def _without_first(spans: list[Span], count: int) -> Iterator[Span]:
         count = max(count - (last - first + 1), 0)
 
 
-def _payments_as_of(conn: Connection, event: Record, data: Json, span: Span) -> Iterator[Json]:
+def _payments_as_of(conn: Connection, event: Event, data: Json, span: Span) -> Iterator[Json]:
     """As they were just after the event, whatever has become of them since."""
     bounds = {"first": span[0], "last": span[1]}
     state = {"status": event.kind.removeprefix("payment."), "reason": data.get("reason")}

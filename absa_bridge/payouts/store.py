@@ -35,7 +35,7 @@ def differs_from_trail(conn: Connection, payout: Payout) -> str | None:
     """How its row disagrees with the holds, releases and cancellation that the audit trail has."""
     if payout.request_number is None:
         return None
-    filed = select(events.c["pk", "kind", "at", "data"]).filter_by(request_pk=payout.request_number)
+    filed = select(*events.c["pk", "kind", "at", "data"]).filter_by(request_pk=payout.request_number)
     # Sorted here, so that the query keeps to the index of requests.
     own = sorted(conn.execute(filed.filter_by(payment_pk=payout.pk)))
     is_free = payout.status == Status.PENDING and not (payout.held or payout.recorded)

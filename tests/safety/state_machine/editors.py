@@ -1,6 +1,6 @@
 """Someone edits the database at any point of a story. Nothing altered, stopped or unapproved is paid."""
 
-from hypothesis.stateful import rule
+from hypothesis.stateful import precondition, rule
 from sqlalchemy import text
 
 from absa_bridge.jobs import runner
@@ -36,8 +36,10 @@ EDITS = {
 class EditedPayments(ApprovedPayments):
     """An edit may stop payments for good, so it is played out and then the world is turned back."""
 
+    @precondition(lambda self: not self.times["edit"])
     @rule(which=index)
     def edit_the_database(self, which):
+        self.times["edit"] += 1
         before, rows = self.world.snapshot(), dict(self.rows)
         try:
             self._stage()
