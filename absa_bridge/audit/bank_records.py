@@ -10,6 +10,7 @@ from typing import IO, Any
 
 from sqlalchemy import Connection, exists, func, select
 
+from absa_bridge.exchange.file_kinds import identify
 from absa_bridge.formats.common import VERIFICATION, FormatError
 from absa_bridge.formats.enquiries import has_enquiries, read_answers
 from absa_bridge.formats.output import OutputReader, Unpaid
@@ -42,6 +43,9 @@ def check_bank_records(conn: Connection, archive: Archive, damaged: set[str]) ->
     found = all_rows(conn, File, select(files).order_by(files.c.pk))
     found = [file for file in found if file.pk in applied or file.state == FileState.APPLIED]
     checks = ("reply", _sets), ("output", _returns), ("output", _answers), ("statement", _statements)
+    for file, stream in _opened(archive, [file for file in found if file.path not in damaged]):
+        if identify(stream).type != file.type:
+            yield f"{file.name} is another kind of file than the ledger says."
     for type, check in checks:
         chosen = [file for file in found if file.type == type]
         if damaged.isdisjoint(file.path for file in chosen):
@@ -128,7 +132,7 @@ def _answers(conn: Connection, opened: Opened) -> Iterator[str]:
         for one in user_set.enquiries
     }
     stored = select(
-        enquiries.c["id", "status", "profile", "reference", "account_number", "id_number", "codes"]
+        *enquiries.c["id", "status", "profile", "reference", "account_number", "id_number", "codes"]
     )
     answered = enquiries.c.codes.is_not(None) | enquiries.c.status.in_(["passed", "failed", "unknown"])
     for id, status, *answer in conn.execute(stored.where(answered)):

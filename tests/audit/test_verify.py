@@ -48,6 +48,7 @@ def test_database_refuses_to_change_the_trail(office, paid, statement):
         ("UPDATE sets SET state = 'rejected'", "is rejected in the ledger, but"),
         ("UPDATE profiles SET transmission = 0", "has transmission 0"),
         ("UPDATE counters SET generation = 7", "has generation 7"),
+        ("UPDATE files SET type = NULL WHERE type = 'reply'", "another kind of file"),
         ("DELETE FROM counters", "has sequence 0"),
         ("UPDATE payments SET account_type = 2 WHERE id = 'LATER'", "does not match its seal"),
         ("UPDATE files SET sha256 = 'x' WHERE type = 'reply'", "disagree about the archive"),
