@@ -212,9 +212,12 @@ def test_a_refused_rename_that_left_its_copy_is_not_repeated_although_we_may_del
             raise PermissionError(errno.EACCES, "The old file stays")
 
     server.before = copy_and_refuse
-    server.run(2)
+    server.run()
+    (reply,) = server.office.inbox.iterdir()
+    reply.unlink()
+    server.run()
     assert server.offers == {"PAY-1": 1}
-    assert server.office.statuses() == {"PAY-1": "accepted"}
+    assert server.office.statuses() == {"PAY-1": "submitted"}
 
 
 def test_the_simulated_bank_collects_nothing_in_mid_upload(server):
