@@ -13,7 +13,7 @@ def test_payment_json_keeps_to_the_contract(office):
             **{"id": "P1", "request": "R1", "kind": "eft", "status": "accepted", "amount_cents": 1999},
             **{"branch_code": "250655", "account_number": "62000000001", "account_name": "A Naidoo"},
             **{"reference": "INV 1", "action_date": "2027-02-03", "transmission": 1, "generation": 1},
-            **{"sequence": 1, "reason": None, "profile": "main", "date": None},
+            **{"sequence": 1, "reason": None, "profile": "main", "date": None, "id_number": None},
             **{"payee": None, "ledger_code": None, "due_date": "2027-02-03", "from_account": "operating"},
         }
     ]

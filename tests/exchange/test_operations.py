@@ -42,18 +42,18 @@ def test_file_of_no_known_kind_is_kept_and_applies_once_its_kind_is_known(office
     answer(office, send(office), accepted(1))
     (reply,) = office.bridge().archive.root.glob("main/*/REPLY.*")
     header = reply.read_text().splitlines()[0]
-    (office.inbox / "AVS").write_text("\r\n".join([header, "030L", "031L", "039L", "999L000000005", ""]))
+    (office.inbox / "OTHER").write_text("\r\n".join([header, "040L", "041L", "049L", "999L000000005", ""]))
     office("run", exit=3)
     (item,) = office.attention()
     number = item["subject"]["file"]
     assert (item["kind"], item["actions"][0]["command"]) == ("bank_file", f"absa-bridge files apply {number}")
 
     kind = file_kinds.FileKind(
-        lambda file: replace(unrecognised(file), type="verification") if file.second[:3] == "030" else None,
+        lambda file: replace(unrecognised(file), type="mandates") if file.second[:3] == "040" else None,
         explain=None,
         apply=lambda *arguments: file_kinds.Applied(FileState.APPLIED, f"{len(list(arguments[-1]))} records"),
     )
-    monkeypatch.setitem(file_kinds.KINDS, "verification", kind)
+    monkeypatch.setitem(file_kinds.KINDS, "mandates", kind)
     assert "5 records" in office("files", "apply", number, exit=0).stdout
     assert office.attention() == []
 
