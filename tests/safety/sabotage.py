@@ -5,6 +5,7 @@ from unittest.mock import patch
 
 from absa_bridge.exchange import outbox as sending
 from absa_bridge.exchange.set_outcomes import TransmissionCloser
+from absa_bridge.exchange.trail import Trail
 from absa_bridge.ledger.database import Ledger
 from absa_bridge.ledger.transitions import Move
 from absa_bridge.operations import numbers
@@ -17,8 +18,9 @@ def no_rollback():
     return patch.object(TransmissionCloser, "put_back", lambda *_, **__: None)
 
 
+@contextmanager
 def rollback_of_accepted_sets():
-    """A rejected set takes the file's accepted sets back to pending with it."""
+    """A rejected set takes the file's accepted sets back to pending, and the gate does not stop them."""
     put_back = TransmissionCloser.put_back
 
     def too_much(ending, *arguments):
@@ -26,7 +28,8 @@ def rollback_of_accepted_sets():
         for user_set in ending.accepted:
             ending._move_set(user_set, Move(["accepted"], "pending"))
 
-    return patch.object(TransmissionCloser, "put_back", too_much)
+    with patch.object(TransmissionCloser, "put_back", too_much), patch.object(Trail, "paid", lambda *_: []):
+        yield
 
 
 def no_record_of_accepted_files():
