@@ -53,10 +53,10 @@ def test_a_postgres_server_that_cannot_write_its_log_loses_nothing(tmp_path):
         world = World(office)
         scene = scenarios.sending(world)
         start = world.snapshot()
-        points = points_of(office, "run")
-        for index in [
-            index for index, point in enumerate(points) if point == ("before", "commit the ledger")
-        ]:
+        commits = writing_commits(world)
+        print(len(commits), "commits")
+        assert len(commits) >= 6
+        for index in commits:
             world.rewind(start)
             with Process(office, "run") as run:
                 run.advance(index)
@@ -70,6 +70,16 @@ def test_a_postgres_server_that_cannot_write_its_log_loses_nothing(tmp_path):
             wait_until(partial(has_restarted, world, pids))
             scenarios.carry_on(world, bank_first=True)
             world.check_ended(scene.ending)
+
+
+def writing_commits(world):
+    """By their place among a run's points. A transaction that only keeps other writers out needs no log."""
+    found = []
+    with Process(world.office, "run") as run:
+        while run.advance():
+            if run.point == ("before", "commit the ledger") and len(process_ids(world, WRITERS)) > 1:
+                found.append(len(run.points) - 1)
+    return found
 
 
 def process_ids(world, query):

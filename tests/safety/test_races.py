@@ -6,7 +6,9 @@ from contextlib import ExitStack
 import pytest
 from sqlalchemy import text
 
+from absa_bridge.actors import SYSTEM
 from absa_bridge.exchange.job import exchange
+from absa_bridge.operations import in_flight
 from tests.safety import scenarios
 from tests.safety.crash_points import dying_after
 from tests.safety.installation import World
@@ -101,15 +103,23 @@ def test_a_host_that_loses_its_lock_in_mid_send_does_no_harm_when_it_goes_on(sha
 
 
 @pytest.mark.slow
-def test_a_cut_off_hosts_upload_is_not_taken_for_that_of_the_host_that_took_over(shared):
+@pytest.mark.parametrize("opened", [False, True], ids=["before opening", "before filling"])
+def test_a_cut_off_hosts_upload_is_not_taken_for_that_of_the_host_that_took_over(shared, opened):
     """The second host dies at each of its own points, and only then does the first upload its copy."""
     scene = scenarios.sending(shared)
     host, start = another_host(shared.office, archive=shared.bridge.archive.root), shared.snapshot()
-    last_before_upload = points_of(host, "run").index(("before", "fill INPUT.part in the outbox")) - 1
+    its_points = points_of(host, "run")
+    last_before_upload = its_points.index(("before", "fill INPUT.part in the outbox")) - 1
+    if not opened:
+        # Two commits later: the ids are recorded, and so is the start of an upload.
+        last_before_upload = its_points.index(("after", "name INPUT.ids in the archive")) + 4
+    asked = {}
     for count in itertools.count():
         shared.rewind(start)
         with Process(host, "run") as stale:
             stale.advance(last_before_upload)
+            (flight,) = shared.flights()
+            assert (flight.uploads, len(shared.at_the_bank())) == (1, opened)
             cut_off(shared)
             with dying_after(count) as points:
                 exchange(shared.bridge, "main")
@@ -123,9 +133,24 @@ def test_a_cut_off_hosts_upload_is_not_taken_for_that_of_the_host_that_took_over
             shared.rewind(aftermath)
             run_before_the_reply_comes(shared, hour)
             scenarios.carry_on(shared, after_closing=hour == 16)
+            if shared.flights():
+                give_up_what_never_went(shared)
+                asked[count] = str(points[-1])
             shared.check_ended(scene.ending)
         if len(points) <= count:
             break
+    # It removed the other's temporary file and died before saying so, which looks just like a rename.
+    assert (
+        list(asked.values()) == ["after remove INPUT.part in the outbox", "before commit the ledger"] * opened
+    )
+
+
+def give_up_what_never_went(world):
+    world.office.wait(hours=1)
+    assert "reply_overdue" in world.attention_kinds()
+    assert world.judge.offers == []
+    in_flight.give_up(world.bridge, SYSTEM, "main", "The bank never had it")
+    world.exchange()
 
 
 def run_before_the_reply_comes(world, hour):
