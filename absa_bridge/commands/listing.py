@@ -1,6 +1,5 @@
 """`list` and `show`."""
 
-import csv
 import sys
 from collections.abc import Iterable
 from datetime import date
@@ -13,8 +12,8 @@ from absa_bridge.commands import common
 from absa_bridge.commands.common import open_as, parse_day, print_json, print_table, say
 from absa_bridge.formats.common import Kind
 from absa_bridge.ledger.statuses import Status
-from absa_bridge.money import decimal, rand
-from absa_bridge.text import KIND_NOUNS, mask, plural, spreadsheet_text
+from absa_bridge.money import rand
+from absa_bridge.text import KIND_NOUNS, mask, plural
 
 app = typer.Typer()
 
@@ -105,31 +104,9 @@ def _print_payments(payments: Iterable[dict[str, Any]], most: int) -> None:
 
 
 def _print_csv(payments: Iterable[dict[str, Any]]) -> None:
-    texts = (
-        "id",
-        "request",
-        "profile",
-        "kind",
-        "status",
-        "account_name",
-        "branch_code",
-        "account_number",
-        "reference",
-    )
-    numbers = ("amount_cents", "action_date", "transmission", "generation", "sequence")
-    writer = csv.writer(sys.stdout)
-    writer.writerow([*texts, "amount", *numbers, "reason", "due_date", "from_account"])
-    for one in payments:
-        writer.writerow(
-            [
-                *(spreadsheet_text(one[name]) for name in texts),
-                decimal(one["amount_cents"]),
-                *(one[name] for name in numbers),
-                spreadsheet_text(_reason(one)),
-                one["due_date"],
-                spreadsheet_text(one["from_account"] or ""),
-            ]
-        )
+    from absa_bridge.reports.exports import payment_rows, write_csv
+
+    write_csv(payment_rows(payments), sys.stdout)
 
 
 @app.command()

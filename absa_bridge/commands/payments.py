@@ -1,4 +1,4 @@
-"""`hold`, `release`, `cancel`, `retry`, `reschedule` and `correct`."""
+"""`hold`, `release`, `cancel`, `retry`, `reschedule`, `correct` and `write-off`."""
 
 import sys
 from collections.abc import Mapping
@@ -192,3 +192,11 @@ def correct(
     from absa_bridge.operations.amendments import correct_amount
 
     _report("Corrected", correct_amount(*open_as(ctx), id, amount, reason))
+
+
+@app.command("write-off")
+def write_off(ctx: typer.Context, id: str, reason: common.Reason) -> None:
+    """Record that a rejected payment will not go again."""
+    from absa_bridge.operations import amendments
+
+    _report("Wrote off", amendments.write_off(*open_as(ctx), id, reason))

@@ -33,6 +33,7 @@ GROUPS = {
         Entry("retry", "payments", "Send rejected or returned payments again."),
         Entry("reschedule", "payments", "Give an unsent request another date."),
         Entry("correct", "payments", "Correct an unsent payment's amount."),
+        Entry("write-off", "payments", "Record that a rejected payment will not go again."),
         Entry("stops", "stops", "Accounts from which no debit order is collected."),
     ],
     "Approval": [

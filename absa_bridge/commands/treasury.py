@@ -1,6 +1,5 @@
 """`unpaids`, `forecast`, `proof` and `journal`."""
 
-import csv
 import sys
 from collections.abc import Iterable
 from datetime import date
@@ -13,8 +12,8 @@ import typer
 from absa_bridge.commands import common
 from absa_bridge.commands.common import open_as, print_table, progress, say
 from absa_bridge.commands.listing import SHOWN_ROWS, AsCsv, day_option
-from absa_bridge.money import decimal, rand
-from absa_bridge.text import mask, plural, spreadsheet_text
+from absa_bridge.money import rand
+from absa_bridge.text import mask, plural
 
 if TYPE_CHECKING:
     from absa_bridge.reports.unpaids import Unpaid
@@ -67,13 +66,9 @@ def _print_unpaids(found: Iterable["Unpaid"]) -> None:
 
 
 def _print_csv(found: Iterable["Unpaid"]) -> None:
-    from absa_bridge.reports.unpaids import Unpaid
+    from absa_bridge.reports.exports import unpaid_rows, write_csv
 
-    writer = csv.writer(sys.stdout)
-    writer.writerow([*Unpaid._fields, "amount"])
-    for one in found:
-        cells = (spreadsheet_text(cell) if isinstance(cell, str) else cell for cell in one)
-        writer.writerow([*cells, decimal(one.amount_cents)])
+    write_csv(unpaid_rows(found), sys.stdout)
 
 
 @app.command()

@@ -1,14 +1,15 @@
 """The `import` job: one file's payments into the ledger, all or none."""
 
 import datetime as dt
-from collections.abc import Callable
+import hashlib
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
 from absa_bridge.actors import Actor
 from absa_bridge.bridge import Bridge
-from absa_bridge.errors import InvalidInput
+from absa_bridge.errors import InvalidInput, Refused
 from absa_bridge.intake.import_date import ImportDate
 from absa_bridge.intake.layouts import request_name
 from absa_bridge.intake.payment_file import PaymentFile
@@ -19,6 +20,7 @@ from absa_bridge.ledger.archive import sha256_of
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.ledger.transitions import Moved
 from absa_bridge.money import rand
+from absa_bridge.payments.actions import Holds, holds_in
 from absa_bridge.payments.all_or_none import NO_TOTALS, ControlTotals, all_or_none
 from absa_bridge.payments.comparison import Comparison, compare_with_last, comparison_lines
 from absa_bridge.payments.payees import warn_of_shared_accounts
@@ -45,6 +47,9 @@ class Imported:
     """The cents that the file's total row confirmed."""
     comparison: Comparison | None = None
     """With the last import of its layout."""
+    holds: Sequence[Holds] = ()
+    token: str = ""
+    """Names this file and all that a check showed of it, for `shown_as`."""
 
 
 def read_options(
@@ -73,13 +78,17 @@ def import_file(
     expected: ControlTotals = NO_TOTALS,
     check_only: bool = False,
     skip_known: bool = False,
+    shown_as: str | None = None,
     last_row_may_be_cut: bool = False,
     unattended: bool = False,
     hold_all: str | None = None,
     advisor: Advisor = lambda *_: [],
     on_progress: Callable[[float], None] = lambda share: None,
 ) -> Imported:
-    """`unattended`: nobody will read the warnings before the payments leave. `hold_all` is a reason."""
+    """`unattended`: nobody will read the warnings before the payments leave. `hold_all` is a reason.
+
+    `shown_as` is the `token` of a check. The import is refused if it would now do anything else.
+    """
     use = options.layout
     if use:
         profile, on_or_before = _profile_of(use, profile), on_or_before or use.layout.on_or_before
@@ -147,11 +156,29 @@ def import_file(
                     "or a changed account."
                 )
             result.comparison = compare_with_last(tx.conn, queued.requests[0].pk)
+        if queued.held:
+            result.holds = holds_in(tx, [one.span for one in queued.requests])
+        result.token = _token(result, sha256, options)
+        if shown_as not in (None, result.token):
+            raise Refused(
+                f"{name} would not be queued as it was shown: it may have been submitted already, or its "
+                "pay date or its holds have changed. Nothing was stored. Check the file again.",
+                code="import_changed",
+            )
         figures = {"count": queued.count, "cents": queued.cents, "skipped": queued.skipped}
         text = f"Imported {plural(queued.count, 'payment')} ({rand(queued.cents)}) from {name}"
         how = {"layout": use.name, "columns": use.layout.columns, "values": dict(use.values)} if use else {}
         tx.record("import", {"name": name, "sha256": sha256, **figures, **how, "text": text})
     return result
+
+
+def _token(imported: Imported, sha256: str, options: ReadOptions) -> str:
+    new = [
+        (one.terms, one.size, one.cents, one.needs_approval, leaving and leaving.action_date)
+        for one, leaving in imported.schedule
+    ]
+    content = sha256, options, new, imported.queued.skipped, imported.queued.held
+    return hashlib.sha256(repr(content).encode()).hexdigest()
 
 
 def check_table(imported: Imported) -> list[tuple[str, str, Moved, Moved, Moved]]:

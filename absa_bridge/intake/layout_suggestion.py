@@ -57,6 +57,8 @@ class Suggestion(NamedTuple):
         lines = ["import:", "  layouts:", f"    {name}:"]
         if not self.layout.header:
             lines.append("      header: false")
+        if self.layout.cents:
+            lines.append("      cents: true")
         if self.layout.sheet:
             lines.append(f"      sheet: {_quoted(self.layout.sheet)}")
         if self.layout.encoding:

@@ -1,4 +1,4 @@
-"""Another date for an unsent request, and another amount for an unsent payment."""
+"""Another date for an unsent request, another amount for an unsent payment, and writing one off."""
 
 import datetime as dt
 from typing import NamedTuple
@@ -14,6 +14,7 @@ from absa_bridge.payments import amendments, fields
 from absa_bridge.payments.actions import ActionResult, check_new_date
 from absa_bridge.payments.approval.efts import needs_approval_again
 from absa_bridge.payments.named_requests import requests_named
+from absa_bridge.payments.write_offs import write_off_payment
 
 
 class Rescheduled(NamedTuple):
@@ -32,12 +33,13 @@ def reschedule_request(
     *,
     received: dt.date | None = None,
     was: dt.date | None = None,
+    number: int | None = None,
 ) -> list[Rescheduled]:
     """One for each request of that name that has anything unsent. `was` is the day on which they are due."""
     actor.require(Right.CHANGE)
     with bridge.ledger.write(actor) as tx:
         check_new_date(tx, day)
-        named = requests_named(tx.conn, name, actor.profiles, received, unsent=True)
+        named = requests_named(tx.conn, name, actor.profiles, received, unsent=True, number=number)
         due = {one.pk: one.date or one.received_at.date() for one in named}
         meant = [one for one in named if was in (None, due[one.pk])]
         if len({due[one.pk] for one in meant}) != 1:
@@ -66,6 +68,13 @@ def correct_amount(bridge: Bridge, actor: Actor, id: str, amount: str, reason: s
         key = find_payment(tx.conn, id, actor.profiles).pk
         result = amendments.correct_amount(tx, bridge.settings, key, cents, reason)
         return _with_approval(bridge, tx, result, (key, key))
+
+
+def write_off(bridge: Bridge, actor: Actor, id: str, reason: str) -> ActionResult:
+    """Records that a rejected payment will not go again. It takes the same right as closing its item."""
+    actor.require(Right.OPERATE)
+    with bridge.ledger.write(actor) as tx:
+        return ActionResult(1, write_off_payment(tx, find_payment(tx.conn, id, actor.profiles), reason))
 
 
 def _with_approval(bridge: Bridge, tx: Transaction, result: ActionResult, changed: Span) -> ActionResult:

@@ -14,7 +14,7 @@ from absa_bridge.approvals import all_waiting
 from absa_bridge.bridge import Bridge
 from absa_bridge.envelopes import approval as envelopes
 from absa_bridge.envelopes.store import envelope_by_key
-from absa_bridge.errors import InvalidInput, NotFound
+from absa_bridge.errors import InvalidInput, NotFound, Refused
 from absa_bridge.exchange.departure import departure
 from absa_bridge.exchange.restored import remember
 from absa_bridge.ledger.payment_queries import Json, of_profiles
@@ -67,7 +67,7 @@ def show_request(bridge: Bridge, actor: Actor, number: int, *, largest: int = LA
     """What an approver needs. `largest` are of what waits, if anything does."""
     actor.require(Right.READ)
     with bridge.ledger.read() as conn:
-        found = _find(bridge, conn, actor, number)
+        found = find_request(bridge, conn, actor, number)
         refusal = decisions.why_not_approve(conn, found, actor.name) if found.waiting.payments else None
         comparison = compare_with_last(conn, number)
         return _summary(bridge, conn, found) | {
@@ -85,24 +85,27 @@ def approve(bridge: Bridge, actor: Actor, number: int, total: str, *, version: s
     """`total` is as typed, in the request's currency. `version` is from `show_request`. Gives the request."""
     actor.require(Right.APPROVE)
     with bridge.ledger.write(actor) as tx:
-        found = _find(bridge, tx.conn, actor, number)
+        found = find_request(bridge, tx.conn, actor, number)
         decisions.approve(tx, found, _typed_total(found.subject, total), version)
         return _summary(bridge, tx.conn, standing(bridge, tx.conn, found.subject))
 
 
-def decline(bridge: Bridge, actor: Actor, number: int, reason: str) -> Json:
+def decline(bridge: Bridge, actor: Actor, number: int, reason: str, *, version: str | None = None) -> Json:
     """Cancels what waits in it. Gives the request."""
     actor.require(Right.APPROVE)
     with bridge.ledger.write(actor) as tx:
-        found = _find(bridge, tx.conn, actor, number)
+        found = find_request(bridge, tx.conn, actor, number)
+        if found.waiting.payments and version not in (None, decisions.version(found)):
+            text = f"Request {number} has changed since it was shown. Nothing was declined. Look again."
+            raise Refused(text, code="request_changed")
         decisions.decline(tx, found, reason)
-        result = _summary(bridge, tx.conn, _find(bridge, tx.conn, actor, number))
+        result = _summary(bridge, tx.conn, find_request(bridge, tx.conn, actor, number))
     if found.subject.kind == "payout":
         remember(bridge)
     return result | {"cancelled": found.waiting.payments}
 
 
-def _find(bridge: Bridge, conn: Connection, actor: Actor, number: int) -> Standing:
+def find_request(bridge: Bridge, conn: Connection, actor: Actor, number: int) -> Standing:
     subject: Subject | None = None
     if 0 < number < NO_NUMBER:
         if request := first_row(conn, Request, select(requests).filter_by(pk=number)):

@@ -24,11 +24,13 @@ def import_payments(
     expected: ControlTotals = NO_TOTALS,
     check_only: bool = False,
     skip_known: bool = False,
+    shown_as: str | None = None,
     on_progress: Callable[[float], None] = lambda share: None,
 ) -> Imported:
     """All or none. `check_only` gives the same result and stores nothing.
 
-    `options` come from `layouts.reading_options`. `date` is for the rows that have none.
+    `options` come from `layouts.reading_options`. `date` is for the rows that have none. `shown_as` is the
+    `token` of a check, and refuses any other result.
     """
     actor.require(Right.SUBMIT)
     if profile is not None:
@@ -44,6 +46,7 @@ def import_payments(
         expected=expected,
         check_only=check_only,
         skip_known=skip_known,
+        shown_as=shown_as,
         advisor=warn_of_spent_reservations,
         on_progress=on_progress,
     )

@@ -38,13 +38,19 @@ def write_proof(bridge: Bridge, actor: Actor, id: str, path: Path) -> None:
 
 
 def write_proofs(
-    bridge: Bridge, actor: Actor, request: str, path: Path, received: dt.date | None = None
+    bridge: Bridge,
+    actor: Actor,
+    request: str,
+    path: Path,
+    received: dt.date | None = None,
+    *,
+    number: int | None = None,
 ) -> ProofsWritten:
     """A `path` that ends in .pdf gets a page for each payment. Any other is a folder, for a file each."""
     actor.require(Right.READ)
     now = bridge.clock()
     with bridge.ledger.read() as conn:
-        keys = [one.pk for one in requests_named(conn, request, actor.profiles, received)]
+        keys = [one.pk for one in requests_named(conn, request, actor.profiles, received, number=number)]
         advisor = Advisor(conn, bridge.settings)
         advices = advisor.advices(list_payments(conn, Filter(request_keys=keys)))
         first = list(islice(advices, MOST_PAGES + 1))

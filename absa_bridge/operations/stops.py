@@ -13,13 +13,14 @@ from absa_bridge.errors import NotFound, Refused
 from absa_bridge.ledger.key_ranges import request_span
 from absa_bridge.ledger.payment_queries import has_any
 from absa_bridge.ledger.rows import all_rows
-from absa_bridge.ledger.tables import Request, payments, requests, transmissions
+from absa_bridge.ledger.tables import Request, payments, requests, stopped_accounts, transmissions
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.ledger.transitions import IN_SPAN
 from absa_bridge.payments import fields
 from absa_bridge.payments.guards import GuardCheck
 from absa_bridge.payments.stop_list import (
     ANY_BRANCH,
+    IN_FORCE,
     Stop,
     debit_orders_sent,
     lift_stop,
@@ -53,6 +54,15 @@ def list_stops(bridge: Bridge, actor: Actor, account_number: str | None = None) 
     numbers = None if account_number is None else [_account(account_number, None)[0]]
     with bridge.ledger.read() as conn:
         return stops_in_force(conn, numbers)
+
+
+def page_of_stops(bridge: Bridge, actor: Actor, skip: int, limit: int) -> list[Stop]:
+    """Newest first."""
+    _require(bridge, actor, Right.READ)
+    found = select(*stopped_accounts.c[Stop._fields]).where(IN_FORCE)
+    found = found.order_by(stopped_accounts.c.date.desc().nulls_last(), *stopped_accounts.primary_key)
+    with bridge.ledger.read() as conn:
+        return all_rows(conn, Stop, found.offset(skip).limit(limit))
 
 
 def add_stop(

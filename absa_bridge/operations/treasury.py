@@ -15,7 +15,7 @@ from absa_bridge.payments.fields import unpaid_code
 from absa_bridge.reconciliation.balances import Balance, latest_balance
 from absa_bridge.reports import journal
 from absa_bridge.reports.forecast import CashDay, forecast
-from absa_bridge.reports.unpaids import Unpaid, UnpaidFilter, unpaids
+from absa_bridge.reports.unpaids import ReasonTotal, Unpaid, UnpaidFilter, by_reason, unpaids
 from absa_bridge.reports.whole_file import whole_file
 from absa_bridge.text import plural
 
@@ -44,15 +44,25 @@ def list_unpaids(
     bridge: Bridge, actor: Actor, wanted: UnpaidFilter, *, skip: int = 0
 ) -> Iterator[Iterator[Unpaid]]:
     """Oldest first. They are read as they are taken, so a page is `skip` and as many as it wants."""
+    wanted = _checked(bridge, actor, wanted)
+    with bridge.ledger.read() as conn:
+        yield unpaids(conn, wanted, actor.profiles, skip)
+
+
+def unpaids_by_reason(bridge: Bridge, actor: Actor, wanted: UnpaidFilter) -> list[ReasonTotal]:
+    wanted = _checked(bridge, actor, wanted)
+    with bridge.ledger.read() as conn:
+        return by_reason(conn, wanted, actor.profiles)
+
+
+def _checked(bridge: Bridge, actor: Actor, wanted: UnpaidFilter) -> UnpaidFilter:
     actor.require(Right.READ)
     _check_period(wanted.first_day or dt.date.min, wanted.last_day or dt.date.max)
-    wanted = replace(
+    return replace(
         wanted,
         code=None if wanted.code is None else unpaid_code(wanted.code),
         profile=wanted.profile and pick_profile(bridge, actor, wanted.profile),
     )
-    with bridge.ledger.read() as conn:
-        yield unpaids(conn, wanted, actor.profiles, skip)
 
 
 def cash_forecast(bridge: Bridge, actor: Actor, days: int = 7, profile: str | None = None) -> list[CashDay]:

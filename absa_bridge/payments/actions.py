@@ -61,6 +61,8 @@ class Selection:
     """The `token` of a dry run. Then just those payments are taken, or none if they have changed."""
     code: str | None = None
     """Only those that came back with this reason."""
+    number: int | None = None
+    """Of the one request that is meant, among those named `request`."""
 
 
 class Holds(NamedTuple):
@@ -104,7 +106,7 @@ def release(tx: Transaction, selection: Selection, reason: str, guards: Guards) 
     """Whoever undoes their own hold does not mean to overrule a guard, so no bulk release does both."""
     how = Move(["held"], "pending", overrule=True, details={"text": f"Released: {reason}"})
     spans = _find(tx, "release", selection, how.source)
-    overruled: Sequence[Holds] = _holds_in(tx, spans)
+    overruled: Sequence[Holds] = holds_in(tx, spans)
     left: Sequence[Holds] = ()
     if overruled and not selection.ids and (own := matching(tx, spans, _PERSONS_HOLD)):
         spans, overruled, left = own, (), overruled
@@ -199,7 +201,7 @@ def _set_own_date(tx: Transaction, spans: list[Span], day: dt.date | None) -> No
         tx.execute(update(requests).where(theirs).values(own_dates=True))
 
 
-def _holds_in(tx: Transaction, spans: list[Span]) -> list[Holds]:
+def holds_in(tx: Transaction, spans: list[Span]) -> list[Holds]:
     groups = select(
         payments.c.item, func.count(), total(payments.c.amount_cents), func.min(payments.c.reason_text)
     )
@@ -388,6 +390,8 @@ def _requests(tx: Transaction, selection: Selection, source: Collection[Status])
     statement = select(requests).where(*of_profiles(tx.actor.profiles)).order_by(requests.c.pk)
     if selection.request is not None:
         statement = statement.where(requests.c.name == selection.request)
+    if selection.number is not None:
+        statement = statement.where(requests.c.pk == selection.number)
     if selection.profile is not None:
         statement = statement.where(requests.c.profile == selection.profile)
     if selection.item is not None:

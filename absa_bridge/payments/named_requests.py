@@ -11,10 +11,18 @@ from absa_bridge.ledger.tables import Request, requests
 
 
 def requests_named(
-    conn: Connection, name: str, profiles: Profiles, received: dt.date | None, *, unsent: bool = False
+    conn: Connection,
+    name: str,
+    profiles: Profiles,
+    received: dt.date | None,
+    *,
+    unsent: bool = False,
+    number: int | None = None,
 ) -> list[Request]:
     """Last month's may have the same name, so they must all have come on one day."""
     named = select(requests).where(requests.c.name == name, *of_profiles(profiles)).order_by(requests.c.pk)
+    if number is not None:
+        named = named.where(requests.c.pk == number)
     found = [one for one in all_rows(conn, Request, named) if received in (None, one.received_at.date())]
     if not found:
         raise NotFound(

@@ -4,7 +4,7 @@ There is no index of words, which would slow every import. The search stops when
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -35,7 +35,13 @@ def search_payments(
     conn: Connection, wanted: Filter, profiles: Profiles = None, *, after: int = 0, size: int = FIRST_PAGE
 ) -> Iterator[PaymentView]:
     """Those that have every word of `wanted.search`, or that amount. `after` is the last key seen."""
-    text = wanted.search or ""
+    likely, is_match = search_tests(conn, wanted.search or "")
+    statement = PAYMENT.where(likely, *payment_conditions(wanted), *of_profiles(profiles))
+    return filter(is_match, _newest_first(conn, statement, key_ranges(conn, wanted, 0), after, size))
+
+
+def search_tests(conn: Connection, text: str) -> tuple[ColumnElement[bool], Callable[[PaymentView], bool]]:
+    """A condition that passes every match and a few others, and the exact test."""
     words = bank_text(text).split()
     if len(text) > LONGEST or not (parts := re.findall("[A-Z0-9]+", " ".join(words))):
         raise InvalidInput(
@@ -44,12 +50,12 @@ def search_payments(
     cents = None
     with suppress(fields.BadValue):
         cents = fields.cents(text)
-    likely = or_(_may_have(conn, parts), payments.c.amount_cents == (cents or 0))
-    statement = PAYMENT.where(likely, *payment_conditions(wanted), *of_profiles(profiles))
-    for one in _newest_first(conn, statement, key_ranges(conn, wanted, 0), after, size):
+
+    def is_match(one: PaymentView) -> bool:
         said = bank_text(f"{one.account_name} {one.reference} {one.id} {one.payee or ''}")
-        if one.amount_cents == cents or all(word in said for word in words):
-            yield one
+        return one.amount_cents == cents or all(word in said for word in words)
+
+    return or_(_may_have(conn, parts), payments.c.amount_cents == (cents or 0)), is_match
 
 
 def _newest_first(

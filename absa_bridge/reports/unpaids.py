@@ -8,9 +8,10 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple
 
-from sqlalchemy import Connection, select
+from sqlalchemy import ColumnElement, Connection, case, func, select
 
 from absa_bridge.formats.codes import unpaid_meaning
+from absa_bridge.ledger.columns import total
 from absa_bridge.ledger.payment_queries import Profiles
 from absa_bridge.ledger.statuses import SetState
 from absa_bridge.ledger.tables import contras, items, members, payments, requests, sets
@@ -25,6 +26,23 @@ class UnpaidFilter:
     last_day: dt.date | None = None
     code: str | None = None
     profile: str | None = None
+    kind: str | None = None
+    is_open: bool = False
+    """Only those about which nothing was done yet."""
+    newest_first: bool = False
+
+
+class ReasonTotal(NamedTuple):
+    code: str
+    kind: str
+    unpaids: int
+    cents: int
+    open: int
+    open_cents: int
+
+    @property
+    def reason(self) -> str:
+        return unpaid_meaning(self.code, "")
 
 
 class Unpaid(NamedTuple):
@@ -89,16 +107,44 @@ _UNPAIDS = (
 )
 
 
-def unpaids(conn: Connection, wanted: UnpaidFilter, profiles: Profiles, skip: int = 0) -> Iterator[Unpaid]:
-    statement = _UNPAIDS.where(
-        returns.c.date.between(wanted.first_day or dt.date.min, wanted.last_day or dt.date.max)
-    )
+_IS_OPEN = (
+    (payments.c.status == "rejected")
+    & items.c.resolved_by.is_(None)
+    & (payments.c.contra_pk == returns.c.contra_pk)
+)
+
+
+def _conditions(wanted: UnpaidFilter, profiles: Profiles) -> Iterator[ColumnElement[bool]]:
+    yield returns.c.date.between(wanted.first_day or dt.date.min, wanted.last_day or dt.date.max)
     if wanted.code:
-        statement = statement.where(returns.c.reason == wanted.code)
+        yield returns.c.reason == wanted.code
     if wanted.profile:
-        statement = statement.where(returns.c.profile == wanted.profile)
+        yield returns.c.profile == wanted.profile
+    if wanted.kind:
+        yield returns.c.kind == wanted.kind
+    if wanted.is_open:
+        yield _IS_OPEN
     if profiles is not None:
-        statement = statement.where(returns.c.profile.in_(sorted(profiles)))
+        yield returns.c.profile.in_(sorted(profiles))
+
+
+def by_reason(conn: Connection, wanted: UnpaidFilter, profiles: Profiles) -> list[ReasonTotal]:
+    """The commonest first."""
+    group, cents = (returns.c.reason, returns.c.kind), returns.c.amount_cents
+    statement = _UNPAIDS.with_only_columns(
+        *group, func.count(), total(cents), func.count(case((_IS_OPEN, 1))), total(case((_IS_OPEN, cents)))
+    )
+    statement = statement.where(*_conditions(wanted, profiles)).group_by(*group)
+    return [
+        ReasonTotal(*row)
+        for row in conn.execute(statement.order_by(None).order_by(func.count().desc(), *group))
+    ]
+
+
+def unpaids(conn: Connection, wanted: UnpaidFilter, profiles: Profiles, skip: int = 0) -> Iterator[Unpaid]:
+    statement = _UNPAIDS.where(*_conditions(wanted, profiles))
+    if wanted.newest_first:
+        statement = statement.order_by(None).order_by(returns.c.date.desc(), returns.c.pk.desc())
     with conn.execute(statement.offset(skip).execution_options(yield_per=BATCH)) as result:
         while batch := [(row[:_PLAIN], _Found(*row[_PLAIN:])) for row in islice(result, BATCH)]:
             attempts = _attempts(conn, sorted({row.payment_pk for _, row in batch if row.payment_pk}))

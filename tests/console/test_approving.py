@@ -1,0 +1,84 @@
+import pytest
+
+from absa_bridge.operations import browsing, reviews
+from tests.console.payroll import check_february, pay_january, press, submit
+from tests.support.console import link, refusal, text_of
+
+
+@pytest.fixture
+def clerk(console):
+    pay_january(console.office)
+    clerk = console.user("clerk", "approver")
+    submit(clerk, check_february(clerk))
+    return clerk
+
+
+def test_changed_accounts_then_new_payees_then_large_amounts_come_before_the_decision(console, clerk):
+    approver = console.user("approver")
+    text = approver.text(link(approver.get("/approvals"), "Review"))
+    order = [
+        "Changed accounts: 1",
+        "was Standard Bank ****5678",
+        "New payees: 1",
+        "Thandeka",
+        "Largest amounts",
+        "Approve Decline",
+    ]
+    assert sorted(order, key=text.index) == order
+    assert "1400009999" not in text
+
+
+def test_approval_needs_the_right_total_and_lets_the_request_go(console, clerk):
+    approver = console.user("approver")
+    address = link(approver.get("/approvals/2"), "Approve")
+    assert refusal(approver.confirm(address, total="70650")) == "total_differs"
+    assert "Nothing waits for approval" in text_of(approver.confirm(address, total="R70,650.50"))
+    console.office.exchange()
+    assert console.office.paid().count("SALARY 2027-02") == 2
+
+
+@pytest.mark.parametrize("decision", ["Approve", "Decline"])
+def test_a_request_that_changed_since_it_was_read_is_not_decided(console, clerk, decision):
+    approver = console.user("approver")
+    address = link(approver.get("/approvals/2"), decision)
+    page = approver.get(address)
+    clerk.confirm("/requests/2/date", day="2027-02-26")
+    assert refusal(approver.get(address)) == "request_changed"
+    assert refusal(approver.confirm(page, total="70650.50")) == "request_changed"
+    assert console.office.json("requests", "show", 2)["approval"] == "waiting"
+
+
+def test_submitter_is_told_why_there_is_no_approve_button(clerk):
+    page = clerk.get("/approvals/2")
+    assert "someone else must approve it" in text_of(page)
+    assert "/approve?" not in page.text
+
+
+def test_attention_item_leads_to_declining_which_cancels(console, clerk):
+    approver = console.user("approver")
+    assert "cancelled 3 payments" in text_of(approver.confirm(link(approver.get("/attention"), "Decline it")))
+    assert console.office.payment("PAY-2027-02-E1001")["status"] == "cancelled"
+
+
+def test_large_request_is_reviewed_as_long_work_and_listed_with_its_corrected_total(
+    console, clerk, monkeypatch
+):
+    monkeypatch.setattr(browsing, "LARGE", 2)
+    monkeypatch.setattr(reviews, "LARGE", 2)
+    clerk.confirm("/change/amount?id=PAY-2027-02-E1001", amount="18000")
+    approver = console.user("approver")
+    listing = approver.get("/approvals")
+    assert "R70,400.50" in listing.text
+    assert "Changed accounts" not in approver.text("/approvals/2")
+    reviewed = press(approver, listing, "Review")
+    assert "You approved" in text_of(approver.confirm(link(reviewed, "Approve"), total="70400.50"))
+
+
+def test_the_bank_s_check_stands_beside_a_changed_account(console, clerk):
+    from absa_bridge.actors import SYSTEM
+    from absa_bridge.verification import store
+
+    with console.office.bridge().ledger.write(SYSTEM) as tx:
+        store.add(tx, "main", [store.NewEnquiry("V1", "O BRIEN", "470010", "1400009999", "8001015009087")])
+        store.reject(tx, list(store.by_id(tx.conn, ["V1"]).values()), "no such bank", {})
+    assert "Rejected Asked on 2027-02-03 about O BRIEN: no such bank" in clerk.text("/approvals/2")
