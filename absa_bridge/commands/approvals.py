@@ -103,6 +103,10 @@ def show(ctx: typer.Context, number: Number, as_json: common.AsJson = False) -> 
     )
     if request["comparison"]:
         say("\n".join(comparison_lines(request["comparison"])))
+    if verified := request["verifications"]:
+        counts = ", ".join(f"{count:,} {status}" for status, count in verified["counts"].items())
+        rows = [(one["id"], one["status"], one["text"]) for one in verified["payments"]]
+        print_table(["Payment", "Result", "Answer"], rows, title=f"Verification: {counts}")
     names = ("id", "name", "account", "amount", "reference", "status")
     print_table(
         [name.capitalize() for name in names],

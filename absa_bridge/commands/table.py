@@ -18,6 +18,7 @@ GROUPS = {
         Entry("status", "status", "What needs attention, and the next cut-offs."),
         Entry("resolve", "status", "Close attention items that are dealt with."),
         Entry("unpaids", "treasury", "What came back, and what was done about it."),
+        Entry("receipts", "receipts", "Money that came in during the day."),
         Entry("forecast", "treasury", "The money that will move on each own account."),
         Entry("journal", "treasury", "Write double entries for the books."),
         Entry("report", "reports", "Reconcile a period."),
@@ -34,6 +35,7 @@ GROUPS = {
         Entry("reschedule", "payments", "Give an unsent request another date."),
         Entry("correct", "payments", "Correct an unsent payment's amount."),
         Entry("write-off", "payments", "Record that a rejected payment will not go again."),
+        Entry("verify", "verification", "Ask the bank who holds an account."),
         Entry("stops", "stops", "Accounts from which no debit order is collected."),
     ],
     "Approval": [

@@ -63,7 +63,8 @@ def read_options(
     chosen = settings.importing
     if layout:
         encoding, date_order = encoding or layout.layout.encoding, date_order or layout.layout.date_order
-    return ReadOptions(encoding or chosen.encoding, date_order or chosen.date_order, sheet, layout)
+    encoding, date_order = encoding or chosen.encoding, date_order or chosen.date_order
+    return ReadOptions(encoding, date_order, sheet, layout, settings.guards.verify_accounts)
 
 
 def import_file(

@@ -26,6 +26,7 @@ from absa_bridge.payments.all_or_none import SOURCE
 from absa_bridge.payments.approval import decisions, efts
 from absa_bridge.payments.approval.standing import Standing, standing
 from absa_bridge.payments.approval.subject import Subject
+from absa_bridge.payments.approval.verifications import verifications
 from absa_bridge.payments.comparison import compare_with_last
 from absa_bridge.payments.tables import OtherRequest, other_requests
 from absa_bridge.payouts import approval as payouts
@@ -70,8 +71,11 @@ def show_request(bridge: Bridge, actor: Actor, number: int, *, largest: int = LA
         found = find_request(bridge, conn, actor, number)
         refusal = decisions.why_not_approve(conn, found, actor.name) if found.waiting.payments else None
         comparison = compare_with_last(conn, number)
+        compared = comparison.as_json() if comparison else None
+        changed = compared["changed_accounts"]["payees"] if compared else []
         return _summary(bridge, conn, found) | {
-            "comparison": comparison.as_json() if comparison else None,
+            "verifications": verifications(bridge, conn, number, changed),
+            "comparison": compared,
             "largest": _largest(conn, found, largest),
             "source": _source(conn, found.subject),
             "history": _history(conn, number),
