@@ -115,7 +115,7 @@ def show(ctx: typer.Context, number: Number, as_json: common.AsJson = False) -> 
         right=["Amount"],
     )
     if request["history"]:
-        rows = [[_minute(one["at"]), one["actor"], one["text"]] for one in request["history"]]
+        rows = [(_minute(one["at"]), one["actor"], one["text"]) for one in request["history"]]
         print_table(["When", "Who", "What"], rows)
     if waits:
         say(request["why_not"] or f"To approve it: absa-bridge --user NAME approve {number} --total AMOUNT")

@@ -17,7 +17,7 @@ from absa_bridge.text import plural
 class Found(NamedTuple):
     """What the check would take in."""
 
-    count: int
+    rows: int
     total: str
     skipped: int
     warnings: Sequence[str]

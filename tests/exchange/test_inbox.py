@@ -88,6 +88,7 @@ def test_dry_run_shows_the_numbers_and_changes_nothing(office):
 
 
 def test_archive_that_was_moved_away_needs_attention_but_stops_no_payment(office):
+    office.settings["seal_key_file"] = "seal.key"
     office.pay(payment("P1"))
     (office.folder / "archive").rename(office.folder / "elsewhere")
     office("doctor", exit=1)

@@ -82,7 +82,8 @@ def test_upgrade_fills_the_stop_list_from_the_unpaids_in_the_ledger(restored):
 @with_unpaids
 def test_old_unpaids_without_a_line_become_exceptions_at_the_next_statement(restored):
     office, _ = restored
-    assert office.attention() == []
+    # Its retried debit order is long overdue, and goes with the next run.
+    assert office.attention_kinds() == ["unsent"]
     office("run")
     assert office.attention_kinds() == ["missing_on_statement"] * 2
     assert {item["text"].split()[1] for item in office.attention()} == {"2-2", "2-123456789012345678"}

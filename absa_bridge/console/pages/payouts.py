@@ -106,13 +106,13 @@ def submit(visit: Visit) -> Confirmation:
     return Confirmation(
         title="Submit these payouts?",
         text="The next run sends them, and the bank pays at once.",
-        count=file.found.count,
+        count=file.found.rows,
         noun="payout",
         total=file.found.total,
         facts=file.facts,
         warnings=file.found.warnings,
         fields=(),
-        button=f"Submit {plural(file.found.count, 'payout')}",
+        button=f"Submit {plural(file.found.rows, 'payout')}",
         back="/payouts",
         act=act,
     )

@@ -21,7 +21,9 @@ router = Router()
 def set_numbers(visit: Visit) -> Confirmation:
     name = _profile(visit)
     profile = visit.bridge.settings.profiles[name]
-    kinds: list[ServiceName] = [*profile.services, *([VERIFICATION] if profile.verification else [])]
+    kinds: list[ServiceName] = list(profile.services)
+    if profile.verification:
+        kinds.append(VERIFICATION)
     count, total, _ = unsent(visit, name)
 
     def act(task: Task) -> Done:

@@ -112,13 +112,13 @@ def add(visit: Visit) -> Confirmation:
     return Confirmation(
         title=f"Add these to {envelope.id}?",
         text="The envelope is paid once it is complete, and approved if a rule asks for that.",
-        count=file.found.count,
+        count=file.found.rows,
         noun="disbursement",
         total=file.found.total,
         facts=[*file.facts, ("Declared", declared), ("Pay on or after", day(envelope.date))],
         warnings=file.found.warnings,
         fields=(),
-        button=f"Add {plural(file.found.count, 'disbursement')}",
+        button=f"Add {plural(file.found.rows, 'disbursement')}",
         back=address(envelope.id),
         act=act,
     )

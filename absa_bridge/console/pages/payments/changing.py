@@ -13,13 +13,13 @@ from absa_bridge.console.tasks import Done, Task
 from absa_bridge.console.visit import Visit
 from absa_bridge.errors import InvalidInput, NotFound, Refused
 from absa_bridge.formats.banks import masked_account
+from absa_bridge.formats.codes import ACCOUNT_TYPES
 from absa_bridge.ledger.payment_queries import Json
 from absa_bridge.money import decimal, rand
 from absa_bridge.operations.amendments import correct_amount, write_off
 from absa_bridge.operations.browsing import request_details
 from absa_bridge.operations.payments import CORRECTABLE, change_payments, show_payment
 from absa_bridge.payments.actions import ActionResult, Holds, PaymentAction, Selection
-from absa_bridge.payments.fields import ACCOUNT_TYPES
 from absa_bridge.remedies import Action
 from absa_bridge.text import plural
 
