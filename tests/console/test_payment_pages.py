@@ -21,10 +21,10 @@ def unpaids(console):
     office.queue(*(debit_order(f"D{n}", n) for n in (1, 2, 3, 4)))
     office("run")
     codes = {1: "002", 2: "002", 3: "012"}
-    office("simulate", *(f"--unpaid-account=6200000000{n}:{code}" for n, code in codes.items()))
+    office("simulate", "--once", *(f"--unpaid-account=6200000000{n}:{code}" for n, code in codes.items()))
     office.exchange()
     office.at("2027-02-08T09:00")
-    office("simulate")
+    office("simulate", "--once")
     office("run")
     assert [office.statuses()[f"D{n}"] for n in codes] == ["rejected"] * 3
     return office
@@ -192,7 +192,7 @@ def test_writing_off_one_payment_leaves_the_others_owed(office):
     office("simulate", "--unpaid-account=62000000001:012", "--unpaid-account=62000000002:012")
     office.exchange()
     office.at("2027-02-08T09:00")
-    office("simulate")
+    office("simulate", "--once")
     office("run")
     office("write-off", "P1", "--reason", "paid by hand")
     assert [(one["count"], one["amount_cents"]) for one in office.attention() if one["kind"] == "owed"] == [
