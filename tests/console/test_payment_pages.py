@@ -189,7 +189,7 @@ def test_clerk_stops_an_account_and_only_an_approver_takes_it_off(console):
 def test_writing_off_one_payment_leaves_the_others_owed(office):
     office.queue(*(payment(f"P{n}", account_number=f"6200000000{n}") for n in (1, 2)))
     office("run")
-    office("simulate", "--unpaid-account=62000000001:012", "--unpaid-account=62000000002:012")
+    office("simulate", "--once", "--unpaid-account=62000000001:012", "--unpaid-account=62000000002:012")
     office.exchange()
     office.at("2027-02-08T09:00")
     office("simulate", "--once")
