@@ -13,26 +13,36 @@ from absa_bridge.exchange.adoption import adopt_copy
 from absa_bridge.exchange.attention import RUN, in_flight_actions
 from absa_bridge.exchange.bank_files import apply_copy, apply_file, identify_path, left_unapplied
 from absa_bridge.exchange.file_kinds import KINDS
-from absa_bridge.exchange.manifests import is_behind_archive, is_flight_in_doubt, unknown_manifests
+from absa_bridge.exchange.manifests import (
+    is_behind_archive,
+    is_flight_in_doubt,
+    missing_last_input,
+    unknown_manifests,
+)
 from absa_bridge.exchange.outbox import set_state
 from absa_bridge.exchange.pgp_files import record_forgotten_wire_copies
 from absa_bridge.exchange.profile_lock import profile_lock
 from absa_bridge.exchange.reply_handler import find_transmission
-from absa_bridge.exchange.restored import awaits_recovery, begin_recovery, end_recovery, is_recovering
+from absa_bridge.exchange.restored import (
+    DO_AGAIN,
+    awaits_recovery,
+    begin_recovery,
+    end_recovery,
+    halt_where_unsent,
+    is_recovering,
+)
 from absa_bridge.formats.common import WITHOUT_CLIENT, FormatError
 from absa_bridge.formats.reply import Reply, read_reply
+from absa_bridge.ledger.attention import Item, item_id, open_item
 from absa_bridge.ledger.key_ranges import request_span
 from absa_bridge.ledger.payment_queries import has_any
 from absa_bridge.ledger.profiles import halt, in_flight
 from absa_bridge.ledger.statuses import FileState, TransmissionState
 from absa_bridge.ledger.tables import files, requests
+from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.payments.guards import GuardCheck
 from absa_bridge.text import plural
 
-RESTORED = (
-    "The ledger was restored from a backup, and knows nothing of later imports, holds, cancellations or "
-    "changes to the stop list. Do those again."
-)
 NO_PROFILE = ".unknown"
 LEVEL = "Brought the ledger level with the archive"
 FORGOTTEN = "The ledger was restored from a backup, and has forgotten any later hold or cancellation."
@@ -71,10 +81,7 @@ def _halt_other_profiles(bridge: Bridge, actor: Actor, name: str) -> None:
     """One that lost no file needs no recovery, but would send what was cancelled since the backup."""
     with bridge.ledger.write(actor) as tx:
         if awaits_recovery(bridge, tx.conn):
-            waiting = set(tx.conn.scalars(select(requests.c.profile).where(has_any("pending"))))
-            for other in sorted(waiting.intersection(bridge.settings.profiles) - {name}):
-                halt(tx, other, RESTORED)
-                log.warning("%s: halted too, since it has unsent payments. %s", other, RESTORED)
+            halt_where_unsent(tx, set(bridge.settings.profiles) - {name})
 
 
 def _recover_profile(bridge: Bridge, actor: Actor, name: str, reason: str) -> None:
@@ -82,7 +89,8 @@ def _recover_profile(bridge: Bridge, actor: Actor, name: str, reason: str) -> No
     with profile_lock(bridge, name):
         with bridge.ledger.write(actor) as tx:
             begin_recovery(bridge, tx)
-            halt(tx, name, RESTORED)
+            halt(tx, name, DO_AGAIN)
+            _report_gap(bridge, tx, name)
             tx.record_action("recover", reason, LEVEL, profile=name)
             unknown = unknown_manifests(bridge, tx.conn, name)
         recovery = _Recovery(bridge, actor, name)
@@ -105,6 +113,20 @@ def _recover_profile(bridge: Bridge, actor: Actor, name: str, reason: str) -> No
         record_forgotten_wire_copies(bridge, actor, name)
 
 
+def _report_gap(bridge: Bridge, tx: Transaction, name: str) -> None:
+    """Level with an archive that lacks a part is not level with the bank."""
+    if path := missing_last_input(bridge, tx.conn, name):
+        text = (
+            f"The archive lacks {path}, so it may lack later files too, whose payments would be paid again. "
+            "Before you resume, bring its parts together and recover again, or ask the bank for the last "
+            "transmission that it accepted and adopt what is missing."
+        )
+        log.warning("%s: %s", name, text)
+        open_item(
+            tx, Item(item_id("archive_gap", path), "archive_gap", text, name, subject={"path": str(path)})
+        )
+
+
 def recover_before_setting_numbers(bridge: Bridge, actor: Actor, name: str, reason: str) -> list[str]:
     """An operator who sets a restored ledger's numbers will not look before it sends. Returns warnings."""
     with profile_lock(bridge, name), bridge.ledger.write(actor) as tx:
@@ -122,7 +144,7 @@ def recover_before_setting_numbers(bridge: Bridge, actor: Actor, name: str, reas
         spans = [request_span(request.pk, request.size) for request in tx.execute(from_backup)]
         GuardCheck(tx, bridge.settings.guards, name).hold(spans, FORGOTTEN)
     recover(bridge, actor, name, reason)
-    return [f"{name}: {RESTORED} Unsent payments from the backup are held."]
+    return [f"{name}: {DO_AGAIN} Unsent payments from the backup are held."]
 
 
 class _Recovery:

@@ -3,12 +3,13 @@
 While it has, nothing is sent by any way to pay. `recover` is the way out.
 """
 
+import logging
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, select
 
 from absa_bridge.actors import SYSTEM
 from absa_bridge.bridge import Bridge
@@ -17,6 +18,9 @@ from absa_bridge.exchange.manifests import is_flight_in_doubt, unknown_manifests
 from absa_bridge.ledger import journal
 from absa_bridge.ledger.attention import RESTORED, Item, item_id, open_item
 from absa_bridge.ledger.journal import Entry, LostCall, read_entry, write_entry
+from absa_bridge.ledger.payment_queries import has_any
+from absa_bridge.ledger.profiles import halt
+from absa_bridge.ledger.tables import requests
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.remedies import Action
 
@@ -29,6 +33,12 @@ FORGOTTEN = (
 )
 UNFINISHED = "The recovery has not finished, so nothing is sent. Unless it is still at work, recover again."
 RECOVER = Action("Recover the ledger", "recover", "--reason TEXT")
+DO_AGAIN = (
+    "The ledger was restored from a backup, and knows nothing of later imports, holds, cancellations or "
+    "changes to the stop list. Do those again."
+)
+
+log = logging.getLogger(__name__)
 
 
 def forgotten(bridge: Bridge, conn: Connection, *, thorough: bool = False) -> str | None:
@@ -143,7 +153,18 @@ def end_if_level(bridge: Bridge) -> None:
     with bridge.ledger.read() as conn:
         level = not (is_recovering(bridge, conn) or _has_unknown_notes(bridge, conn))
     if level:
+        with bridge.ledger.write(SYSTEM) as tx:
+            halt_where_unsent(tx, set(bridge.settings.profiles))
         end_recovery(bridge)
+
+
+def halt_where_unsent(tx: Transaction, names: set[str]) -> None:
+    """An unsent payment may have been held or cancelled since the backup."""
+    for name in sorted(
+        names.intersection(tx.conn.scalars(select(requests.c.profile).where(has_any("pending"))))
+    ):
+        halt(tx, name, DO_AGAIN)
+        log.warning("%s: halted, since it has unsent payments. %s", name, DO_AGAIN)
 
 
 def report_lost_envelopes(bridge: Bridge, tx: Transaction, notes: list[Path]) -> None:

@@ -3,7 +3,7 @@
 import re
 
 # "mandate", "updated", "validated" and their like have the letters and are no dates.
-_DATE = re.compile(r"(?<!man)(?<!up)(?<!vali)(?<!candi)(?<!consoli)date|datum", re.IGNORECASE)
+_DATE = re.compile(r"(?<!man)(?<!\bup)(?<!_up)(?<!vali)(?<!candi)(?<!consoli)date|datum", re.IGNORECASE)
 
 
 def looks_like_date(header: str) -> bool:

@@ -62,7 +62,7 @@ class Column:
     currency: str | None = None
     """The amount's ISO code. A workbook may show this currency's sign."""
     currency_column: str | None = None
-    """The same, where each row names its own."""
+    """For minor units, whose row names the currency. Only one without decimals may show its sign."""
     in_capitals: bool = False
     """A layout puts the cells behind it in capitals, so that an export in another case gives the same."""
     free_text: bool = False

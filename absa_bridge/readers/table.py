@@ -14,6 +14,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from absa_bridge.money import decimals_of
 from absa_bridge.readers import csv_file, json_file, limits
 from absa_bridge.readers.cells import BadValue, ForeignAmount, is_blank
 from absa_bridge.readers.columns import TOO_MANY_ROWS, Chunk, Column, FileReading, Nesting, ReadOptions
@@ -175,9 +176,14 @@ def _in_own_currency(column: Column, chunk: Chunk, cells: Sequence[Any]) -> Sequ
         return cells
     codes = chunk.cells.get(column.currency_column or "") or [column.currency] * len(cells)
     return [
-        cell.in_currency(code) if isinstance(cell, ForeignAmount) else cell
+        cell.in_currency(code) if isinstance(cell, ForeignAmount) and _is_shown_whole(column, code) else cell
         for cell, code in zip(cells, codes, strict=True)
     ]
+
+
+def _is_shown_whole(column: Column, code: object) -> bool:
+    """1999 cents shown as €1,999.00 would be paid as a hundredth of what the person sees."""
+    return not column.currency_column or decimals_of(str(code).strip().upper()) == 0
 
 
 class _Fault(str):

@@ -126,7 +126,7 @@ def test_recovering_one_profile_does_not_let_another_send_what_was_cancelled(off
     office("cancel", "P2", *WHY)
     office.exchange()
     office.restore(office.folder / "backup.db")
-    assert "other: halted too" in office(*command, "--profile", "main", *WHY).output
+    assert "other: halted" in office(*command, "--profile", "main", *WHY).output
     office("run", exit=3)
     assert list(other.inbox.iterdir()) == []
 
@@ -155,6 +155,28 @@ def test_a_lost_input_is_named_and_the_banks_copy_finishes_the_recovery(office):
     office("recover", *WHY)
     office("numbers", "set", *WHY)
     assert (office.statuses(), office.attention()) == ({"P1": "accepted"}, [])
+
+
+def test_adopting_the_lost_file_by_hand_does_not_send_what_was_cancelled_since(office):
+    office.queue(payment("P1"), payment("P2"))
+    office("backup", office.folder / "backup.db")
+    office("cancel", "P2", *WHY)
+    office.exchange()
+    sent, reply = (office.folder / "archive" / one["path"] for one in office.json("files"))
+    office.restore(office.folder / "backup.db")
+    office("adopt", sent)
+    office("apply", reply)
+    office.exchange()
+    assert (office.paid(), office.attention_kinds()) == (["P1"], ["halt"])
+
+
+def test_recovering_from_an_archive_that_lacks_a_profile_says_so(office):
+    office.pay(payment("P1"))
+    office.queue(payment("P2"))
+    pay_and_forget(office)
+    shutil.rmtree(office.folder / "archive" / "main")
+    office("recover", *WHY)
+    assert sorted(office.attention_kinds()) == ["archive_gap", "halt"]
 
 
 def test_nothing_goes_while_the_clock_is_before_the_last_accepted_file(office):

@@ -9,6 +9,7 @@ from tests.support.office import payment
 
 def test_header_looks_like_a_date_if_it_has_the_word():
     assert all(map(looks_like_date, ["Pay Date", "PAYDATE", "due_date", "Betaaldatum", "Mandate Date"]))
+    assert looks_like_date("PickupDate")
     assert not any(map(looks_like_date, ["Mandate Ref", "Updated by", "Validated", "Notes"]))
 
 

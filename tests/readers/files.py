@@ -12,8 +12,8 @@ FIRST = "P1,eft,A Naidoo,250655,62000000001,526.80,INV 1"
 SECOND = "P2,debit_order,B Smit,051001,0012345678,19.99,INV 2"
 CLEAN = f"{HEADER}\n{FIRST}\n{SECOND}\n"
 PAYMENTS = [
-    ("P1", "eft", "A Naidoo", "A NAIDOO", "250655", "62000000001", 1, 52680, "INV 1", *[None] * 6),
-    ("P2", "debit_order", "B Smit", "B SMIT", "051001", "0012345678", 1, 1999, "INV 2", *[None] * 6),
+    ("P1", "eft", "A Naidoo", "A NAIDOO", "250655", "62000000001", 1, 52680, "INV 1", *[None] * 7),
+    ("P2", "debit_order", "B Smit", "B SMIT", "051001", "0012345678", 1, 1999, "INV 2", *[None] * 7),
 ]
 
 

@@ -34,7 +34,7 @@ def test_json_reads_as_the_clean_csv(tmp_path, name, content):
 def test_a_request_gives_its_fields_to_its_payments(tmp_path, name):
     other = {"id": "R2", "kind": "debit_order", "from_account": "trust", "payments": [PAYMENT], "dat": 1}
     rows, warnings = read(saved(tmp_path, json.dumps([REQUEST, other]), name))
-    assert [(row.id, row.kind, *row[-6:-2]) for row in rows] == [
+    assert [(row.id, row.kind, row.date, row.request, row.from_account, row.profile) for row in rows] == [
         ("P1", "eft", dt.date(2027, 2, 3), "R1", None, "main"),
         ("P1", "debit_order", None, "R2", "trust", None),
     ]
