@@ -1,46 +1,66 @@
 """A full day at the bank's ceiling beside the floor, and how the time grows with the work."""
 
-import json
+import atexit
 import random
 import shutil
 import sys
-from datetime import timedelta
+from functools import cache
+from itertools import cycle
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
-from benchmarks.measuring import Cost, Site
+from benchmarks.measuring import Cost, Site, scaled
 
+FLOOR = Path(__file__).with_name("floor.py")
+REQUESTS, EACH, UNPAIDS = 999, 1000, 100_000
+# A fifth each. One of them puts its accounts on the stop list.
+UNPAID_REASONS = ("002", "006", "012", "018", "026")
 FIRST_NAMES = ("Thandi", "Pieter", "Aisha", "Sipho", "Lerato", "Johan", "Naledi", "Kabelo", "Fatima", "Zoë")
 SURNAMES = ("Naidoo", "Dlamini", "van der Merwe", "Mokoena", "Botha", "Khumalo", "Pillay", "O'Brien", "Nkosi")
 BRANCHES = ("250655", "632005", "051001", "198765", "470010")
 
 
-def write_payments(path: Path, requests: int, each: int, day: int) -> None:
+def write_payments(path: Path, requests: int, each: int, day: int, kind: str = "eft") -> list[str]:
+    """Returns their accounts."""
     chance = random.Random(day)
+    accounts = []
     with path.open("w", encoding="utf-8") as out:
         print("id,kind,account_name,branch_code,account_number,amount,reference,request", file=out)
         for number in range(requests * each):
             name = f"{chance.choice(FIRST_NAMES)} {chance.choice(SURNAMES)}"
-            account = f"{chance.choice(BRANCHES)},{chance.randrange(10**9, 10**11)}"
+            accounts.append(str(chance.randrange(10**9, 10**11)))
+            account = f"{chance.choice(BRANCHES)},{accounts[-1]}"
             amount = f"{chance.randrange(50, 9000)}.{chance.randrange(100):02}"
-            print(
-                f"P{day}-{number:07},eft,{name},{account},{amount},INV {number},R{day}-{number // each}",
-                file=out,
-            )
+            id, request = f"P{day}-{number:07}", f"R{day}-{number // each}"
+            print(f"{id},{kind},{name},{account},{amount},INV {number},{request}", file=out)
+    return accounts
 
 
-def work_a_day(site: Site, requests: int, each: int, day: int = 1) -> dict[str, Cost]:
-    """Imports, sends and applies the REPLY. The bank's own time is left out."""
+def work_a_day(
+    site: Site, requests: int, each: int, day: int = 1, *, kind: str = "eft", unpaid: float = 0
+) -> dict[str, Cost]:
+    """Imports, sends and applies the REPLY. The bank keeps the share `unpaid` for its next OUTPUT."""
     path = site.folder / "payments.csv"
-    write_payments(path, requests, each, day)
-    before = json.loads(site.output("status", "--json"))["payments"]["accepted"]
-    costs = {"import": site.time("import", path), "send": site.time("run")}
+    accounts = write_payments(path, requests, each, day, kind)
+    scattered = random.Random(0).sample(accounts, round(len(accounts) * unpaid))
+    site.bank.state.unpaid_accounts = dict(zip(scattered, cycle(UNPAID_REASONS)))
+    site.output("status")
+    costs = {"import": site.time("import", path)} | send_and_apply(site, requests * each)
+    site.bank.state.unpaid_accounts = {}
+    return costs
+
+
+def send_and_apply(site: Site, count: int) -> dict[str, Cost]:
+    """The bank's own time is left out."""
+    before = site.count("accepted")
+    sending = site.time("run")
     (reply,) = site.bank.process()
     shutil.copyfile(reply, site.folder / "reply")
-    costs["apply"] = site.time("run")
-    after = json.loads(site.output("status", "--json"))["payments"]["accepted"]
-    if after - before != requests * each:
-        raise RuntimeError(f"Only {after - before} payments were accepted.")
-    return costs
+    applying = site.time("run")
+    if (accepted := site.count("accepted") - before) != count:
+        raise RuntimeError(f"{accepted} payments were accepted, not {count}.")
+    return {"send": sending, "apply": applying}
 
 
 def seconds(costs: dict[str, Cost]) -> float:
@@ -49,32 +69,31 @@ def seconds(costs: dict[str, Cost]) -> float:
 
 def quick_commands(site: Site) -> str:
     commands = {"run": ["run"], "status": ["status"], "show": ["show", "P1-0000007"]}
-    medians = {
-        name: sorted(site.time(*words).seconds for _ in range(5))[2] for name, words in commands.items()
-    }
-    return ", ".join(f"{name} {median:.2f} s" for name, median in medians.items())
+    return ", ".join(f"`{name}` {site.median(*words):.2f} s" for name, words in commands.items())
 
 
-def full_day(figures: dict[str, str]) -> float:
-    with Site() as site:
-        costs = work_a_day(site, 999, 1000)
-        files = [str(site.folder / name) for name in ("payments.csv", "reply", ".")]
-        floor = site.time_process([sys.executable, str(Path(__file__).with_name("floor.py")), *files]).seconds
-        figures["floor"] = f"{floor:.1f} s"
-        figures |= {f"999,000 payments: {step}": str(cost) for step, cost in costs.items()}
-        figures["the full day"] = f"{seconds(costs):.1f} s, {seconds(costs) / floor:.2f} times the floor"
-        figures["idle, on the full ledger"] = quick_commands(site)
-        period = ["--from", site.now.date(), "--to", site.now.date()]
-        more = {"audit verify": site.time("audit", "verify")}
-        for suffix in ("csv", "html", "xlsx", "json"):
-            more[f"report .{suffix}"] = site.time("report", *period, "--out", site.folder / f"day.{suffix}")
-        figures |= {
-            name: f"{cost}, {cost.seconds / floor:.2f} times the floor" for name, cost in more.items()
-        }
-        site.now += timedelta(days=1)
-        figures["a second full day"] = f"{seconds(work_a_day(site, 999, 1000, day=2)):.1f} s"
-        figures["idle, after two days"] = quick_commands(site)
-    return seconds(costs)
+class FullDay(NamedTuple):
+    site: Site
+    payments: int
+    costs: dict[str, Cost]
+    floor: Cost
+
+    def over_floor(self, seconds: float) -> str:
+        return f"{seconds / self.floor.seconds:.2f} times the floor"
+
+
+@cache
+def full_day() -> FullDay:
+    """Worked once, for all the parts that need it."""
+    site = Site()
+    atexit.register(site.close)
+    costs = work_a_day(site, scaled(REQUESTS), EACH, unpaid=UNPAIDS / REQUESTS / EACH)
+    files = [str(site.folder / name) for name in ("payments.csv", "reply")]
+    floors = []
+    for _ in range(3):
+        with TemporaryDirectory(dir=site.folder) as folder:
+            floors.append(site.time_process([sys.executable, str(FLOOR), *files, folder]))
+    return FullDay(site, scaled(REQUESTS) * EACH, costs, sorted(floors)[1])
 
 
 def smaller_day(requests: int, each: int) -> float:
@@ -83,9 +102,16 @@ def smaller_day(requests: int, each: int) -> float:
 
 
 def measure() -> dict[str, str]:
-    figures: dict[str, str] = {}
-    full, tenth = full_day(figures), smaller_day(100, 999)
-    figures["99,900 to 999,000 payments"] = f"{tenth:.1f} s to {full:.1f} s, {full / tenth:.1f} times"
-    few, many = smaller_day(1000, 1), smaller_day(9999, 1)
-    figures["1,000 to 9,999 requests of one"] = f"{few:.1f} s to {many:.1f} s, {many / few:.1f} times"
-    return figures
+    day = full_day()
+    full, tenth = seconds(day.costs), smaller_day(scaled(100), 999)
+    few, many = smaller_day(scaled(1000), 1), smaller_day(scaled(9999), 1)
+    return {
+        "The floor": str(day.floor),
+        **{f"{day.payments:,} payments: {step}": str(cost) for step, cost in day.costs.items()},
+        "The full day on SQLite": f"{full:.1f} s, {day.over_floor(full)}",
+        "Idle, on the full ledger": quick_commands(day.site),
+        "A tenth of the day, and the whole": f"{tenth:.1f} s and {full:.1f} s, {full / tenth:.1f} times",
+        f"{scaled(1000):,} and {scaled(9999):,} requests of one payment": (
+            f"{few:.1f} s and {many:.1f} s, {many / few:.1f} times"
+        ),
+    }

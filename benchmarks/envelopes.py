@@ -59,6 +59,6 @@ def measure() -> dict[str, str]:
         return {
             f"{COUNT:,} disbursements: add": str(add),
             f"{COUNT:,} disbursements: run": str(run),
-            "from added to sent": f"{both}, {both.cpu_seconds:.1f} s of CPU",
-            "envelopes show": str(site.time("envelopes", "show", "E1")),
+            "From added to sent": str(both),
+            "`envelopes show`": str(site.time("envelopes", "show", "E1")),
         }

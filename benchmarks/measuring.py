@@ -1,12 +1,15 @@
 """A temporary installation whose commands run as real processes, timed and weighed."""
 
+import json
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
-from datetime import datetime
+from argparse import Namespace
+from datetime import datetime, timedelta
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import yaml
 
@@ -15,6 +18,8 @@ from absa_bridge.settings.loader import FILE_NAME, TEMPLATE
 from absa_bridge.simulator.bank import Bank
 
 COMMAND = [sys.executable, str(Path(__file__).parents[1] / "cli.py")]
+OPTIONS = Namespace(size=1.0, against=None)
+"""From the command line."""
 
 # A child's peak memory starts at its parent's, so a small process stands between us and the command.
 METER = """
@@ -34,13 +39,21 @@ class Cost(NamedTuple):
     cpu_seconds: float
 
     def __str__(self) -> str:
-        return f"{self.seconds:.2f} s, {self.megabytes:.0f} MB"
+        return f"{self.seconds:.2f} s ({self.cpu_seconds:.2f} s of CPU), {self.megabytes:.0f} MB"
+
+
+def scaled(count: int) -> int:
+    return max(round(count * OPTIONS.size), 1)
 
 
 class Site:
     """Change `settings` and `now` at will. `bank` answers through folders when it is told to."""
 
-    def __init__(self) -> None:
+    peaks: ClassVar[dict[str, float]] = {}
+    """The most megabytes that each command has taken."""
+
+    def __init__(self, command: list[str] = COMMAND) -> None:
+        self.command = command
         self._temporary = tempfile.TemporaryDirectory(prefix="absa-bridge-bench-")
         self.folder = Path(self._temporary.name)
         self.now = datetime(2027, 2, 3, 9, 0, tzinfo=ZONE)
@@ -57,25 +70,42 @@ class Site:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
         self._temporary.cleanup()
+
+    def next_weekday(self) -> None:
+        self.now += timedelta(days=3 if self.now.isoweekday() == 5 else 1)
 
     def environment(self) -> dict[str, str]:
         (self.folder / FILE_NAME).write_text(yaml.safe_dump(self.settings))
         return os.environ | {
             "ABSA_BRIDGE_CONFIG": str(self.folder / FILE_NAME),
             VARIABLE: self.now.isoformat(),
+            # An installed program has its bytecode.
+            "PYTHONDONTWRITEBYTECODE": "",
         }
 
     def time(self, *arguments: object) -> Cost:
-        return self.time_process([*COMMAND, *map(str, arguments)])
+        cost, name = self.time_process([*self.command, *map(str, arguments)]), str(arguments[0])
+        self.peaks[name] = max(self.peaks.get(name, 0), cost.megabytes)
+        return cost
+
+    def median(self, *arguments: object, of: int = 5) -> float:
+        """The seconds of a command that changes nothing."""
+        return statistics.median(self.time(*arguments).seconds for _ in range(of))
 
     def time_process(self, command: list[str]) -> Cost:
-        return Cost(*map(float, self._run([sys.executable, "-c", METER, *command]).split()))
+        return Cost(*map(float, self.run_process([sys.executable, "-c", METER, *command]).split()))
 
     def output(self, *arguments: object) -> str:
-        return self._run([*COMMAND, *map(str, arguments)])
+        return self.run_process([*self.command, *map(str, arguments)])
 
-    def _run(self, command: list[str]) -> str:
+    def count(self, status: str) -> int:
+        return json.loads(self.output("status", "--json"))["payments"][status]
+
+    def run_process(self, command: list[str]) -> str:
         done = subprocess.run(command, env=self.environment(), capture_output=True, text=True, check=False)
         if done.returncode not in (0, 3):
             raise RuntimeError(f"{command[-3:]} failed: {done.stderr}")
