@@ -30,6 +30,9 @@ def simulate(
         typer.Option("--server", metavar="BEHAVIOUR", help="Of its SFTP server, such as takes-on-close."),
     ] = None,
     bad_account: Annotated[Accounts, typer.Option(metavar="NUMBER", help="Reject it in the REPLY.")] = None,
+    first_bad_only: Annotated[
+        bool, typer.Option("--first-bad-only", help="Name only the first bad account of each set.")
+    ] = False,
     unpaid_account: Annotated[
         Accounts,
         typer.Option(metavar="NUMBER[:CODE]", help="Return it with this reason, or as closed (012)."),
@@ -88,6 +91,7 @@ def simulate(
     for given in dispute or []:
         bank.dispute(*_with_reason(given, "030"))
     bank.reject_next(reject_files)
+    bank.name_first_bad_account(first_bad_only)
     if deposit:
         if not client.accounts:
             raise Refused("The profile has no account to pay a deposit into.", code="no_account")

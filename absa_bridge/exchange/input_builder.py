@@ -4,6 +4,7 @@ import datetime as dt
 import os
 import secrets
 from array import array
+from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -19,6 +20,7 @@ from absa_bridge.exchange.gate import RequestGate
 from absa_bridge.exchange.manifests import missing_last_input
 from absa_bridge.exchange.restored import forgotten
 from absa_bridge.exchange.sequencer import Chain, action_date, next_number
+from absa_bridge.exchange.smaller_sets import set_starts
 from absa_bridge.exchange.transmissions import PlannedContra, PlannedSet, submit
 from absa_bridge.formats.common import LAST_SEQUENCE, MAX_CONTRA_CENTS, Kind
 from absa_bridge.formats.identification import FileIdentity
@@ -156,17 +158,20 @@ def _has_come(day: dt.date) -> ColumnElement[bool]:
 class _PendingPayments:
     """A request's pending payments, handed out a set at a time."""
 
-    def __init__(self, rows: Iterator[SealedRow]) -> None:
+    def __init__(self, rows: Iterator[SealedRow], starts: list[int], last_key: int) -> None:
         self._rows = rows
+        self._starts = [*starts, last_key + 1]
         self.next = next(self._rows, None)
         self.taken = array("q")
 
     def take(self, room: int) -> Iterator[tuple[Any, ...]]:
-        """Stops where the sequences run out, or the total would not fit a contra."""
+        """Stops where the sequences run out, the request was split, or the total would not fit a contra."""
         taken = self.taken = array("q")
         cents = 0
         row = self.next
-        while row is not None and len(taken) < room and (cents := cents + row[4]) <= MAX_CONTRA_CENTS:
+        assert row is not None
+        end = self._starts[bisect_right(self._starts, row[0])]
+        while row and row[0] < end and len(taken) < room and (cents := cents + row[4]) <= MAX_CONTRA_CENTS:
             taken.append(row[0])
             yield row[1:7]
             row = next(self._rows, None)
@@ -219,7 +224,7 @@ class _Builder:
             self.guard_check.hold([request_span(request.pk, request.size)], why)
             return
         chain = self.chains[request.kind]
-        feed = _PendingPayments(gate.rows())
+        feed = _PendingPayments(gate.rows(), set_starts(request), gate.span[1])
         while feed.next is not None and chain.room:
             self._write_set(request, own, chain, feed)
         cut = feed.next is not None and chain.sequence == LAST_SEQUENCE

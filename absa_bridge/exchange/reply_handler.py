@@ -9,11 +9,12 @@ from absa_bridge.exchange.enquiry_replies import apply_enquiry_reply
 from absa_bridge.exchange.rejection_summary import RejectionSummary
 from absa_bridge.exchange.reply_rules import Judgement, Outcome, SentSet, judge_file, quoted, text_of
 from absa_bridge.exchange.set_outcomes import TransmissionCloser
+from absa_bridge.exchange.smaller_sets import split_after_fall
 from absa_bridge.formats.codes import OUT_OF_SEQUENCE
 from absa_bridge.formats.common import VERIFICATION
 from absa_bridge.formats.reply import Reply, SetVerdict
 from absa_bridge.ledger.attention import Item, item_id, open_item
-from absa_bridge.ledger.key_ranges import request_of
+from absa_bridge.ledger.key_ranges import Span, request_of, without
 from absa_bridge.ledger.profiles import halt
 from absa_bridge.ledger.rows import all_rows, first_row
 from absa_bridge.ledger.statuses import SetState, TransmissionState
@@ -82,6 +83,8 @@ class _ReplyHandler:
         self.closer = TransmissionCloser(tx, transmission, file)
         self.summary = RejectionSummary(tx, bridge, self.profile)
         self.sets = sets_of(tx.conn, transmission.pk)
+        self.rests: list[list[Span]] = []
+        """What goes again of each set in which the bank named a payment."""
         self.contras: dict[int, list[Contra]] = defaultdict(list)
         of_file = select(contras).join(sets).where(sets.c.transmission_pk == transmission.pk)
         for contra in all_rows(tx.conn, Contra, of_file):
@@ -125,6 +128,7 @@ class _ReplyHandler:
                 self._accept(user_set, verdict)
             else:
                 self._reject(user_set, verdict, judgement)
+        split_after_fall(self.tx, self.rests)
         if outcomes[Outcome.ACCEPTED] < len(self.sets):
             self.summary.read()
         note = f"{outcomes[Outcome.ACCEPTED]:,} of {plural(len(self.sets), 'set')} accepted."
@@ -196,6 +200,7 @@ class _ReplyHandler:
         said = f" ({message.code} {text_of(message)})" if message else ""
         why = f"{self.title}: {outcome.value}{said}."
         runs = runs_of_set(self.tx.conn, user_set.pk) if judgement.faults else []
+        named: list[Span] = []
         for sequence, fault in judgement.faults.items():
             found = find_sequence(runs, sequence)
             assert found is not None
@@ -203,6 +208,9 @@ class _ReplyHandler:
             reason = Reason("reply", fault.code, text_of(fault))
             how = Move(["submitted"], "rejected", reason, contra_pk, details=self.closer.evidence(fault.line))
             move(self.tx, [(key, key)], how)
+            named.append((key, key))
+        if named and not self.transmission.adopted:
+            self.rests.append(without([run.span for run in runs], sorted(named)))
         if outcome in (Outcome.BAD_PAYMENTS, Outcome.VICTIM):
             self.closer.put_back(user_set, why, line, code)
         else:

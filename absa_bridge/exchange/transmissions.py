@@ -6,11 +6,12 @@ from dataclasses import dataclass, field
 
 from sqlalchemy import Connection, insert, select
 
+from absa_bridge.exchange.smaller_sets import forget_splits
 from absa_bridge.formats.common import VERIFICATION, Kind
 from absa_bridge.formats.enquiries import EnquirySet
 from absa_bridge.formats.input import InputHeader
 from absa_bridge.ledger.columns import total
-from absa_bridge.ledger.key_ranges import Span
+from absa_bridge.ledger.key_ranges import Span, request_of
 from absa_bridge.ledger.rows import one_row
 from absa_bridge.ledger.statuses import SetState, Status, TransmissionState
 from absa_bridge.ledger.tables import (
@@ -76,6 +77,9 @@ def submit(
         text = f"In transmission {header.transmission}, {user_set.user_code} generation {user_set.generation}"
         for contra in user_set.contras:
             _submit_contra(tx, set_pk, contra, file, text, adopted=adopted)
+    forget_splits(
+        tx, {request_of(first) for one in planned for each in one.contras for first, _ in each.spans}
+    )
     return transmission
 
 

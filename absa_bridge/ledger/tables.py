@@ -90,6 +90,10 @@ class Request(NamedTuple):
     own_dates: Annotated[bool, column(default=False, server_default=false())]
     # The earliest `not_before` of its pending payments, while all of them have one.
     deferred_to: dt.date | None
+    # The files in which the bank rejected some of it over other payments of it.
+    falls: Annotated[int, column(default=0, server_default="0")]
+    # JSON: the payment keys at which its next file starts a new set.
+    set_starts: str | None
 
 
 requests = table(

@@ -97,6 +97,11 @@ class Bank:
         with self._change() as state:
             state.bad_accounts.add(plain(account_number))
 
+    def name_first_bad_account(self, only: bool = True) -> None:
+        """A REPLY then names one bad account in each set, however many the set has."""
+        with self._change() as state:
+            state.names_first_bad_account = only
+
     def doubt_account(self, account_number: str) -> None:
         """A payment to this account is made, with a warning."""
         with self._change() as state:

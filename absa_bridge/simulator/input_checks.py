@@ -168,7 +168,7 @@ class _SetCheck:
         self._first: Payment | None = None
         self.payment_prefix = "\n"
         """What the payments up to the next contra all start with."""
-        self._wrong_branch = False
+        self._wrong_branch = self._names_no_more = False
         self._payments = self._payment_cents = self._cents_at_last_contra = self._hash = 0
 
     def remark(self, finding: BankMessage, sequence: int = 0) -> None:
@@ -200,8 +200,9 @@ class _SetCheck:
             self.remark(BankMessage.OWN_BRANCH, sequence)
         if not cents or account_type not in _ACCOUNT_TYPES:
             self.remark(BankMessage.BAD_DETAILS, sequence)
-        if account == "0" or account in self._state.bad_accounts:
+        if (account == "0" or account in self._state.bad_accounts) and not self._names_no_more:
             self.remark(BankMessage.BAD_ACCOUNT, sequence)
+            self._names_no_more = self._state.names_first_bad_account
         if account in self._state.doubtful_accounts:
             self.remark(BankMessage.DOUBTFUL_ACCOUNT, sequence)
 

@@ -126,6 +126,7 @@ class State:
     unpaid_accounts: dict[str, str] = field(default_factory=dict)
     """The reason with which each payment to these accounts comes back."""
     files_to_reject: int = 0
+    names_first_bad_account: bool = False
     notices: list[Notice] = field(default_factory=list)
     notify_me_files: int = 0
     enquiry_generation: int = 0

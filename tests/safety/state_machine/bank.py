@@ -5,7 +5,7 @@ from dataclasses import replace
 from hypothesis import strategies as st
 from hypothesis.stateful import precondition, rule
 
-from tests.safety.state_machine.rules import Story, index, one_of, pick, requests
+from tests.safety.state_machine.rules import BAD, GOOD, Story, index, one_of, pick, requests
 
 fate = one_of(["delivered", "delivered", "late", "lost"])
 
@@ -37,6 +37,16 @@ class WithBank(Story):
         self.times["reject"] += 1
         self.bank.reject_next(files)
         for _ in range(files):
+            self.send_and_be_answered(None, "delivered")
+
+    @precondition(lambda self: not self.times["first bad"] and not self.judge.unanswered)
+    @rule(kind=one_of(["eft", "debit_order"]), last=one_of([GOOD, BAD]))
+    def bank_names_one_bad_account_at_a_time(self, kind, last):
+        """Up to the second fall, so that any other rule may strike the smaller sets."""
+        self.times["first bad"] += 1
+        self.bank.name_first_bad_account()
+        self.get_ready_to_send([(kind, 0, [BAD, GOOD, BAD, GOOD, last])])
+        for _ in range(2):
             self.send_and_be_answered(None, "delivered")
 
     @precondition(lambda self: self.bank.paid)
