@@ -1,7 +1,6 @@
 """With a bank that names only the first bad account of each set."""
 
 import random
-from collections import Counter
 
 import pytest
 
@@ -100,7 +99,8 @@ def test_a_restored_ledger_recovers_the_smaller_sets_and_goes_on(sqlite_office):
     office.restore(office.folder / "backup.db")
     office("recover", *WHY)
     office("numbers", "set", *WHY)
-    assert next_file(office) == [1, 1, 1, 20]
+    office("release", "--request", "R", *WHY)
+    assert next_file(office) == [23]
     check_the_end(office, good)
 
 
@@ -124,6 +124,5 @@ def test_200_bad_accounts_among_20_000_need_few_files(sqlite_office, bad):
     good = queue(office, 20_000, set(bad))
     office.exchange()
     assert office.numbers()[0] <= 8
-    assert len(Counter(paid.generation for paid in office.bank.paid)) < 2000
-    print("FILES", office.numbers())
+    assert len({paid.generation for paid in office.bank.paid}) <= 900
     check_the_end(office, good)

@@ -14,6 +14,10 @@ STORIES = {
         ["set rejected", "retry after a REPLY"],
         [("start", DAYS[0], 0, 0, [("eft", 0, [GOOD, BAD]), *ONE]), SEND, SEND, ("retry", 0, True)],
     ),
+    "the bank names one bad account at a time": (
+        ["request split"],
+        [START, SEND, ("bank_names_one_bad_account_at_a_time", "eft", BAD), SEND, SEND],
+    ),
     "an unpaid is retried": (
         ["retry after an unpaid"],
         [

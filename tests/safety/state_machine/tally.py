@@ -2,7 +2,7 @@
 
 from sqlalchemy import select
 
-from absa_bridge.ledger.tables import events
+from absa_bridge.ledger.tables import events, requests
 
 HALTS = {"out of step": "expected another", "three rejections": "in a row", "late acceptance": "rolled back"}
 
@@ -22,6 +22,7 @@ def tally(story):
         seen["generation 9999 passed"] += any(one.header.generation == 9999 for one in accepted)
         seen["day's sequences used up"] += any(one.last_sequence == 999_999 for one in verdict.sets)
     with story.world.bridge.ledger.read() as conn:
+        seen["request split"] += len(conn.execute(select(requests.c.pk).where(requests.c.falls > 1)).all())
         for kind, data in conn.execute(select(events.c.kind, events.c.data)):
             seen["file voided"] += kind == "transmission.void"
             for cause, words in HALTS.items():
