@@ -85,7 +85,7 @@ def _cut_offs(bridge: Bridge, conn: Connection, now: datetime, due: Sequence[Wai
         day = (cut_off - timedelta.resolution).date()
         if cut_off <= now:
             text = f"{_SERVICES[kind]} missed the cut-off of {_moment(cut_off)}: {{}}. "
-            text += _next_chance(bridge, now, groups[0], why)
+            text += _next_chance(bridge, now, groups[0], why or _no_run(bridge, conn, now, groups))
             yield _about(
                 conn, Item(_missed_id(profile, kind, day), "unsent", text, profile, date=day), groups
             )
@@ -148,14 +148,24 @@ def _not_running(bridge: Bridge, conn: Connection, now: datetime, due: Sequence[
     """Payments that have missed their day have that item instead."""
     for name in bridge.settings.profiles:
         groups = [one for one in due if one.profile == name and one.where != "held" and not one.is_late(now)]
-        if not groups:
-            continue
-        health = health_of(conn, exchange_job(name))
-        ran = max(filter(None, (health.succeeded_at, health.failed_at)), default=last_run(conn, LAST_RUN))
-        if any(_open_time(bridge, one, ran, now) >= WITHOUT_A_RUN for one in groups):
-            text = f"Nothing has run for profile {name} " + (f"since {_moment(ran)}." if ran else "yet.")
+        if groups and (text := _no_run(bridge, conn, now, groups)):
             text += f" Due and unsent: {{}}, with the cut-off {_moment(min(one.cut_off for one in groups))}."
-            yield _about(conn, Item(item_id("not_running", name, ran), "not_running", text, name), groups)
+            id = item_id("not_running", name, _last_tried(conn, name))
+            yield _about(conn, Item(id, "not_running", text, name), groups)
+
+
+def _no_run(bridge: Bridge, conn: Connection, now: datetime, groups: Sequence[Waiting]) -> str:
+    """Empty unless some of these, which are one profile's, have waited too long for a run."""
+    name = groups[0].profile
+    ran = _last_tried(conn, name)
+    if all(_open_time(bridge, one, ran, now) < WITHOUT_A_RUN for one in groups):
+        return ""
+    return f"Nothing has run for profile {name} " + (f"since {_moment(ran)}." if ran else "yet.")
+
+
+def _last_tried(conn: Connection, name: str) -> datetime | None:
+    health = health_of(conn, exchange_job(name))
+    return max(filter(None, (health.succeeded_at, health.failed_at)), default=last_run(conn, LAST_RUN))
 
 
 def _open_time(bridge: Bridge, group: Waiting, ran: datetime | None, now: datetime) -> timedelta:

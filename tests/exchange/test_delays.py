@@ -182,4 +182,7 @@ def test_two_open_hours_without_a_run_show_in_status(sqlite_office):
     assert office.attention() == []
     office.at("2027-02-03 08:00")
     assert office.attention_kinds() == ["not_running"]
+    office.at("2027-02-04 08:00")
+    (missed,) = office.attention()
+    assert (missed["kind"], "since Tue 2027-02-02 18:00" in missed["text"]) == ("unsent", True)
     office("run", exit=0)
