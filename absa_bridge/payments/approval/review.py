@@ -71,7 +71,7 @@ def review(conn: Connection, request: Request, spans: Sequence[Span]) -> Review:
     rows = rows.outerjoin_from(payments, _LAST, _LAST.c.pk == last_paid)
     for piece in (piece for span in spans for piece in pieces(span)):
         for row in conn.execute(rows.where(payments.c.pk.between(*piece))).all():
-            (key, branch, number), one = row[:3], Notable._make(row[3:])
+            (key, branch, number), one = row[:3], Notable(*row[3:])
             result.held += one.status == "held"
             result.without_payee += not one.payee
             if key in corrected:
