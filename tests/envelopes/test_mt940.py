@@ -157,6 +157,40 @@ def test_two_equal_debits_on_one_statement_are_a_second_debit(scheme):
     assert scheme.office.attention_kinds() == ["duplicate_on_statement"]
 
 
+@pytest.mark.parametrize("order", [(0, 1, 2), (0, 2, 1), (2, 1, 0)])
+def test_a_second_debit_that_the_bank_takes_back_leaves_the_beneficiary_paid(sqlite_scheme, order):
+    scheme = sqlite_scheme
+    pay(scheme, "D1")
+    files = [
+        statement(":61:270203D100,NTRFD1"),
+        statement(":61:270204D100,NTRFD1", number=2, opening="900,", closing="800,", days=("04", "04")),
+        statement(":61:270205RD100,NTRFD1", number=3, opening="800,", days=("05", "05")),
+    ]
+    for index in order:
+        apply(scheme, files[index])
+    assert (marked(scheme), marked(scheme, "reversed")) == (["D1"], [])
+    assert scheme.office.attention_kinds() == ["duplicate_on_statement"]
+
+
+def test_a_credit_of_another_amount_is_no_reversal_and_lets_nothing_go_again(scheme):
+    scheme.sponsor.pay.faults.append(Drop())
+    scheme.envelope("E1", "D1", program="PENSION")
+    scheme.office("run", exit=3)
+    refund = ":61:270203C2,50NMSCNONREF", ":86:FEE REFUND D1"
+    apply(scheme, statement(":61:270203D100,NTRFD1", *refund, closing="902,50"))
+    assert scheme.refusal("outcome", "E1", "not-paid") == "paid_on_statement"
+    assert (marked(scheme, "reversed"), scheme.office.attention_kinds()) == (
+        [],
+        ["amount_differs", "envelope_unknown"],
+    )
+
+
+def test_the_first_statement_lacks_a_debit_of_any_of_its_days(scheme):
+    pay(scheme, "D1", "D2")
+    apply(scheme, statement(":61:270203D100,NTRFD1", days=("01", "28")), exit=3)
+    assert scheme.office.attention_kinds() == ["missing_on_statement"]
+
+
 def test_pages_in_swift_wrappers_are_read_and_a_reversed_credit_is_money_out(scheme):
     pay(scheme, "D1")
     pages = (

@@ -21,7 +21,7 @@ class Shown(NamedTuple):
     """It is reconciled if it has one."""
     reversal: Line | None
     others: list[Line]
-    """Second debits, second reversals, and debits of a wrong amount."""
+    """Second debits, credits that are not its reversal, and lines of a wrong amount."""
 
 
 def statement_totals(conn: Connection, envelope_pk: int) -> StatementTotals:

@@ -36,10 +36,13 @@ class Covered(NamedTuple):
 
 
 def covered(conn: Connection, account: str) -> Covered:
-    closing = select(pages.c.closing_date).where(pages.c.account == account).limit(1)
-    first = conn.scalar(closing.order_by(pages.c.closing_date))
-    last = conn.scalar(closing.order_by(pages.c.closing_date.desc()))
-    return Covered(first, last - DEBIT_DUE_WITHIN) if first and last else Covered()
+    days = select(pages.c.closing_date, pages.c.opening_date).where(pages.c.account == account).limit(1)
+    first = conn.execute(days.order_by(pages.c.closing_date, pages.c.opening_date)).first()
+    last = conn.scalar(days.order_by(pages.c.closing_date.desc()))
+    if not (first and last):
+        return Covered()
+    # An opening balance often has the date of the statement before, whose lines it includes.
+    return Covered(min(first.closing_date, first.opening_date + dt.timedelta(1)), last - DEBIT_DUE_WITHIN)
 
 
 def report_gaps(tx: Transaction, account: str, first_day: dt.date, last_day: dt.date) -> None:

@@ -132,10 +132,13 @@ def judge(tx: Transaction, named: Sequence[Named]) -> None:
         out = [line for line in lines[one.pk] if line.amount_cents < 0]
         back = [line for line in lines[one.pk] if line.amount_cents > 0]
         debit = next((line.digest for line in out if _is_right(one, line)), None)
-        rows.append(Fact(one.pk, one.envelope_pk, one.amount_cents, debit, back[0].digest if back else None))
-        for finding in _findings(one, out, back):
+        reversal = _reversal(one, out, back)
+        rows.append(Fact(one.pk, one.envelope_pk, one.amount_cents, debit, reversal and reversal.digest))
+        for finding in _findings(one, out, back, reversal):
             _report(tx, finding, one)
-        if debit and not back and one.state == State.RESOLVED:
+        if back and not reversal:
+            attention.close_item(tx, _item_id(REVERSED, [one.id]))
+        if debit and not reversal and one.state == State.RESOLVED:
             debited.append(one)
     tx.execute(delete(facts).where(among(tx.conn, facts.c.disbursement_pk, keys)))
     insert_many(tx.conn, facts, Fact._fields, list(rows))
@@ -155,7 +158,14 @@ def _is_right(one: Named, line: Line) -> bool:
     return (abs(line.amount_cents), line.currency) == (one.amount_cents, one.currency)
 
 
-def _findings(one: Named, out: list[Line], back: list[Line]) -> Iterator[Finding]:
+def _reversal(one: Named, out: list[Line], back: list[Line]) -> Line | None:
+    """The credit that leaves it unpaid. A fee's refund does not, nor one that undoes a second debit."""
+    debits = sum(_is_right(one, line) for line in out)
+    credits = [line for line in back if _is_right(one, line)]
+    return next(iter(credits[max(debits - 1, 0) :]), None)
+
+
+def _findings(one: Named, out: list[Line], back: list[Line], reversal: Line | None) -> Iterator[Finding]:
     what = f"Disbursement {one.id} of envelope {one.envelope} ({money(one.amount_cents, one.currency)})"
     for line in out + back:
         if not _is_right(one, line):
@@ -170,13 +180,13 @@ def _findings(one: Named, out: list[Line], back: list[Line]) -> Iterator[Finding
                 text = f"{what} was {how} {count} times, the last on {line.entry_date}. Ask the bank why."
                 cause, cents = [one.id, how, count], abs(line.amount_cents)
                 yield Finding("duplicate_on_statement", cause, text, cents, same[:count], Severity.CRITICAL)
-    if back:
+    if reversal:
         text = (
-            f"{what} came back on {back[0].entry_date}, so the beneficiary has not been paid. "
-            f"The bank says: {excerpt(' '.join(back[0].details.split())) or 'nothing'}. "
+            f"{what} came back on {reversal.entry_date}, so the beneficiary has not been paid. "
+            f"The bank says: {excerpt(' '.join(reversal.details.split())) or 'nothing'}. "
             "If it is still owed, pay it in a new envelope under a new id."
         )
-        yield Finding(REVERSED, [one.id], text, back[0].amount_cents, back[:1])
+        yield Finding(REVERSED, [one.id], text, reversal.amount_cents, [reversal])
     if out and one.state not in (State.DISBURSED, *IN_DOUBT):
         text = (
             f"{what} is not recorded as paid, but the bank debited it on {out[0].entry_date}. "
@@ -199,10 +209,14 @@ def evidence(conn: Connection, file_pk: int, line: int) -> dict[str, object]:
     return {"file": path, "sha256": sha256, "line": line}
 
 
+def _item_id(kind: str, cause: Sequence[object]) -> str:
+    return attention.item_id(kind, "mt940", *cause)
+
+
 def _report(tx: Transaction, finding: Finding, about: Named | None) -> None:
     last = finding.lines[-1]
     item = Item(
-        attention.item_id(finding.kind, "mt940", *finding.cause),
+        _item_id(finding.kind, finding.cause),
         finding.kind,
         finding.text,
         amount_cents=finding.cents if last.currency == "ZAR" else 0,

@@ -67,7 +67,7 @@ class Fact(NamedTuple):
     disbursement_pk: Annotated[Big, column(primary_key=True, autoincrement=False)]
     envelope_pk: Big
     amount_cents: Big
-    # The digests of its first debit of the right amount, and of the first line that brought money back.
+    # The digests of its first debit of the right amount, and of the credit that left it unpaid.
     debit: str | None
     reversal: str | None
 
