@@ -46,3 +46,9 @@ def is_replaced(payment: Timing, later: Timing, now: dt.datetime, days: int) -> 
     if payment.date and later.date and later.received_at == payment.received_at:
         return is_duplicate(payment, later, now, days)
     return days > 0
+
+
+def is_replaced_by_import(payment: Timing, later: Timing, now: dt.datetime, days: int) -> bool:
+    """For one payee and one layout. One that leaves well after the retry is the next month's."""
+    today = now.date()
+    return days > 0 and later.leaves(today) <= payment.leaves(today) + dt.timedelta(days)

@@ -33,6 +33,7 @@ from absa_bridge.payments.look_alikes import (
     IMPORTED_AGAIN,
     REPEATS,
     REPLACED,
+    REPLACED_BY_IMPORT,
     TIMING_OF_ONE,
     TWIN,
     Comparison,
@@ -105,9 +106,7 @@ class GuardCheck:
         self._compare(REPEATS, kind, span)
         with_payees = may_have_payees and self._payees.is_in_use
         if with_payees:
-            layout, import_pk = self.tx.execute(_OWN_IMPORT, {"key": request_of(span[0])}).one()
-            if layout:
-                self._compare(IMPORTED_AGAIN, kind, span, layout=layout, import_pk=import_pk)
+            self._compare_imports(IMPORTED_AGAIN, kind, span)
         self._always(kind, span)
         if with_payees:
             self.against_payees(kind, span)
@@ -115,6 +114,8 @@ class GuardCheck:
 
     def on_retry(self, kind: str, span: Span) -> None:
         self._compare(REPLACED, kind, span)
+        if self._payees.is_in_use:
+            self._compare_imports(REPLACED_BY_IMPORT, kind, span)
         self.on_receipt(kind, span)
 
     def on_release(self, request: Request, span: Span) -> None:
@@ -228,6 +229,11 @@ class GuardCheck:
     def _hold_caught(self, guard: Guard, span: Span, why: str, **values: object) -> None:
         keys = self.tx.execute(_caught_by(guard), {"first": span[0], "last": span[1], **values}).scalars()
         self._hold(guard, keys.all(), why)
+
+    def _compare_imports(self, comparison: Comparison, kind: str, span: Span) -> None:
+        layout, import_pk = self.tx.execute(_OWN_IMPORT, {"key": request_of(span[0])}).one()
+        if layout:
+            self._compare(comparison, kind, span, layout=layout, import_pk=import_pk)
 
     def _compare(self, comparison: Comparison, kind: str, span: Span, **terms: object) -> None:
         """Asks the rule once for each timing that the look-alikes have, and not once for each payment."""

@@ -15,7 +15,13 @@ from sqlalchemy import (
 
 from absa_bridge.ledger.tables import contras, payments, requests, sets, transmissions
 from absa_bridge.ledger.transitions import ASKED_DATE
-from absa_bridge.payments.duplicates import Timing, is_duplicate, is_imported_again, is_replaced
+from absa_bridge.payments.duplicates import (
+    Timing,
+    is_duplicate,
+    is_imported_again,
+    is_replaced,
+    is_replaced_by_import,
+)
 from absa_bridge.payments.guard_bits import Guard, open_to
 
 
@@ -113,6 +119,7 @@ _LATER = (TWIN.c.pk > payments.c.pk) & (TWIN.c.cleared.bitwise_and(Guard.DUPLICA
 REPEATS = Comparison(_EARLIER, is_duplicate)
 IMPORTED_AGAIN = Comparison(_EARLIER, is_imported_again, _BY_PAYEE)
 REPLACED = Comparison(_LATER, is_replaced)
+REPLACED_BY_IMPORT = Comparison(_LATER, is_replaced_by_import, _BY_PAYEE)
 CAUGHT_UP = Comparison(
     _TWIN_REQUEST.c.date.is_not(None) & (_EARLIER | _LATER & (TWIN.c.guard != Guard.DUPLICATE.value)),
     is_duplicate,

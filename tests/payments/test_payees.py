@@ -140,6 +140,33 @@ def test_mistyped_value_is_held_as_a_duplicate(office, days):
     assert len(office.paid()) == 2
 
 
+def test_retry_is_held_if_the_export_has_come_again_under_other_ids(office):
+    save_layout(office)
+    office.bank.refuse_account("62000006701")
+    office(*importing(office, "2027-02", ANELE), "--date", "2027-02-03")
+    office.exchange()
+    office.wait(days=7)
+    office(*importing(office, "2027-02b", ANELE.replace("6701", "6702")), "--date", "2027-02-10")
+    office.exchange()
+    office("retry", "PAY-2027-02-E1", "--account-number", "62000006702", "--reason", "a bank letter")
+    office.exchange()
+    assert office.paid() == ["SALARY 2027-02B"]
+    assert "PAY-2027-02b-E1 has the same payee" in reason(office, "PAY-2027-02-E1")
+
+
+def test_next_months_import_does_not_hold_this_months_retry(sqlite_office):
+    office = sqlite_office
+    save_layout(office)
+    office.bank.always_unpaid("62000006701", "002")
+    office(*importing(office, "2027-02", ANELE), "--date", "2027-02-03")
+    office.exchange()
+    office.bank.send_output()
+    office("run")
+    office(*importing(office, "2027-03", ANELE), "--date", "2027-03-03")
+    office("retry", "--code", "002", "--date", "2027-02-25", "--reason", "payday")
+    assert list(office.statuses().values()) == ["pending"] * 2
+
+
 def test_next_month_and_a_second_invoice_are_no_duplicates(sqlite_office):
     office = sqlite_office
     save_layout(office)
