@@ -19,8 +19,10 @@ from absa_bridge.exchange.restored import before_sending, forgotten, has_forgott
 from absa_bridge.exchange.set_outcomes import TransmissionCloser
 from absa_bridge.exchange.transmissions import contents, record_step
 from absa_bridge.exchange.transport import Folders
+from absa_bridge.exchange.unsent_inputs import is_built_here
 from absa_bridge.exchange.uploads import upload_names
 from absa_bridge.formats.common import VERIFICATION
+from absa_bridge.ledger.attention import Item, item_id, open_item
 from absa_bridge.ledger.files import file_by_key
 from absa_bridge.ledger.profiles import in_flight, profile_row
 from absa_bridge.ledger.rows import first_row
@@ -31,6 +33,7 @@ from absa_bridge.ledger.tables import (
     transmissions,
 )
 from absa_bridge.ledger.transaction import Transaction
+from absa_bridge.payments.gate import DATABASE_EDITED
 from absa_bridge.payments.stop_list import has_stopped_debit_order
 from absa_bridge.settings.file_names import UploadNames
 from sftp.folder import FolderError, Missing, NameTaken, NotAllowed, ServerRefusal
@@ -53,6 +56,9 @@ def deliver(bridge: Bridge, name: str, folders: Folders) -> None:
         if is_flight_in_doubt(bridge, conn, name) and forgotten(bridge, conn):
             return
         file = file_by_key(conn, flight.file_pk)
+    if not is_built_here(name, file):
+        _leave_to_a_person(bridge, flight)
+        return
     why = why_not_send(bridge, flight)
     if flight.temporary_name and not _withdraw(flight, folders):
         remember(bridge)
@@ -70,6 +76,17 @@ def deliver(bridge: Bridge, name: str, folders: Folders) -> None:
         _write_directly(bridge, flight, source, folders)
     else:
         _rename(bridge, _upload(bridge, flight, source, folders), folders)
+
+
+def _leave_to_a_person(bridge: Bridge, flight: Transmission) -> None:
+    """Only an edit makes another's file look unsent. It is not voided, because the bank may have it."""
+    text = (
+        f"Transmission {flight.number} was changed in the database, so that a file which absa-bridge did not "
+        "build would go to the bank. It was not sent. Find out who changed it."
+    )
+    with bridge.ledger.write(SYSTEM) as tx:
+        set_state(tx, flight, TransmissionState.SENT)
+        open_item(tx, Item(item_id(DATABASE_EDITED, tx.last_event), DATABASE_EDITED, text, flight.profile))
 
 
 def _upload(bridge: Bridge, flight: Transmission, source: Path, folders: Folders) -> Transmission:

@@ -16,6 +16,7 @@ from absa_bridge.exchange.restored import RECOVER, has_forgotten
 from absa_bridge.exchange.set_outcomes import TransmissionCloser
 from absa_bridge.exchange.transmissions import record_step
 from absa_bridge.exchange.transport import open_folders
+from absa_bridge.exchange.unsent_inputs import is_built_here
 from absa_bridge.exchange.uploads import upload_names
 from absa_bridge.ledger.files import file_by_key
 from absa_bridge.ledger.profiles import in_flight, profile_row
@@ -111,6 +112,14 @@ def resend(
                     actions=in_flight_actions(flight, "lost"),
                 )
             file = file_by_key(tx.conn, flight.file_pk)
+            # Or an operator alone could adopt any file, and send it past the guards and the approvers.
+            if not is_built_here(name, file) and (bridge.settings.approvals or not actor.has_shell):
+                raise Refused(
+                    f"Transmission {flight.number} is another system's file, which no guard or approver has "
+                    "seen. If the bank does not have it, give it up as lost, and release its payments.",
+                    code="not_our_file",
+                    actions=in_flight_actions(flight, "lost"),
+                )
         source = bytes_to_send(bridge, name, file)
         with bridge.ledger.write(actor) as tx:
             # Recorded first: after a crash, a copy may be at the bank.
