@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 NAMED = 5
+MAX_REASON = 500
 KIND_NOUNS = {"eft": "EFT", "debit_order": "debit order"}
 
 
@@ -18,6 +19,10 @@ def plural(count: int, noun: str) -> str:
 def printable(text: str) -> str:
     """For file names, which can hold control characters and bytes that are not text."""
     return "".join(character if character.isprintable() else "?" for character in text)
+
+
+def one_line(text: str) -> str:
+    return printable(" ".join(text.split()))
 
 
 def excerpt(value: object, longest: int = 200) -> str:

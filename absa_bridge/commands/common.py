@@ -14,14 +14,13 @@ import typer
 from absa_bridge.actors import Actor, shell_user, sudo_user
 from absa_bridge.clock import parse_date
 from absa_bridge.errors import InvalidInput
-from absa_bridge.text import plural, printable
+from absa_bridge.text import MAX_REASON, one_line, plural, printable
 
 if TYPE_CHECKING:
     from absa_bridge.bridge import Bridge
     from absa_bridge.settings.model import Settings
 
 NEEDS_ATTENTION = 3
-MAX_REASON = 500
 PASSWORD_VARIABLE = "ABSA_BRIDGE_PASSWORD"
 
 
@@ -30,7 +29,7 @@ def _reason(text: str | None) -> str | None:
         return None
     if not text.strip() or len(text) > MAX_REASON:
         raise typer.BadParameter(f"say why, in 1 to {MAX_REASON} characters. It goes into the audit trail.")
-    return printable(" ".join(text.split()))
+    return one_line(text)
 
 
 def parse_day(text: str) -> date:

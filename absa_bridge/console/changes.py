@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from starlette.datastructures import FormData
 from starlette.responses import Response
 
 from absa_bridge.console.routing import url
@@ -14,6 +15,7 @@ from absa_bridge.console.tasks import Done, Task
 from absa_bridge.console.visit import SECONDS_BEFORE_PROGRESS, Visit, redirect
 from absa_bridge.errors import BridgeError, InvalidInput, NotFound, Refused
 from absa_bridge.operations.sessions import only_if
+from absa_bridge.text import MAX_REASON, one_line
 
 GOOD_FOR_SECONDS = 3600
 
@@ -53,6 +55,8 @@ class Confirmation:
     """From `visit.fragment`. Like all that is shown, it must not change by the minute."""
     unseen: object = None
     """JSON that must stay the same too, such as the ids behind a count."""
+    checks_itself: bool = False
+    """The operation is given a dry run's token, and refuses anything else."""
     fields: Sequence[Field] = (REASON,)
     danger: bool = False
 
@@ -75,7 +79,13 @@ def carry_out(visit: Visit, describe: Callable[[], Confirmation]) -> Response:
     except NotFound:
         return show(visit, describe(), _stale("This page has expired"))
 
+    change: Confirmation | None = None
+
     def unchanged() -> Confirmation:
+        nonlocal change
+        # A dry run cannot be repeated inside the write, and a busy ledger must not stop a cancellation.
+        if change and change.checks_itself:
+            return change
         if time.time() - task.about["at"] > GOOD_FOR_SECONDS:
             raise _stale("This page has expired")
         change = describe()
@@ -88,6 +98,7 @@ def carry_out(visit: Visit, describe: Callable[[], Confirmation]) -> Response:
             for field in change.fields:
                 if field.required and not visit.arg(field.name):
                     raise InvalidInput(f"Fill in “{field.label}”.", code="field_needed")
+            _clean_reason(visit)
             return change.act(task)
 
     if thread := task.start(work):
@@ -97,6 +108,13 @@ def carry_out(visit: Visit, describe: Callable[[], Confirmation]) -> Response:
         if task.secret:
             return visit.render("work.html", task=task, running=False, done=task.done, failure=None)
     return redirect(url("/work/{id}", id=task.id))
+
+
+def _clean_reason(visit: Visit) -> None:
+    reason = visit.arg("reason")
+    if len(reason) > MAX_REASON:
+        raise InvalidInput(f"Say why in at most {MAX_REASON} characters.", code="bad_reason")
+    visit.form = FormData([*visit.form.multi_items(), ("reason", one_line(reason))])
 
 
 def _stale(why: str) -> Refused:

@@ -36,7 +36,7 @@ def pay_january(office):
     path.write_text(JANUARY, encoding="utf-8")
     office("import", path, "--layout", "payroll", "--set", "period=2027-01")
     office.exchange()
-    office.settings["approvals"] = [{"approvers": 1}]
+    office.settings["approvals"] = [{"above": 0, "approvers": 1}]
 
 
 def check(user, content, name="NetPay-Feb.csv", **fields):

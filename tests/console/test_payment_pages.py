@@ -3,6 +3,7 @@ import zipfile
 
 import pytest
 
+from absa_bridge.console.pages.payments import changing
 from absa_bridge.operations import browsing
 from absa_bridge.payments import paging
 from tests.console.payroll import press
@@ -129,7 +130,7 @@ def test_another_profile_s_payments_and_requests_are_not_there(console):
     office = console.office
     office.add_bank("07002", "other")
     office.settings["profiles"]["other"] = profile("07002", "other")
-    office.settings["approvals"] = [{"approvers": 1}]
+    office.settings["approvals"] = [{"above": 0, "approvers": 1}]
     office("import", office.csv(payment("P1", request="RENT")), "--profile", "main")
     user = console.user("clerk", "approver", profiles=["other"])
     for path in (
@@ -167,7 +168,7 @@ def test_collecting_again_takes_nothing_from_outside_the_period(console, unpaids
 
 
 def test_corrected_account_goes_again_and_its_approver_sees_the_change(console, unpaids):
-    unpaids.settings["approvals"] = [{"approvers": 1}]
+    unpaids.settings["approvals"] = [{"above": 0, "approvers": 1}]
     clerk = console.user("clerk")
     address = link(clerk.get("/payments/D3"), "Correct the account")
     assert clerk.confirm(address, account_number="12x", branch_code="250655").status_code == 422
@@ -203,3 +204,25 @@ def test_writing_off_one_payment_leaves_the_others_owed(office):
     assert office.statuses() == {"P1": "rejected", "P2": "pending"}
     assert office.refusal("write-off", "P2", "--reason", "no") == "wrong_status"
     office("audit", "verify", exit=0)
+
+
+def test_a_payment_is_cancelled_while_others_keep_arriving(console, monkeypatch):
+    office, change_payments = console.office, changing.change_payments
+
+    def after_another_request(*arguments, dry_run=False, **options):
+        if not dry_run:
+            office.queue(payment("OTHER"))
+        return change_payments(*arguments, dry_run=dry_run, **options)
+
+    monkeypatch.setattr(changing, "change_payments", after_another_request)
+    office.queue(payment("P1"))
+    console.user("clerk").confirm("/change/cancel?id=P1")
+    assert office.statuses() == {"P1": "cancelled", "OTHER": "pending"}
+
+
+def test_a_reason_is_one_short_line_as_on_the_command_line(console):
+    console.office.queue(payment("P1"))
+    clerk = console.user("clerk")
+    assert refusal(clerk.confirm("/change/hold?id=P1", reason="x" * 501)) == "bad_reason"
+    clerk.confirm("/change/hold?id=P1", reason="From\ta\N{NO-BREAK SPACE}cell\x1b")
+    assert console.office.payment("P1")["reason"]["text"] == "From a cell?"

@@ -115,6 +115,7 @@ def confirmation(visit: Visit, action: PaymentAction, chosen: Chosen, trial: Dry
         facts=chosen.facts,
         warnings=trial.warnings,
         unseen=trial.token,
+        checks_itself=True,
         fields=[*chosen.fields, *[DAY] * (action == "retry"), REASON],
         button=wording.button.format(these),
         danger=action == "cancel",
