@@ -7,6 +7,7 @@ from sqlalchemy import ColumnElement, select, update
 
 from absa_bridge.actors import Actor
 from absa_bridge.bridge import Bridge
+from absa_bridge.envelopes.approval import subject_of
 from absa_bridge.envelopes.attention import release_unused, report_incomplete, report_unpayable
 from absa_bridge.envelopes.connectors.absa import requests_of
 from absa_bridge.envelopes.intake import update_completeness
@@ -32,6 +33,7 @@ from absa_bridge.ledger.tables import requests
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.ledger.transitions import Move, Reason, move
 from absa_bridge.money import money
+from absa_bridge.payments.approval.changes import add_maker
 from absa_bridge.text import first_few, plural
 
 PAID = ("disbursed", "accepted", "settled")
@@ -76,6 +78,8 @@ def cancel(bridge: Bridge, envelope_id: str, ids: Sequence[str], reason: str, ac
             # It never will be now, and a restore may have hidden that some of it was paid.
             caught_up = mark_forgotten_calls_unknown(bridge, tx, envelope)
         result = _cancel_named(tx, envelope, ids, reason) if ids else _cancel_whole(tx, envelope, reason)
+        if ids and result.stopped.number and bridge.settings.approvals:
+            add_maker(tx, bridge.settings, subject_of(bridge.settings, tx.conn, envelope))
     return replace(result, caught_up=caught_up)
 
 

@@ -1,7 +1,8 @@
 import pytest
 
+from absa_bridge.operations import envelopes
 from absa_bridge.simulator.http_server import Reply
-from tests.approvals.helpers import EVERYTHING, approve, decline, sql, states
+from tests.approvals.helpers import EVERYTHING, approve, decline, person, sql, states
 from tests.envelopes.helpers import scheme_of
 
 
@@ -64,3 +65,11 @@ def test_an_edited_envelope_is_not_approved_and_declining_cancels_it(scheme):
     scheme.run_hourly()
     assert (scheme.show("E1")["status"], scheme.sponsor_paid()) == ("cancelled", [])
     assert scheme.office.attention() == []
+
+
+def test_whoever_cancelled_a_disbursement_does_not_approve_the_rest(scheme):
+    scheme.envelope("E1", "A", "B", program="PENSION")
+    scheme.run_hourly()
+    thandi = person("thandi", "clerk", "approver")
+    envelopes.cancel(scheme.office.bridge(), thandi, "E1", ["B"], "Not this one")
+    assert [approve(scheme.office, 1, "100", by) for by in (thandi, "lerato")] == ["own_request", "approved"]
