@@ -64,6 +64,11 @@ class Actor:
         """None for a key, the shell and the system."""
         return self.name.removeprefix(USER_PREFIX) if self.name.startswith(USER_PREFIX) else None
 
+    @property
+    def only_profile(self) -> str | None:
+        """Whoever is limited to one profile need not name it."""
+        return next(iter(self.profiles)) if self.profiles and len(self.profiles) == 1 else None
+
     def may(self, right: Right) -> bool:
         if self.has_shell:
             return right is not Right.APPROVE

@@ -40,7 +40,7 @@ def import_payments(
         actor,
         path,
         options,
-        profile=profile,
+        profile=actor.only_profile if profile is None else profile,
         date=date,
         on_or_before=on_or_before,
         expected=expected,

@@ -28,8 +28,7 @@ def write_report(
         raise InvalidInput(f"A report's name must end in one of {', '.join(SUFFIXES)}.", code="report_format")
     if last < first:
         raise InvalidInput("The last day is before the first.", code="period_reversed")
-    if profile is None and actor.profiles and len(actor.profiles) == 1:
-        (profile,) = actor.profiles
+    profile = actor.only_profile if profile is None else profile
     actor.require_profile(profile)
     name = profile and bridge.settings.pick_profile(profile)
     limited = actor.profiles is not None

@@ -310,6 +310,10 @@ class Queue:
 
     def _skip_or_refuse(self, given: _Given, known: _Known) -> None:
         terms, row = given[0], PaymentRow(*given[1])
+        if not self.tx.actor.sees(known.profile):
+            # Naming what differs would confirm a guess at its account or amount.
+            self.complain(row.row, "id", row.id, "is taken by another profile's payment. Give it a new id.")
+            return
         if self.layout and self.queued.requests and known.request_pk >= self.queued.requests[0].pk:
             # The export means two payments, even if they are the same, and skipping one would lose it.
             text = "is made from an earlier row too. Add a column that tells them apart to the layout's id."
