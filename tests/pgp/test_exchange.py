@@ -186,6 +186,7 @@ def test_resend_sends_the_same_records_to_the_keys_of_today(secured, gpg):
     secured("audit", "verify", exit=0)
 
 
+@pytest.mark.parametrize("database", ["sqlite:///ledger.db"])
 def test_recover_applies_what_was_signed_and_nothing_else(secured, gpg):
     secured.queue(payment("P1"))
     shutil.copyfile(secured.folder / "ledger.db", secured.folder / "backup.db")
