@@ -9,10 +9,11 @@ from absa_bridge.bridge import Bridge
 from absa_bridge.exchange.trail import Trail
 from absa_bridge.ledger.attention import Item, item_id, open_item
 from absa_bridge.ledger.columns import among, total
-from absa_bridge.ledger.key_ranges import Span, request_span, without
+from absa_bridge.ledger.in_spans import IN_SPAN, InSpans
+from absa_bridge.ledger.key_ranges import Span, request_span, size_of, without
 from absa_bridge.ledger.tables import STRIDE, Request, payments, requests
 from absa_bridge.ledger.transaction import Transaction
-from absa_bridge.ledger.transitions import IN_SPAN, Move, Reason, move
+from absa_bridge.ledger.transitions import Move, Reason, move
 from absa_bridge.payments.approval.efts import subject_of
 from absa_bridge.payments.approval.standing import unapproved
 from absa_bridge.payments.gate import DATABASE_EDITED, SEAL_BROKEN, Gate
@@ -23,7 +24,7 @@ from absa_bridge.text import first_few, plural
 
 _IS_PENDING = IN_SPAN & (payments.c.status == "pending")
 _PENDING = select(payments.c.pk).where(_IS_PENDING)
-_SURVEY = select(func.count(), func.max(payments.c.cleared)).where(_IS_PENDING)
+_SURVEY = InSpans(select(func.count(), func.max(payments.c.cleared)).where(payments.c.status == "pending"))
 _OVERRULED = select(payments.c.pk).where(_IS_PENDING, payments.c.cleared != bindparam("at_first"))
 
 
@@ -90,8 +91,8 @@ class RequestGate(Gate):
         self._trail_at = self.tx.last_event
 
     def _check_statuses(self) -> None:
-        expected = sum(last - first + 1 for first, last in self._pending)
-        found = [self.tx.execute(_SURVEY, {"first": a, "last": b}).one() for a, b in self._pending]
+        expected = size_of(self._pending)
+        found = list(_SURVEY.rows(self.tx.conn, self._pending))
         present = sum(count for count, _ in found)
         whole = self._pending == [self.span]
         if not whole or self.request.pending != expected:

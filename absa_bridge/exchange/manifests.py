@@ -19,7 +19,8 @@ from absa_bridge.formats.identification import outline_of
 from absa_bridge.formats.input import InputHeader
 from absa_bridge.ledger.archive import sha256_of
 from absa_bridge.ledger.files import file_by_fingerprint, file_by_key
-from absa_bridge.ledger.key_ranges import pieces, request_of
+from absa_bridge.ledger.in_spans import InSpans, parts
+from absa_bridge.ledger.key_ranges import by_request, request_of
 from absa_bridge.ledger.profiles import in_flight
 from absa_bridge.ledger.tables import (
     File,
@@ -33,8 +34,7 @@ from absa_bridge.verification.store import of_set
 
 SUFFIX = ".ids"
 
-_IDS = select(payments.c.id).where(payments.c.pk.between(bindparam("first"), bindparam("last")))
-_IDS = _IDS.order_by(payments.c.pk)
+_IDS = InSpans(select(payments.c.id).order_by(payments.c.pk))
 _REQUEST = select(requests.c.name).where(requests.c.pk == bindparam("key"))
 
 
@@ -104,10 +104,10 @@ def _parts(conn: Connection, transmission: Transmission) -> Iterator[dict[str, o
     for user_set in sets_of(conn, transmission.pk):
         if user_set.kind == VERIFICATION:
             yield {"request": "", "ids": [one.id for one in of_set(conn, user_set.pk).values()]}
-        for run in runs_of_set(conn, user_set.pk):
-            request = conn.scalar(_REQUEST, {"key": request_of(run.span[0])})
-            for first, last in pieces(run.span):
-                yield {"request": request, "ids": conn.scalars(_IDS, {"first": first, "last": last}).all()}
+        for spans in by_request(run.span for run in runs_of_set(conn, user_set.pk)):
+            request = conn.scalar(_REQUEST, {"key": request_of(spans[0][0])})
+            for part in parts(spans):
+                yield {"request": request, "ids": _IDS.execute(conn, part).scalars().all()}
 
 
 def unknown_manifests(bridge: Bridge, conn: Connection, name: str) -> list[Manifest]:

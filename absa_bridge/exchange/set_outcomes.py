@@ -12,6 +12,7 @@ from absa_bridge.exchange.transmissions import NOT_LIVE, record_step
 from absa_bridge.formats.common import VERIFICATION
 from absa_bridge.ledger import attention
 from absa_bridge.ledger.attention import Item
+from absa_bridge.ledger.key_ranges import size_of
 from absa_bridge.ledger.profiles import halt, profile_row
 from absa_bridge.ledger.statuses import SetState, TransmissionState
 from absa_bridge.ledger.tables import (
@@ -23,7 +24,7 @@ from absa_bridge.ledger.tables import (
 )
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.ledger.transitions import Move, Place, Reason, move
-from absa_bridge.ledger.user_sets import by_contra, runs_of_set, sets_of
+from absa_bridge.ledger.user_sets import by_contra, runs_of_set, sets_of, with_sequences
 from absa_bridge.reconciliation.acceptance_handler import after_acceptance
 from absa_bridge.text import plural
 from absa_bridge.verification import sets as enquiry_sets
@@ -46,11 +47,9 @@ class TransmissionCloser:
         if user_set.kind == VERIFICATION:
             enquiry_sets.accept(self.tx, user_set)
         how = Move([*NOT_LIVE, "submitted"], "accepted", details=self.evidence(line) | {"text": text})
-        runs = runs_of_set(self.tx.conn, user_set.pk)
         missed = 0
-        for run in runs:
-            moved = move(self.tx, [run.span], how, Place(run.contra_pk, run.first_sequence))
-            missed += run.span[1] - run.span[0] + 1 - moved.payments
+        for contra_pk, sequence, spans in with_sequences(runs_of_set(self.tx.conn, user_set.pk)):
+            missed += size_of(spans) - move(self.tx, spans, how, Place(contra_pk, sequence)).payments
         if missed:
             self._paid_twice(user_set, missed)
         self.mark(user_set, SetState.ACCEPTED, None, line)

@@ -8,9 +8,9 @@ from typing import Any
 
 from sqlalchemy import Connection, bindparam, select
 
-from absa_bridge.ledger.key_ranges import Span, overlap, request_span, spans_of
+from absa_bridge.ledger.key_ranges import Span, keys_of, overlap, request_span, spans_of
 from absa_bridge.ledger.statuses import STATUSES, SetState, Status
-from absa_bridge.ledger.tables import STRIDE, Request, contras, events, members, sets
+from absa_bridge.ledger.tables import STRIDE, Request, contras, events, members, sets, transmissions
 from absa_bridge.reconciliation.tables import IS_RETURNED, returns
 
 _CODES = {f"payment.{status}": code for code, status in enumerate(STATUSES)}
@@ -24,6 +24,23 @@ _CHANGES = {
 }
 _UNKNOWN = 255
 _EVENTS = select(events.c.pk, events.c.kind, events.c.data).where(events.c.request_pk == bindparam("key"))
+_ACCEPTED_RUNS = (
+    select(members.c.contra_pk, members.c.first_payment, members.c.last_payment)
+    .select_from(members.join(contras).join(sets))
+    .where(sets.c.state == SetState.ACCEPTED, members.c.contra_pk.in_(bindparam("contras", expanding=True)))
+    .where(members.c.first_payment.between(bindparam("first"), bindparam("last")))
+)
+# By the contra's numbers, which the returns have an index for.
+_RETURNED = (
+    select(returns.c.payment_pk)
+    .select_from(contras.join(sets).join(transmissions))
+    .join(
+        returns,
+        (returns.c.transmission_date == transmissions.c.date) & (returns.c.user_code == sets.c.user_code),
+    )
+    .where(returns.c.sequence.between(contras.c.sequence - contras.c.payments, contras.c.sequence))
+    .where(contras.c.pk == bindparam("contra"), returns.c.contra_pk == contras.c.pk, IS_RETURNED)
+)
 
 
 class Trail:
@@ -61,23 +78,13 @@ class Trail:
 
     def _standing(self, spans: list[Span]) -> Iterator[int]:
         first, last = self._whole[0]
-        runs = select(members.c.contra_pk, members.c.first_payment, members.c.last_payment)
-        runs = runs.select_from(members.join(contras).join(sets)).where(sets.c.state == SetState.ACCEPTED)
-        runs = runs.where(
-            members.c.contra_pk.in_(self._contras), members.c.first_payment.between(first, last)
-        )
-        found = [
-            (contra_pk, span)
-            for contra_pk, *run in self._conn.execute(runs)
-            for span in overlap(spans, [(run[0], run[1])])
-        ]
-        if found:
-            back = select(returns.c.contra_pk, returns.c.payment_pk).where(IS_RETURNED)
-            returned = set(
-                map(tuple, self._conn.execute(back.where(returns.c.payment_pk.between(first, last))))
-            )
-            for contra_pk, (start, end) in found:
-                yield from (key for key in range(start, end + 1) if (contra_pk, key) not in returned)
+        values = {"contras": list(self._contras), "first": first, "last": last}
+        returned: dict[int, set[int]] = {}
+        for contra_pk, *run in self._conn.execute(_ACCEPTED_RUNS, values).all():
+            if found := list(overlap(spans, [(run[0], run[1])])):
+                if contra_pk not in returned:
+                    returned[contra_pk] = set(self._conn.scalars(_RETURNED, {"contra": contra_pk}).all())
+                yield from (key for key in keys_of(found) if key not in returned[contra_pk])
 
     def _play(self, code: int, data: dict[str, Any]) -> None:
         status = STATUSES[code]

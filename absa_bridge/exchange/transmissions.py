@@ -3,6 +3,7 @@
 import datetime as dt
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import accumulate
 
 from sqlalchemy import Connection, insert, select
 
@@ -10,12 +11,13 @@ from absa_bridge.exchange.smaller_sets import forget_splits
 from absa_bridge.formats.common import VERIFICATION, Kind
 from absa_bridge.formats.enquiries import EnquirySet
 from absa_bridge.formats.input import InputHeader
-from absa_bridge.ledger.columns import total
-from absa_bridge.ledger.key_ranges import Span, request_of
+from absa_bridge.ledger.columns import insert_many, total
+from absa_bridge.ledger.key_ranges import Span, by_request, request_of, size_of
 from absa_bridge.ledger.rows import one_row
 from absa_bridge.ledger.statuses import SetState, Status, TransmissionState
 from absa_bridge.ledger.tables import (
     File,
+    Member,
     Transmission,
     contras,
     members,
@@ -34,7 +36,6 @@ NOT_LIVE: tuple[Status, ...] = ("pending", "held", "rejected", "cancelled")
 
 _ADD_SET = insert(sets).values(state=SetState.SUBMITTED).returning(sets.c.pk)
 _ADD_CONTRA = insert(contras).returning(contras.c.pk)
-_ADD_MEMBERS = insert(members)
 
 
 @dataclass
@@ -51,7 +52,7 @@ class PlannedContra:
 
     @property
     def payments(self) -> int:
-        return sum(last - first + 1 for first, last in self.spans)
+        return size_of(self.spans)
 
 
 @dataclass
@@ -135,13 +136,14 @@ def _submit_contra(
     row |= {"set_pk": set_pk, "payments": contra.payments, "own_account": contra.own_account.lstrip("0")}
     contra_pk = tx.execute(_ADD_CONTRA, row).scalar_one()
     sequence = contra.sequence - contra.payments
-    for first, last in contra.spans:
-        run = {"first_sequence": sequence, "first_payment": first, "last_payment": last}
-        tx.execute(_ADD_MEMBERS, run | {"contra_pk": contra_pk})
+    for spans in by_request(contra.spans):
+        starts = accumulate((size_of([span]) for span in spans), initial=sequence)
+        runs = [(contra_pk, start, *span) for start, span in zip(starts, spans, strict=False)]
+        insert_many(tx.conn, members, Member._fields, runs)
         details = {"text": text, "file": file.pk, "first_line": contra.line - (contra.sequence - sequence)}
         how = Move(NOT_LIVE if adopted else ["pending"], "submitted", details=details)
-        moved = move(tx, [(first, last)], how, Place(contra_pk, sequence))
-        if moved.payments != last - first + 1:
+        moved = move(tx, spans, how, Place(contra_pk, sequence))
+        if moved.payments != size_of(spans):
             raise RuntimeError("A payment of this file is live already.")
         sequence += moved.payments
 

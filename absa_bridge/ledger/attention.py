@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from sqlalchemy import Connection, func, insert, select, update
+from sqlalchemy import Connection, bindparam, func, insert, select, update
 
 from absa_bridge.errors import NotFound, Refused
 from absa_bridge.ledger.attention_kinds import EXCEPTIONS, KINDS, Severity
@@ -24,6 +24,15 @@ CLOCK_BEHIND = "clock_behind"
 IS_OPEN = items.c.closed_at.is_(None)
 MAX_SINGLE_ITEMS = 50
 """More exceptions of one kind and origin become a single item, so that `status` stays usable."""
+
+_IS_IT = items.c.id == bindparam("key")
+_READ, _ADD, _CHANGE = select(items).where(_IS_IT), insert(items), update(items).where(_IS_IT)
+_RESOLVER = select(items.c.resolved_by).where(_IS_IT)
+_CLOSE = _CHANGE.where(IS_OPEN).returning(items.c.profile)
+_COUNT = _CHANGE.returning(items.c.payments).values(
+    payments=items.c.payments + bindparam("more"),
+    amount_cents=func.coalesce(items.c.amount_cents, 0) + bindparam("more_cents"),
+)
 
 
 @dataclass(frozen=True)
@@ -79,7 +88,7 @@ def item_id(kind: str, *cause: object) -> str:
 
 def open_item(tx: Transaction, item: Item) -> None:
     """Opens it, or brings it up to date. What an operator has resolved stays resolved."""
-    known = first_row(tx.conn, Attention, select(items).where(items.c.id == item.id))
+    known = first_row(tx.conn, Attention, _READ, {"key": item.id})
     values: dict[str, object] = {
         "text": item.text,
         "evidence": json.dumps(item.evidence, default=str),
@@ -93,11 +102,11 @@ def open_item(tx: Transaction, item: Item) -> None:
         values["date"] = item.date
     if known is None:
         fresh = {"id": item.id, "kind": item.kind, "profile": item.profile, "date": tx.now.date()}
-        tx.execute(insert(items), fresh | values | {"opened_at": tx.now})
+        tx.execute(_ADD, fresh | values | {"opened_at": tx.now})
     elif known.resolved_by:
         return
     else:
-        tx.execute(update(items).where(items.c.id == item.id), values | {"closed_at": None})
+        tx.execute(_CHANGE, values | {"key": item.id, "closed_at": None})
         if known.closed_at is None:
             return
     tx.record("attention.opened", {"id": item.id, "kind": item.kind, "text": item.text}, profile=item.profile)
@@ -105,18 +114,13 @@ def open_item(tx: Transaction, item: Item) -> None:
 
 def close_item(tx: Transaction, id: str) -> None:
     """Its cause is gone. Nothing happens if it is not open."""
-    closing = update(items).where(items.c.id == id, IS_OPEN).values(closed_at=tx.now)
-    for row in tx.execute(closing.returning(items.c.profile)).all():
+    for row in tx.execute(_CLOSE, {"key": id, "closed_at": tx.now}).all():
         tx.record("attention.closed", {"id": id}, profile=row.profile)
 
 
 def count_payments(tx: Transaction, id: str, count: int, cents: int) -> None:
     """Payments join the item or, with negative figures, leave it. It closes when the last has left."""
-    counting = update(items).where(items.c.id == id)
-    counting = counting.values(
-        payments=items.c.payments + count, amount_cents=func.coalesce(items.c.amount_cents, 0) + cents
-    )
-    if not tx.execute(counting.returning(items.c.payments)).scalar_one():
+    if not tx.execute(_COUNT, {"key": id, "more": count, "more_cents": cents}).scalar_one():
         close_item(tx, id)
 
 
@@ -203,7 +207,7 @@ def opened_since(conn: Connection, event: int) -> list[Item]:
 
 
 def is_resolved(conn: Connection, id: str) -> bool:
-    return conn.scalar(select(items.c.resolved_by).where(items.c.id == id)) is not None
+    return conn.scalar(_RESOLVER, {"key": id}) is not None
 
 
 def unresolved_id(conn: Connection, kind: str, id: str) -> str:

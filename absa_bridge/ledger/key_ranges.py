@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 
 from absa_bridge.ledger.tables import STRIDE
 
@@ -30,6 +31,26 @@ def spans_of(keys: Iterable[int]) -> list[Span]:
     if first > 0:
         spans.append((first, last))
     return spans
+
+
+def keys_of(spans: Iterable[Span]) -> Iterator[int]:
+    return chain.from_iterable(range(first, last + 1) for first, last in spans)
+
+
+def size_of(spans: Iterable[Span]) -> int:
+    return sum(last - first + 1 for first, last in spans)
+
+
+def by_request(spans: Iterable[Span]) -> Iterator[list[Span]]:
+    """Cuts them, in their order, wherever the request changes or the keys do not go up."""
+    group: list[Span] = []
+    for span in spans:
+        if group and (span[0] <= group[-1][1] or request_of(span[0]) != request_of(group[-1][1])):
+            yield group
+            group = []
+        group.append(span)
+    if group:
+        yield group
 
 
 def joined(spans: Iterable[Span]) -> list[Span]:

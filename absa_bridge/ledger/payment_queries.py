@@ -10,6 +10,7 @@ from sqlalchemy import ColumnElement, Connection, func, literal_column, select
 
 from absa_bridge.errors import NotFound
 from absa_bridge.ledger.columns import among, total
+from absa_bridge.ledger.key_ranges import size_of
 from absa_bridge.ledger.rows import all_rows, first_row, one_row
 from absa_bridge.ledger.statuses import STATUSES
 from absa_bridge.ledger.tables import (
@@ -257,7 +258,15 @@ def _entry(conn: Connection, event: Event, data: Json, key: int) -> Json:
     }
     if "file" in data:
         file = one_row(conn, File, select(files).where(files.c.pk == data["file"]))
-        # An INPUT has a line for each payment. The bank's files have one for them all.
-        line = data["first_line"] + key - data["spans"][0][0] if "first_line" in data else data.get("line")
+        line = _line(data, key)
         entry["file"] = {"name": file.name, "path": file.path, "sha256": file.sha256, "line": line}
     return entry
+
+
+def _line(data: Json, key: int) -> int | None:
+    """An INPUT and an OUTPUT have a line for each payment. A REPLY has one for them all."""
+    line: int | None = data.get("line")
+    if "first_line" in data or "lines" in data:
+        place = size_of((first, min(last, key)) for first, last in data["spans"] if first <= key) - 1
+        line = data["lines"][place] if "lines" in data else data["first_line"] + place
+    return line

@@ -4,16 +4,25 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import date
-from functools import cache
-from itertools import groupby
 from typing import Literal, NamedTuple
 
-from sqlalchemy import ColumnElement, Update, bindparam, case, func, select, update
+from sqlalchemy import ColumnElement, bindparam, case, func, select, update
 
 from absa_bridge.ledger import attention
 from absa_bridge.ledger.attention import Item
 from absa_bridge.ledger.columns import total
-from absa_bridge.ledger.key_ranges import Span, joined, pieces, request_of, request_span, spans_of
+from absa_bridge.ledger.in_spans import IN_SPAN, InSpans, parts
+from absa_bridge.ledger.key_ranges import (
+    Span,
+    by_request,
+    joined,
+    keys_of,
+    overlap,
+    request_of,
+    request_span,
+    size_of,
+    spans_of,
+)
 from absa_bridge.ledger.owed import owed_item
 from absa_bridge.ledger.rows import one_row
 from absa_bridge.ledger.statuses import Status
@@ -33,7 +42,7 @@ class Moved(NamedTuple):
 
 
 class Place(NamedTuple):
-    """Puts the payments under a contra. The first key of the span gets `sequence`."""
+    """Puts the payments under a contra. Their sequences count up from `sequence`."""
 
     contra_pk: int
     sequence: int
@@ -55,6 +64,8 @@ class Move:
     """An operator queues them again: the guard that held them is done with, and their wait starts anew."""
     details: Mapping[str, object] = field(default_factory=dict)
     """For the audit trail: `text`, and `file` and `line` of the evidence."""
+    lines: Mapping[int, int] | None = None
+    """By key, if each payment has a line of its own in that file."""
 
     def takes(self, status: str, contra_pk: int | None) -> bool:
         return status in self.source and self.under in (None, contra_pk)
@@ -63,21 +74,12 @@ class Move:
 STOPPED_ACCOUNT = 4
 """The bit of the stop list's guard. Such a debit order is not meant to go, and so is never late."""
 
-IN_SPAN = payments.c.pk.between(bindparam("first"), bindparam("last"))
-_STATE = (payments.c.status, payments.c.contra_pk, payments.c.item)
-_GROUPS = (
-    select(
-        *_STATE,
-        func.count(),
-        total(payments.c.amount_cents),
-        func.min(payments.c.pk),
-        func.max(payments.c.pk),
-        payments.c.guard,
-    )
-    .where(IN_SPAN)
-    .group_by(*_STATE, payments.c.guard)
-)
-_KEYS = select(payments.c.status, payments.c.contra_pk, payments.c.pk).where(IN_SPAN).order_by(payments.c.pk)
+_STATE = (payments.c.status, payments.c.contra_pk, payments.c.item, payments.c.guard)
+_GROUPS = InSpans(select(*_STATE, func.count(), total(payments.c.amount_cents)).group_by(*_STATE))
+_KEYS = InSpans(select(payments.c.status, payments.c.contra_pk, payments.c.pk).order_by(payments.c.pk))
+_CHANGE = InSpans(update(payments))
+_OVERRULE = InSpans(update(payments).values(cleared=payments.c.cleared.bitwise_or(payments.c.guard)))
+_NUMBER = update(payments).where(IN_SPAN).values(sequence=payments.c.pk + bindparam("offset"))
 EXPECTED_AT = func.coalesce(requests.c.expected_at, requests.c.received_at)
 ASKED_DATE = func.coalesce(requests.c.deferred_to, requests.c.date)
 """The first date for which a request has pending payments."""
@@ -105,10 +107,10 @@ _RECOUNT_QUEUED = _RECOUNT.values(
 
 
 def move(tx: Transaction, spans: Iterable[Span], how: Move, place: Place | None = None) -> Moved:
-    """Moves payments, and writes one event for each request. With a `place`, give a single span."""
+    """Moves payments, and writes one event for each request. A `place` takes one group of `by_request`."""
     count = cents = 0
-    for request_pk, group in groupby(spans, key=lambda span: request_of(span[0])):
-        moved = _move_in_request(tx, request_pk, list(group), how, place)
+    for group in by_request(spans):
+        moved = _move_in_request(tx, request_of(group[0][0]), group, how, place)
         count += moved.payments
         cents += moved.cents
     return Moved(count, cents)
@@ -116,13 +118,8 @@ def move(tx: Transaction, spans: Iterable[Span], how: Move, place: Place | None 
 
 def matching(tx: Transaction, spans: Iterable[Span], condition: ColumnElement[bool]) -> list[Span]:
     """Narrows spans to the payments that meet a condition."""
-    keys = select(payments.c.pk).where(IN_SPAN, condition).order_by(payments.c.pk)
-    return spans_of(
-        key
-        for span in spans
-        for first, last in pieces(span)
-        for key in tx.execute(keys, {"first": first, "last": last}).scalars().all()
-    )
+    keys = InSpans(select(payments.c.pk).where(condition).order_by(payments.c.pk))
+    return spans_of(row[0] for group in by_request(spans) for row in keys.rows(tx.conn, group))
 
 
 @dataclass
@@ -138,12 +135,9 @@ class _Found:
 
 def _find(tx: Transaction, spans: list[Span], how: Move) -> _Found:
     found = _Found()
-    for first, last in (piece for span in spans for piece in pieces(span)):
-        bounds = {"first": first, "last": last}
-        groups = [row for row in tx.execute(_GROUPS, bounds) if how.takes(row[0], row[1])]
-        if not groups:
-            continue
-        for status, contra_pk, item, count, cents, _, _, guard in groups:
+    for part in parts(spans):
+        groups = [row for row in _GROUPS.execute(tx.conn, part).all() if how.takes(row[0], row[1])]
+        for status, contra_pk, item, guard, count, cents in groups:
             found.statuses[status] += count
             found.cents[status] += cents
             if _is_guarded(status, bool(item), guard):
@@ -153,11 +147,11 @@ def _find(tx: Transaction, spans: list[Span], how: Move) -> _Found:
             if item:
                 before = found.items.get(item, Moved())
                 found.items[item] = Moved(before.payments + count, before.cents + cents)
-        lowest, highest = min(row[5] for row in groups), max(row[6] for row in groups)
-        if highest - lowest + 1 == sum(row[3] for row in groups):
-            found.spans.append((lowest, highest))
-        else:
-            found.spans += spans_of(row[2] for row in tx.execute(_KEYS, bounds) if how.takes(row[0], row[1]))
+        if sum(row[4] for row in groups) == size_of(part):
+            found.spans += part
+        elif groups:
+            rows = _KEYS.execute(tx.conn, part).all()
+            found.spans += spans_of(key for status, contra_pk, key in rows if how.takes(status, contra_pk))
     found.spans = joined(found.spans)
     return found
 
@@ -171,7 +165,10 @@ def _move_in_request(
     count, cents = found.statuses.total(), found.cents.total()
     if how.to == "rejected" and how.item is None:
         how = replace(how, item=owed_item(tx, request_pk))
-    _write(tx, found.spans, how, place and (place.contra_pk, place.sequence - spans[0][0]))
+    if place:
+        _write_placed(tx, found.spans, how, place, spans)
+    else:
+        _write(tx, found.spans, how)
 
     profile = _recount(tx, request_pk, found, how)
 
@@ -181,6 +178,8 @@ def _move_in_request(
     contra_pks = {place.contra_pk} if place else found.contras
     if len(contra_pks) == 1 and None not in contra_pks:
         (data["contra"],) = contra_pks
+    if how.lines:
+        data |= _lines([how.lines[key] for key in keys_of(found.spans)])
     record_status(tx, how.to, found.spans, data | dict(how.details), profile)
 
     if how.item:
@@ -189,6 +188,14 @@ def _move_in_request(
     for id, left in found.items.items():
         attention.count_payments(tx, id, -left.payments, -left.cents)
     return Moved(count, cents)
+
+
+def _lines(lines: list[int]) -> dict[str, object]:
+    """In the shortest form. They are in the order of the event's payments."""
+    if len(lines) == 1:
+        return {"line": lines[0]}
+    is_run = lines == list(range(lines[0], lines[0] + len(lines)))
+    return {"first_line": lines[0]} if is_run else {"lines": lines}
 
 
 def _is_guarded(status: str, under_item: bool, guard: int) -> bool:
@@ -257,7 +264,26 @@ def record_status(
     )
 
 
-def _write(tx: Transaction, spans: list[Span], how: Move, place: tuple[int, int] | None) -> None:
+def _write(tx: Transaction, spans: list[Span], how: Move) -> None:
+    values = _values(tx, how)
+    if how.to in ("pending", "cancelled"):
+        values |= {"contra_pk": None, "sequence": None}
+    for part in parts(spans):
+        (_OVERRULE if how.overrule else _CHANGE).execute(tx.conn, part, values)
+
+
+def _write_placed(tx: Transaction, spans: list[Span], how: Move, place: Place, given: list[Span]) -> None:
+    """A payment of `given` that is passed over keeps its sequence from the others."""
+    values = _values(tx, how) | {"contra_pk": place.contra_pk}
+    sequence, rows = place.sequence, []
+    for span in given:
+        offset = sequence - span[0]
+        rows += [values | {"first": a, "last": b, "offset": offset} for a, b in overlap(spans, [span])]
+        sequence += size_of([span])
+    tx.execute(_NUMBER, rows)
+
+
+def _values(tx: Transaction, how: Move) -> dict[str, object]:
     source, code, text = how.reason or (None, None, None)
     values: dict[str, object] = {
         "status": how.to,
@@ -267,22 +293,6 @@ def _write(tx: Transaction, spans: list[Span], how: Move, place: tuple[int, int]
         "item": how.item and how.item.id,
         "guard": how.guard,
     }
-    if place:
-        values["contra_pk"], values["offset"] = place
-    elif how.to in ("pending", "cancelled"):
-        values |= {"contra_pk": None, "sequence": None}
     if how.overrule:
         values["requeued_on"] = tx.now.date()
-    statement = _update(numbered=bool(place), overrule=how.overrule)
-    tx.execute(statement, [values | {"first": first, "last": last} for first, last in spans])
-
-
-@cache
-def _update(*, numbered: bool, overrule: bool) -> Update:
-    """Built once, because a file may hold thousands of sets."""
-    statement = update(payments).where(IN_SPAN)
-    if numbered:
-        statement = statement.values(sequence=payments.c.pk + bindparam("offset"))
-    if overrule:
-        statement = statement.values(cleared=payments.c.cleared.bitwise_or(payments.c.guard))
-    return statement
+    return values

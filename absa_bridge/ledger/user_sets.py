@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, Executable, bindparam, select
 
-from absa_bridge.ledger.key_ranges import Span
+from absa_bridge.ledger.key_ranges import Span, by_request, size_of
 from absa_bridge.ledger.rows import all_rows
 from absa_bridge.ledger.tables import UserSet, contras, members, sets
 
@@ -55,6 +55,16 @@ def _runs(conn: Connection, statement: Executable, key: int) -> list[Run]:
 def by_contra(runs: list[Run]) -> Iterator[tuple[int, list[Span]]]:
     for contra_pk, group in groupby(runs, key=lambda run: run.contra_pk):
         yield contra_pk, [run.span for run in group]
+
+
+def with_sequences(runs: list[Run]) -> Iterator[tuple[int, int, list[Span]]]:
+    """A contra's key, a first sequence, and the spans of one request that count up from it."""
+    for contra_pk, group in groupby(runs, key=lambda run: run.contra_pk):
+        its = list(group)
+        sequence = its[0].first_sequence
+        for spans in by_request(run.span for run in its):
+            yield contra_pk, sequence, spans
+            sequence += size_of(spans)
 
 
 def find_sequence(runs: list[Run], sequence: int) -> tuple[int, int] | None:

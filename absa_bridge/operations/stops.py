@@ -10,12 +10,12 @@ from sqlalchemy import ColumnElement, func, select
 from absa_bridge.actors import Actor, Right
 from absa_bridge.bridge import Bridge
 from absa_bridge.errors import NotFound, Refused
+from absa_bridge.ledger.in_spans import IN_SPAN
 from absa_bridge.ledger.key_ranges import request_span
 from absa_bridge.ledger.payment_queries import has_any
 from absa_bridge.ledger.rows import all_rows
 from absa_bridge.ledger.tables import Request, payments, requests, stopped_accounts, transmissions
 from absa_bridge.ledger.transaction import Transaction
-from absa_bridge.ledger.transitions import IN_SPAN
 from absa_bridge.payments import fields
 from absa_bridge.payments.guards import GuardCheck
 from absa_bridge.payments.stop_list import (

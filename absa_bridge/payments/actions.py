@@ -16,6 +16,7 @@ from sqlalchemy import ColumnElement, exists, func, or_, select, update
 from absa_bridge.actors import Right
 from absa_bridge.errors import InvalidInput, NotFound, Refused
 from absa_bridge.ledger.columns import among, total
+from absa_bridge.ledger.in_spans import IN_SPAN
 from absa_bridge.ledger.key_ranges import Span, overlap, pieces, request_of, request_span, spans_of
 from absa_bridge.ledger.owed import OWED
 from absa_bridge.ledger.payment_queries import has_any, of_profiles
@@ -23,7 +24,7 @@ from absa_bridge.ledger.rows import all_rows, one_row
 from absa_bridge.ledger.statuses import Status
 from absa_bridge.ledger.tables import Payment, Request, events, items, payments, requests
 from absa_bridge.ledger.transaction import Transaction
-from absa_bridge.ledger.transitions import IN_SPAN, Move, Reason, matching, move
+from absa_bridge.ledger.transitions import Move, Reason, matching, move
 from absa_bridge.money import rand
 from absa_bridge.payments.gate import SEAL_BROKEN
 from absa_bridge.payments.guards import GuardCheck, fingerprint

@@ -10,10 +10,10 @@ from typing import NamedTuple
 from sqlalchemy import ColumnElement, String, case, cast, func, select
 
 from absa_bridge.ledger.columns import among
+from absa_bridge.ledger.in_spans import IN_SPAN
 from absa_bridge.ledger.key_ranges import Span, pieces, request_of
 from absa_bridge.ledger.tables import contras, events, payments, requests
 from absa_bridge.ledger.transaction import Transaction
-from absa_bridge.ledger.transitions import IN_SPAN
 from absa_bridge.payments.payee_rules import (
     RECENT,
     Account,

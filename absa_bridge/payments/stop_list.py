@@ -8,11 +8,11 @@ from sqlalchemy import ColumnElement, Connection, delete, exists, func, insert, 
 
 from absa_bridge.formats.codes import NO_FUNDS, unpaid_meaning
 from absa_bridge.ledger.columns import among
+from absa_bridge.ledger.in_spans import IN_SPAN
 from absa_bridge.ledger.key_ranges import pieces
 from absa_bridge.ledger.rows import all_rows
 from absa_bridge.ledger.tables import contras, members, payments, sets, stopped_accounts, transmissions
 from absa_bridge.ledger.transaction import Transaction
-from absa_bridge.ledger.transitions import IN_SPAN
 
 ANY_BRANCH = ""
 IN_FORCE = stopped_accounts.c.lifted_at.is_(None)

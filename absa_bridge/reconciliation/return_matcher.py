@@ -5,7 +5,6 @@ from array import array
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from itertools import groupby
 from typing import NamedTuple
 
@@ -16,7 +15,7 @@ from absa_bridge.ledger import attention
 from absa_bridge.ledger.attention import Item
 from absa_bridge.ledger.columns import among
 from absa_bridge.ledger.files import file_by_key
-from absa_bridge.ledger.key_ranges import request_of
+from absa_bridge.ledger.key_ranges import request_of, spans_of
 from absa_bridge.ledger.tables import contras, members, payments, sets, transmissions
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.ledger.transitions import Move, Reason, move
@@ -81,34 +80,16 @@ class _Sent(NamedTuple):
     """It has not been queued or sent again since."""
 
 
-@dataclass
-class _Run:
-    """Returns on consecutive lines for consecutive payments, with one outcome: a payroll changes at once."""
-
-    first: _Return
+class _Judged(NamedTuple):
+    row: _Return
     sent: _Sent
     outcome: str
-    length: int = 1
-
-    @property
-    def is_redirect(self) -> bool:
-        return self.outcome == ReturnOutcome.MATCHED and self.first.type == ReturnType.REDIRECT
-
-    def continues_with(self, row: _Return, sent: _Sent, outcome: str) -> bool:
-        first, step = self.first, self.length
-        return (
-            (row.pk, row.line, sent.pk) == (first.pk + step, first.line + step, self.sent.pk + step)
-            and (row.file_pk, row.reason, row.qualifier) == (first.file_pk, first.reason, first.qualifier)
-            and (sent.contra_pk, sent.still_there) == (self.sent.contra_pk, self.sent.still_there)
-            and outcome == self.outcome
-            and row.type == ReturnType.UNPAID
-        )
 
 
 _MARK = (
     update(returns)
-    .where(returns.c.pk.between(bindparam("first"), bindparam("last")))
-    .values(payment_pk=returns.c.pk + bindparam("offset"))
+    .where(returns.c.pk.in_(bindparam("keys", expanding=True)))
+    .values(payment_pk=returns.c.sequence + bindparam("offset"))
 )
 
 
@@ -125,10 +106,15 @@ def match_returns(tx: Transaction, batch: Batch, wanted: ColumnElement[bool]) ->
         some = sequences[start : start + BATCH].tolist()
         sent = _sent_with(tx, accepted, some)
         if sent:
-            runs = list(_runs(_changes(_load(tx, batch, list(sent)), sent)))
-            _carry_out(tx, batch, runs)
-            redirected |= any(run.is_redirect for run in runs)
-            judged.extend(run.first.pk + step for run in runs for step in range(run.length))
+            changes = list(_changes(_load(tx, batch, list(sent)), sent))
+            _mark(tx, changes)
+            matched = [one for one in changes if one.outcome == ReturnOutcome.MATCHED]
+            for row, payment, _ in matched:
+                if row.type == ReturnType.REDIRECT:
+                    _note_redirect(tx, batch.profile, row, payment.pk)
+                    redirected = True
+            _reject(tx, batch, [one for one in matched if one.row.type == ReturnType.UNPAID])
+            judged.extend(one.row.pk for one in changes)
     if redirected:
         open_redirects(tx, *batch, batch.rows)
     stop_after(tx, batch.profile, judged)
@@ -175,7 +161,7 @@ def _load(tx: Transaction, batch: Batch, sequences: list[int]) -> list[_Return]:
     return sorted(map(_Return._make, rows.all()))
 
 
-def _changes(rows: list[_Return], sent: dict[int, list[_Sent]]) -> Iterator[tuple[_Return, _Sent, str]]:
+def _changes(rows: list[_Return], sent: dict[int, list[_Sent]]) -> Iterator[_Judged]:
     for (sequence, _), rivals in groupby(rows, key=lambda row: row[:2]):
         taken = set()
         for row in rivals:
@@ -194,7 +180,7 @@ def _changes(rows: list[_Return], sent: dict[int, list[_Sent]]) -> Iterator[tupl
                 taken.add((payment.pk, payment.contra_pk))
             if (outcome, payment.pk) == (row.outcome, row.payment_pk):
                 continue
-            yield row, payment, outcome
+            yield _Judged(row, payment, outcome)
 
 
 def _best(row: _Return, candidates: list[_Sent]) -> _Sent:
@@ -213,49 +199,36 @@ def _best(row: _Return, candidates: list[_Sent]) -> _Sent:
     )
 
 
-def _runs(changes: Iterable[tuple[_Return, _Sent, str]]) -> Iterator[_Run]:
-    run = None
-    for change in changes:
-        if run and run.continues_with(*change):
-            run.length += 1
-            continue
-        if run:
-            yield run
-        run = _Run(*change)
-    if run:
-        yield run
+def _mark(tx: Transaction, changes: list[_Judged]) -> None:
+    """Within a run of a set, a payment's key is its sequence plus one number."""
+    alike: dict[tuple[str, int, int], list[int]] = defaultdict(list)
+    for row, sent, outcome in changes:
+        alike[outcome, sent.contra_pk, sent.pk - row.sequence].append(row.pk)
+    for (outcome, contra_pk, offset), keys in alike.items():
+        tx.execute(_MARK, {"keys": keys, "outcome": outcome, "contra_pk": contra_pk, "offset": offset})
 
 
-def _carry_out(tx: Transaction, batch: Batch, runs: list[_Run]) -> None:
-    marks = [
-        {"first": run.first.pk, "last": run.first.pk + run.length - 1, "offset": run.sent.pk - run.first.pk}
-        | {"outcome": run.outcome, "contra_pk": run.sent.contra_pk}
-        for run in runs
-    ]
-    if marks:
-        tx.execute(_MARK, marks)
-    unfunded = {run.first.file_pk for run in runs if run.first.reason == OWN_FUNDS}
+def _reject(tx: Transaction, batch: Batch, unpaids: list[_Judged]) -> None:
+    """Those that came back from one contra for one reason move together."""
+    returned = [(row, sent) for row, sent, _ in unpaids if sent.still_there]
+    keep_paid(tx, {sent.pk: sent.contra_pk for _, sent in returned})
+    alike: dict[tuple[int, int, str | None, str | None], dict[int, int]] = defaultdict(dict)
+    for row, sent in returned:
+        alike[sent.contra_pk, row.file_pk, row.reason, row.qualifier][sent.pk] = row.line
+    unfunded = {file_pk for _, file_pk, code, _ in alike if code == OWN_FUNDS}
     items = {file_pk: _unfunded_item(tx, batch.profile, file_pk) for file_pk in unfunded}
-    returned = []
-    for run in runs:
-        if run.is_redirect:
-            _note_redirect(tx, batch.profile, run.first, run.sent.pk)
-        elif run.outcome == ReturnOutcome.MATCHED and run.sent.still_there:
-            returned.append(run)
-    keep_paid(tx, {run.sent.pk + step: run.sent.contra_pk for run in returned for step in range(run.length)})
-    for run in returned:
-        _reject(tx, run, items[run.first.file_pk] if run.first.reason == OWN_FUNDS else None)
-
-
-def _reject(tx: Transaction, run: _Run, item: Item | None) -> None:
-    row, key = run.first, run.sent.pk
-    reason = Reason("output", row.reason, unpaid_meaning(row.reason or "", row.qualifier or ""))
-    details = {"file": row.file_pk, "first_line" if run.length > 1 else "line": row.line}
-    # Rejected ones too: of two unpaids with different reasons, the same one must stand in any order.
-    how = Move(
-        ["accepted", "settled", "rejected"], "rejected", reason, run.sent.contra_pk, item, details=details
-    )
-    move(tx, [(key, key + run.length - 1)], how)
+    for (contra_pk, file_pk, code, qualifier), lines in alike.items():
+        how = Move(
+            # Rejected ones too: of two unpaids with different reasons, the same one must stand in any order.
+            ["accepted", "settled", "rejected"],
+            "rejected",
+            Reason("output", code, unpaid_meaning(code or "", qualifier or "")),
+            under=contra_pk,
+            item=items[file_pk] if code == OWN_FUNDS else None,
+            details={"file": file_pk},
+            lines=lines,
+        )
+        move(tx, spans_of(sorted(lines)), how)
 
 
 def _note_redirect(tx: Transaction, profile: str, row: _Return, key: int) -> None:
