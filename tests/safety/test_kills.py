@@ -18,6 +18,7 @@ from tests.safety.installation import World
 from tests.safety.scenarios import carry_on
 from tests.safety.stepped_process import Process, points_of
 from tests.support.office import payment
+from tests.verification.helpers import ID_NUMBER, answer, enquiries
 
 pytestmark = pytest.mark.timeout(900)
 
@@ -77,6 +78,30 @@ def test_a_killed_import_stores_all_or_nothing_and_can_be_repeated(world):
         world.exchange()
         world.check_ended(scenarios.ACCEPTED)
     assert stored == {0, len(scenarios.ROWS)}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("stage", ["asking", "answered"])
+def test_a_run_killed_over_enquiries_asks_once_and_pays_only_what_passed(sqlite_office, stage):
+    office = sqlite_office
+    office.profile["services"]["verification"] = {"hours": {"weekday": "06:00-20:00"}}
+    office.settings["guards"] = {"verify_accounts": True}
+    world = World(office)
+    world.bank.answer_enquiries("888")
+    world.queue(
+        payment("GOOD", id_number=ID_NUMBER), payment("BAD", id_number=ID_NUMBER, account_number="888")
+    )
+    if stage == "answered":
+        office("run")
+        assert world.bank.process()
+        assert world.bank.send_answers()
+    for _ in each_kill(world, ("run",)):
+        answer(office)
+        assert sorted(enquiries(office).values()) == ["failed", "passed"]
+        assert (world.statuses(), office.paid()) == ({"GOOD": "accepted", "BAD": "held"}, ["GOOD"])
+        assert (world.bank.state.enquiry_generation, world.bank.state.transmission) == (1, 2)
+        assert (world.attention_kinds(), world.flights(), world.at_the_bank()) == (["held"], [], [])
+        world.check_audit()
 
 
 def test_a_killed_resend_is_never_finished_without_the_operator(world, stride):
