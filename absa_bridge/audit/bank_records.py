@@ -6,10 +6,11 @@ import json
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import groupby
-from typing import IO, Any
+from typing import Any
 
 from sqlalchemy import Connection, exists, func, select
 
+from absa_bridge.audit.other_statements import Opened, check_mt940, check_receipts
 from absa_bridge.exchange.file_kinds import identify
 from absa_bridge.formats.common import VERIFICATION, FormatError
 from absa_bridge.formats.enquiries import has_enquiries, read_answers
@@ -41,8 +42,22 @@ def check_bank_records(conn: Connection, archive: Archive, damaged: set[str]) ->
     """`damaged` are the archive's paths that were reported already. Their kinds of file are left out."""
     applied = {data.get("file") for data in details_of(conn, "file.applied")}
     found = all_rows(conn, File, select(files).order_by(files.c.pk))
-    found = [file for file in found if file.pk in applied or file.state == FileState.APPLIED]
-    checks = ("reply", _sets), ("output", _returns), ("output", _answers), ("statement", _statements)
+    found = [
+        file
+        for file in found
+        # The known accounts of a stray MT940 file are applied.
+        if file.pk in applied
+        or file.state == FileState.APPLIED
+        or (file.type, file.state) == ("mt940", FileState.STRAY)
+    ]
+    checks = (
+        ("reply", _sets),
+        ("output", _returns),
+        ("output", _answers),
+        ("statement", _statements),
+        ("notify_me", check_receipts),
+        ("mt940", check_mt940),
+    )
     for file, stream in _opened(archive, [file for file in found if file.path not in damaged]):
         if identify(stream).type != file.type:
             yield f"{file.name} is another kind of file than the ledger says."
@@ -60,9 +75,6 @@ def details_of(conn: Connection, kind: str) -> Iterator[dict[str, Any]]:
         # The check of the chain names an edited event.
         with suppress(ValueError, TypeError):
             yield dict(json.loads(text))
-
-
-Opened = Iterable[tuple[File, IO[bytes]]]
 
 
 def _opened(archive: Archive, chosen: list[File]) -> Opened:

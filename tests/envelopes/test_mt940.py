@@ -273,6 +273,26 @@ def test_a_debit_stops_a_disbursement_that_was_called_unpaid_from_going_again(sc
     assert scheme.show("E1")["batches"][0]["disbursement"]["error"] is None
 
 
+@pytest.mark.parametrize(
+    ("edit", "finding"),
+    [
+        ("UPDATE mt940_lines SET amount_cents = -5", "is in no MT940 file"),
+        ("DELETE FROM mt940_lines", "lacks the movement"),
+    ],
+)
+def test_audit_names_an_edited_line(sqlite_scheme, edit, finding):
+    scheme, office = sqlite_scheme, sqlite_scheme.office
+    pay(scheme, "D1")
+    debit = ":61:270203D100,NTRFD1"
+    apply(scheme, statement(debit, ":86:A Naidoo"), statement(":61:270203D100,NTRFX", account="19000001"))
+    office("audit", "verify", exit=0)
+    apply(scheme, statement(debit, ":86:A\nNaidoo"))
+    office("audit", "verify", exit=0)
+    with office.bridge().ledger.write() as tx:
+        tx.conn.exec_driver_sql(edit)
+    assert finding in office("audit", "verify", exit=1).stderr
+
+
 def test_recover_applies_a_statement_again(sqlite_scheme):
     scheme, office = sqlite_scheme, sqlite_scheme.office
     pay(scheme, "D1")

@@ -38,6 +38,25 @@ def second_profile(office):
     office.settings["profiles"]["other"] = other
 
 
+@pytest.mark.parametrize(
+    ("statement", "finding"),
+    [
+        ("UPDATE receipts SET amount_cents = 5", "is in no NotifyMe file"),
+        ("UPDATE receipts SET cleared = false", "is in no NotifyMe file"),
+        ("DELETE FROM receipts", "lacks the receipt"),
+    ],
+)
+def test_audit_names_an_edited_receipt(sqlite_office, statement, finding):
+    office = sqlite_office
+    content = told(office, 1999)
+    for one in (content, content.replace(b"INV  1", b"INV  2")):
+        office("apply", written(office, one))
+    office("audit", "verify", exit=0)
+    with office.bridge().ledger.write() as tx:
+        tx.conn.exec_driver_sql(statement)
+    assert finding in office("audit", "verify", exit=1).stderr
+
+
 def test_each_sample_gives_its_known_result(sqlite_office):
     office = sqlite_office
     for name, number in (("empty", 1), ("one-credit", 736), ("composed-six-credits", 12)):
