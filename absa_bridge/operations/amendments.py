@@ -7,7 +7,6 @@ from absa_bridge.actors import Actor, Right
 from absa_bridge.bridge import Bridge
 from absa_bridge.errors import Refused
 from absa_bridge.exchange.departure import Departure, departure
-from absa_bridge.ledger.key_ranges import Span, request_span
 from absa_bridge.ledger.payment_queries import find_payment
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.payments import amendments, fields
@@ -48,12 +47,7 @@ def reschedule_request(
         return [
             Rescheduled(
                 one.kind,
-                _with_approval(
-                    bridge,
-                    tx,
-                    amendments.reschedule(tx, bridge.settings, one, day, reason),
-                    request_span(one.pk, one.size),
-                ),
+                _with_approval(bridge, tx, amendments.reschedule(tx, bridge.settings, one, day, reason)),
                 departure(bridge, one.profile, one.kind, day),
             )
             for one in meant
@@ -67,7 +61,7 @@ def correct_amount(bridge: Bridge, actor: Actor, id: str, amount: str, reason: s
     with bridge.ledger.write(actor) as tx:
         key = find_payment(tx.conn, id, actor.profiles).pk
         result = amendments.correct_amount(tx, bridge.settings, key, cents, reason)
-        return _with_approval(bridge, tx, result, (key, key))
+        return _with_approval(bridge, tx, result)
 
 
 def write_off(bridge: Bridge, actor: Actor, id: str, reason: str) -> ActionResult:
@@ -77,5 +71,5 @@ def write_off(bridge: Bridge, actor: Actor, id: str, reason: str) -> ActionResul
         return ActionResult(1, write_off_payment(tx, find_payment(tx.conn, id, actor.profiles), reason))
 
 
-def _with_approval(bridge: Bridge, tx: Transaction, result: ActionResult, changed: Span) -> ActionResult:
-    return result._replace(waiting=needs_approval_again(tx, bridge.settings, [changed]))
+def _with_approval(bridge: Bridge, tx: Transaction, result: ActionResult) -> ActionResult:
+    return result._replace(waiting=needs_approval_again(tx, bridge.settings, result.spans))

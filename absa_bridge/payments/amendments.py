@@ -12,7 +12,7 @@ from absa_bridge.ledger.key_ranges import Span, request_span
 from absa_bridge.ledger.rows import first_row, one_row
 from absa_bridge.ledger.tables import GRACE, Attention, Payment, Request, items, members, payments, requests
 from absa_bridge.ledger.transaction import Transaction
-from absa_bridge.ledger.transitions import Move, Reason, move
+from absa_bridge.ledger.transitions import Move, Reason, matching, move
 from absa_bridge.money import rand
 from absa_bridge.payments.actions import ActionResult, correct
 from absa_bridge.payments.guards import GuardCheck
@@ -20,6 +20,8 @@ from absa_bridge.payments.queue import RESCHEDULED
 from absa_bridge.payments.seal import resealing
 from absa_bridge.settings.model import Settings
 from absa_bridge.text import plural
+
+_IS_UNSENT = payments.c.status.in_(["pending", "held"])
 
 
 def reschedule(
@@ -30,6 +32,8 @@ def reschedule(
     its = payments.c.pk.between(*span)
     gone = payments.c.status.in_(["submitted", "accepted", "settled"])
     if sent := tx.execute(select(func.count()).where(its, gone)).scalar_one():
+        if retries := matching(tx, [span], _IS_UNSENT & payments.c.not_before.is_not(None)):
+            return _reschedule_retries(tx, settings, request, retries, day, reason)
         raise Refused(
             f"Request {request.name} has {plural(sent, 'payment')} with the bank already, so its date stays. "
             "Hold the rest until their day. Nothing was changed.",
@@ -50,8 +54,30 @@ def reschedule(
     guard_check = GuardCheck(tx, settings.guards, request.profile)
     guard_check.on_release(request._replace(date=day), span)
     unsent = select(func.count(), total(payments.c.amount_cents))
-    count, cents = tx.execute(unsent.where(its, payments.c.status.in_(["pending", "held"]))).one()
-    return ActionResult(count, cents, guard_check.held)
+    count, cents = tx.execute(unsent.where(its, _IS_UNSENT)).one()
+    return ActionResult(count, cents, guard_check.held, spans=[span])
+
+
+def _reschedule_retries(
+    tx: Transaction, settings: Settings, request: Request, spans: list[Span], day: dt.date, reason: str
+) -> ActionResult:
+    """They have dates of their own, so the request keeps the one on which the rest was paid."""
+    those = payments.c.pk.between(*request_span(request.pk, request.size)) & _IS_UNSENT
+    dating = update(payments).where(those, payments.c.not_before.is_not(None)).values(not_before=day)
+    with resealing(tx, request.pk, spans):
+        amounts = tx.execute(dating.returning(payments.c.amount_cents)).scalars().all()
+    if request.deferred_to:
+        tx.execute(
+            update(requests).filter_by(pk=request.pk), {"deferred_to": day, "expected_at": tx.now + GRACE}
+        )
+    text = f"The date of {plural(len(amounts), 'retried payment')} of {request.name} was changed to {day}"
+    data = {"before": request.date, "after": day, "spans": spans, "text": f"{text}: {reason}"}
+    tx.record(RESCHEDULED, data, profile=request.profile, request_pk=request.pk)
+    tx.record_action("reschedule", reason, text, profile=request.profile)
+    guard_check = GuardCheck(tx, settings.guards, request.profile)
+    for span in spans:
+        guard_check.on_release(request._replace(date=day), span)
+    return ActionResult(len(amounts), sum(amounts), guard_check.held, spans=spans)
 
 
 def correct_amount(tx: Transaction, settings: Settings, key: int, cents: int, reason: str) -> ActionResult:
@@ -78,7 +104,7 @@ def correct_amount(tx: Transaction, settings: Settings, key: int, cents: int, re
     guard_check.on_retry(request.kind, spans[0])
     if payment.status == "held":
         _hold_as_before(tx, payment, spans)
-    return ActionResult(1, cents, guard_check.held)
+    return ActionResult(1, cents, guard_check.held, spans=spans)
 
 
 def _refuse_envelope(request: Request) -> None:

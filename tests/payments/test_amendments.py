@@ -70,6 +70,30 @@ def test_retry_refuses_a_past_date_and_an_id_with_another_reason(sqlite_office):
     assert sqlite_office.refusal("retry", "D0", "--code", "002", *WHY) == "outside_selection"
 
 
+def test_mistyped_date_of_a_retry_can_be_changed_although_the_rest_was_paid(office):
+    office.bank.always_unpaid("888", "002")
+    office.pay(payment("P1", request="wages"), payment("P2", request="wages", account_number="888"))
+    office.bank.send_output()
+    office("run")
+    office("retry", "--code", "002", "--date", "2027-12-10", *WHY)
+    assert (
+        "Moved 1 payment" in office("reschedule", "--request", "wages", "--date", "2027-02-10", *WHY).stdout
+    )
+    for day, paid in (("09", ["P1", "P2"]), ("10", ["P1", "P2", "P2"])):
+        office.at(f"2027-02-{day} 09:00")
+        office.exchange()
+        assert (office.paid(), office.attention()) == (paid, [])
+    office("audit", "verify", exit=0)
+
+
+def test_request_that_is_partly_paid_keeps_its_date(sqlite_office):
+    office = sqlite_office
+    office.queue(payment("P1", request="wages"), payment("P2", request="wages"))
+    office("hold", "P2", *WHY)
+    office.exchange()
+    assert office.refusal("reschedule", "--request", "wages", "--date", "2027-02-10", *WHY) == "already_sent"
+
+
 def test_request_goes_on_its_new_date_and_its_file_is_still_skipped(office):
     path = office.csv(payment("P1", request="wages", date="2027-02-04"))
     office("import", path)

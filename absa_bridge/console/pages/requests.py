@@ -77,7 +77,7 @@ def reschedule(visit: Visit, number: int) -> Confirmation:
 
     return Confirmation(
         title="Give this request another date",
-        text="Only while none of it is with the bank. It may need approval again.",
+        text="Once some of it is with the bank, only dated retries move. It may need approval again.",
         count=request.pending + request.held,
         total=rand(request.pending_cents + sum(cents for _, cents in held.values())),
         facts=[
