@@ -10,6 +10,9 @@ from absa_bridge.commands import common
 from absa_bridge.commands.common import complain, open_as, print_table, progress, say
 from absa_bridge.commands.layouts import LayoutName, Values, parse_values
 from absa_bridge.money import rand
+from absa_bridge.text import plural
+
+SHOWN_HOLDS = 20
 
 app = typer.Typer()
 
@@ -84,5 +87,9 @@ def import_payments(
     say("\n".join(describe(imported)))
     if any(status == "rejected" for _, status in imported.queued.ended):
         say("To pay a rejected payment: `absa-bridge retry ID --reason TEXT`.")
-    if imported.queued.held:
+    if check:
+        for one in imported.holds[:SHOWN_HOLDS]:
+            example = "For example: " if one.payments > 1 else ""
+            say(f"  {plural(one.payments, 'payment')} ({rand(one.cents)}). {example}{one.why}")
+    elif imported.queued.held:
         say("`absa-bridge status` says why.")

@@ -44,6 +44,7 @@ def receipts(
          "yes" if one["cleared"] else "not yet", rand(one["amount_cents"]))
         for one in reversed(page.listed)
     ]  # fmt: skip
-    print_table(["Date", "Account", "Event", "Reference", "Description", "Cleared", "Amount"], rows)
+    columns = ["Date", "Account", "Event", "Reference", "Description", "Cleared", "Amount"]
+    print_table(columns, rows, right=["Amount"])
     if page.next_after:
         say(f"These are the last {SHOWN}. Narrow the list, or use --json for all.")

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
+from sqlalchemy import select
+
 from absa_bridge.actors import Actor
 from absa_bridge.bridge import Bridge
 from absa_bridge.errors import InvalidInput, Refused
@@ -17,6 +19,9 @@ from absa_bridge.intake.request_sorter import RequestSorter
 from absa_bridge.intake.schedule import Scheduled, date_warnings, schedule_lines, schedule_of
 from absa_bridge.intake.skipped_rows import report_old_skips
 from absa_bridge.ledger.archive import sha256_of
+from absa_bridge.ledger.columns import among
+from absa_bridge.ledger.rows import all_rows
+from absa_bridge.ledger.tables import Request, requests
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.ledger.transitions import Moved
 from absa_bridge.money import rand
@@ -25,6 +30,7 @@ from absa_bridge.payments.all_or_none import NO_TOTALS, ControlTotals, all_or_no
 from absa_bridge.payments.comparison import Comparison, compare_with_last, comparison_lines
 from absa_bridge.payments.payees import warn_of_shared_accounts
 from absa_bridge.payments.queue import Queue, Queued
+from absa_bridge.payments.verified_accounts import awaiting_answer
 from absa_bridge.readers.columns import LayoutUse
 from absa_bridge.readers.problems import shown
 from absa_bridge.readers.table import ReadOptions
@@ -157,6 +163,7 @@ def import_file(
                     "or a changed account."
                 )
             result.comparison = compare_with_last(tx.conn, queued.requests[0].pk)
+        result.warnings += _warn_of_enquiries(tx, bridge.settings, queued)
         if queued.held:
             result.holds = holds_in(tx, [one.span for one in queued.requests])
         result.token = _token(result, sha256, options)
@@ -251,6 +258,19 @@ def _doubt_about_dates(file: PaymentFile, name: str, use: LayoutUse | None) -> s
         "Released payments leave at once. If they should wait, cancel them, rename that column to date, "
         "and drop the file again with new ids."
     )
+
+
+def _warn_of_enquiries(tx: Transaction, settings: Settings, queued: Queued) -> list[str]:
+    if not settings.guards.verify_accounts:
+        return []
+    new = select(requests).where(among(tx.conn, requests.c.pk, [one.pk for one in queued.requests]))
+    count = sum(
+        last - first + 1
+        for request in all_rows(tx.conn, Request, new)
+        for first, last in awaiting_answer(tx.conn, settings.guards, request)
+    )
+    text = f"{plural(count, 'payment')} will wait for the bank to verify the account, which can take hours."
+    return [text] if count else []
 
 
 def _warn_of_old_dates(queued: Queued, today: dt.date, days: int) -> list[str]:

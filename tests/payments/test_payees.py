@@ -140,6 +140,14 @@ def test_mistyped_value_is_held_as_a_duplicate(office, days):
     assert len(office.paid()) == 2
 
 
+def test_check_gives_the_reason_of_a_hold_that_status_cannot_show(sqlite_office):
+    office = sqlite_office
+    office.pay(salary("P1"))
+    said = office("import", office.csv(salary("P2", **CAPITEC)), "--check").stdout
+    assert "now Capitec ****7888" in said
+    assert "absa-bridge status" not in said
+
+
 def test_retry_is_held_if_the_export_has_come_again_under_other_ids(office):
     save_layout(office)
     office.bank.refuse_account("62000006701")

@@ -57,6 +57,12 @@ def test_only_an_answer_that_allows_this_kind_of_payment_lets_it_go(office, code
     assert (office.paid(), office.attention_kinds()) == (paid, [] if paid else ["held"])
 
 
+def test_import_says_how_many_payments_wait_for_the_bank(office):
+    assert "2 payments will wait" in office.queue(identified("P1"), identified("P2"), payment("P3")).stderr
+    answer(office)
+    assert office.queue(identified("P4")).stderr == ""
+
+
 def test_pass_lifts_no_hold(office):
     office.queue(identified("P1"))
     office("hold", "P1", "--reason", "disputed")
