@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import date
+from itertools import islice
 
 from sqlalchemy import Connection
 
@@ -19,12 +20,12 @@ MOST_ITEMS = 100
 """Of one profile. A program may submit thousands of requests, and each item is an alert."""
 
 
-def all_waiting(bridge: Bridge, conn: Connection) -> list[Standing]:
-    """Oldest first."""
+def all_waiting(bridge: Bridge, conn: Connection, most: int | None = None) -> list[Standing]:
+    """Oldest first. It may stop after the first `most` of each profile."""
     found = [
-        *waiting_requests(bridge, conn),
+        *waiting_requests(bridge, conn, most=most),
         *waiting_envelopes(bridge, conn),
-        *waiting_payouts(bridge, conn),
+        *islice(waiting_payouts(bridge, conn), most),
     ]
     return sorted(found, key=lambda one: one.subject.number)
 
@@ -33,7 +34,7 @@ def waiting_items(bridge: Bridge, conn: Connection, today: date) -> Iterator[Ite
     """With the day in their ids, approvers are reminded daily, and resolving one quiets it only for a day."""
     by_profile: dict[str | None, list[Standing]] = {}
     try:
-        for one in all_waiting(bridge, conn):
+        for one in all_waiting(bridge, conn, MOST_ITEMS + 1):
             by_profile.setdefault(one.subject.profile, []).append(one)
     except KeyUnusable:
         # Nothing can be approved without the key, and its loss has an item of its own.
@@ -41,7 +42,7 @@ def waiting_items(bridge: Bridge, conn: Connection, today: date) -> Iterator[Ite
     for profile, found in by_profile.items():
         yield from (_item(one, today) for one in found[:MOST_ITEMS])
         if rest := found[MOST_ITEMS:]:
-            text = f"Another {plural(len(rest), 'request')}, from {rest[0].subject.number} on, also wait."
+            text = f"More requests also wait, from number {rest[0].subject.number} on."
             yield Item(item_id(KIND, "rest", profile, today), KIND, text, profile)
 
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import date, datetime, timedelta
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection
 
 from absa_bridge.bridge import Bridge
 from absa_bridge.exchange.counters import clock_is_behind, read_counter
@@ -21,7 +21,7 @@ from absa_bridge.ledger.job_runs import LAST_RUN, last_run
 from absa_bridge.ledger.profiles import in_flight, profile_row
 from absa_bridge.ledger.seal_key import KeyUnusable
 from absa_bridge.ledger.statuses import TransmissionState
-from absa_bridge.ledger.tables import GRACE, requests
+from absa_bridge.ledger.tables import GRACE
 from absa_bridge.payments.approval.efts import waiting_requests
 
 BANK_UNREACHABLE = "bank_unreachable"
@@ -136,11 +136,8 @@ def _cause(bridge: Bridge, conn: Connection, now: datetime, group: Waiting) -> s
 
 
 def _waits_for_approval(bridge: Bridge, conn: Connection, group: Waiting) -> bool:
-    if not bridge.settings.approvals:
-        return False
     with suppress(KeyUnusable):
-        numbers = {one.subject.number for one in waiting_requests(bridge, conn, group.profile)}
-        return not numbers.isdisjoint(conn.scalars(select(requests.c.pk).where(group.of_requests)))
+        return any(waiting_requests(bridge, conn, group.of_requests))
     return False
 
 

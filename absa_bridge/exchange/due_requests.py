@@ -44,7 +44,7 @@ def why_nothing_goes(bridge: Bridge, name: str) -> str:
                 reasons.append(f"The next {kind} is for {first_due}.")
             elif not read_counter(conn, name, services[kind].user_code).chain(now.date()).room:
                 reasons.append(f"{kind} has used up today's sequence numbers.")
-            elif any(one.subject.kind == kind for one in waiting_requests(bridge, conn, name)):
+            elif any(waiting_requests(bridge, conn, requests.c.profile == name, requests.c.kind == kind)):
                 reasons.append(f"The {kind} requests that are due wait for approval, or are held by a guard.")
             elif awaits_verification(bridge, conn, (requests.c.profile == name) & (requests.c.kind == kind)):
                 reasons.append(f"The {kind} payments that are due wait for their accounts to be verified.")

@@ -1,5 +1,6 @@
 """Approval of payouts. Those of one currency that came in one file or call are one request."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -87,13 +88,13 @@ def is_approved(bridge: Bridge, conn: Connection, payout: Payout) -> bool:
     return not contains(unapproved(bridge, conn, subject), payout.pk)
 
 
-def waiting_payouts(bridge: Bridge, conn: Connection) -> list[Standing]:
+def waiting_payouts(bridge: Bridge, conn: Connection) -> Iterator[Standing]:
     if not bridge.settings.approvals:
-        return []
+        return
     with_open = other_requests.c.number.in_(select(payouts.c.request_number).where(IS_OPEN))
     requests = all_rows(conn, OtherRequest, select(other_requests).where(with_open))
     found = (standing(bridge, conn, subject_of(bridge, request)) for request in sorted(requests))
-    return [one for one in found if one.waiting.payments]
+    yield from (one for one in found if one.waiting.payments)
 
 
 class Approvals:

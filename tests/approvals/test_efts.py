@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from absa_bridge.operations import approvals
@@ -193,3 +195,12 @@ def test_rest_shows_the_state(ruled):
         assert api.get("/v1/requests/R1").json()["approval"] == "approved"
     published = sql(ruled, "SELECT kind FROM events WHERE data LIKE '%publish%' ORDER BY pk")
     assert published == [("request.waiting",), ("request.approved",)]
+
+
+def test_the_oldest_that_wait_have_an_item_each_and_the_rest_share_one(ruled, monkeypatch):
+    monkeypatch.setattr("absa_bridge.approvals.MOST_ITEMS", 2)
+    ruled.queue(*(payment(id, request=id) for id in "ABCDEF"))
+    approve(ruled, 1, "19.99")
+    numbers = [re.search(r"\d+", item["text"])[0] for item in ruled.attention()]
+    assert numbers == ["2", "3", "4"]
+    assert len(ruled.json("requests", "--waiting")) == 5

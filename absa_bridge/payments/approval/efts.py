@@ -1,6 +1,7 @@
 """Approval of the requests that go in Absa's files."""
 
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from itertools import groupby
@@ -108,16 +109,25 @@ def has_approved_pending(bridge: Bridge, conn: Connection, request: Request) -> 
     return any(conn.execute(pending.where(subject.within(span))).first() for span in allowed)
 
 
-def waiting_requests(bridge: Bridge, conn: Connection, profile: str | None = None) -> Sequence[Standing]:
-    """The EFT and debit-order requests in which anything waits for approval, oldest first."""
+def waiting_requests(
+    bridge: Bridge, conn: Connection, *only: ColumnElement[bool], most: int | None = None
+) -> Iterator[Standing]:
+    """The EFT and debit-order requests in which anything waits for approval, oldest first.
+
+    Each takes several queries, so they are looked at as they are taken, up to `most` of each profile.
+    """
     if not bridge.settings.approvals:
-        return []
-    chosen = select(requests).filter_by(profile=profile) if profile else select(requests)
+        return
     # A query for each status, so that each has its index.
     unsent = {
         request.pk: request
         for status in ("pending", "held")
-        for request in all_rows(conn, Request, chosen.where(has_any(status)))
+        for request in all_rows(conn, Request, select(requests).where(*only, has_any(status)))
     }
-    found = (standing(bridge, conn, subject_of(unsent[number])) for number in sorted(unsent))
-    return [one for one in found if one.waiting.payments]
+    given = Counter[str]()
+    for _, request in sorted(unsent.items()):
+        if given[request.profile] != most:
+            found = standing(bridge, conn, subject_of(request))
+            if found.waiting.payments:
+                given[request.profile] += 1
+                yield found
