@@ -46,27 +46,28 @@ class _Head(PaymentRequest):
     payments: object = Field(default=None)  # type: ignore[assignment]
 
 
-def read_submission(settings: Settings, body: bytes) -> Submission:
-    """Raises `InvalidRequest` with every bad field. It needs no ledger."""
+def read_submission(settings: Settings, body: bytes, profile: str | None = None) -> Submission:
+    """Raises `InvalidRequest` with every bad field. `profile` is for a request that names none."""
     try:
         request = parse_request(body)
     except InvalidRequest as error:
         faults = error.fields
         with suppress(InvalidRequest):
-            faults = _bad_terms(settings, parse_body(_Head, body)) + faults
+            faults = _bad_terms(settings, parse_body(_Head, body), profile) + faults
         raise InvalidRequest(faults) from None
-    if faults := _bad_terms(settings, request) + _repeated_ids(request):
+    if faults := _bad_terms(settings, request, profile) + _repeated_ids(request):
         raise InvalidRequest(faults)
-    return Submission(request.id, _terms(settings, request), request.rows())
+    return Submission(request.id, _terms(settings, request, profile), request.rows())
 
 
-def _terms(settings: Settings, request: PaymentRequest) -> RequestTerms:
-    return terms_for(settings, request.profile, request.kind, request.from_account, request.date, request.id)
+def _terms(settings: Settings, request: PaymentRequest, profile: str | None) -> RequestTerms:
+    profile = request.profile or profile
+    return terms_for(settings, profile, request.kind, request.from_account, request.date, request.id)
 
 
-def _bad_terms(settings: Settings, request: PaymentRequest) -> list[tuple[str, str]]:
+def _bad_terms(settings: Settings, request: PaymentRequest, profile: str | None) -> list[tuple[str, str]]:
     try:
-        _terms(settings, request)
+        _terms(settings, request, profile)
     except BadTerm as fault:
         return [(fault.column, about(getattr(request, fault.column), str(fault)))]
     return []

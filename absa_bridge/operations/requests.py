@@ -51,7 +51,7 @@ class CheckedRequest(NamedTuple):
 def check_request(bridge: Bridge, actor: Actor, body: bytes) -> CheckedRequest:
     """All that can be refused without the ledger, so that a faulty request never waits for it."""
     actor.require(Right.SUBMIT)
-    submission = read_submission(bridge.settings, body)
+    submission = read_submission(bridge.settings, body, actor.only_profile)
     actor.require_profile(submission.terms.profile)
     return CheckedRequest(actor, submission)
 

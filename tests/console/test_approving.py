@@ -34,7 +34,9 @@ def test_approval_needs_the_right_total_and_lets_the_request_go(console, clerk):
     assert refusal(approver.confirm(address, total="70650")) == "total_differs"
     assert "Nothing waits for approval" in text_of(approver.confirm(address, total="R70,650.50"))
     console.office.exchange()
-    assert console.office.paid().count("SALARY 2027-02") == 2
+    # Guards still hold the changed account, and the salary that is the same as today's for January.
+    statuses = console.office.statuses()
+    assert [statuses[f"PAY-2027-02-E100{n}"] for n in (1, 2, 4)] == ["held", "held", "accepted"]
 
 
 @pytest.mark.parametrize("decision", ["Approve", "Decline"])
@@ -80,5 +82,5 @@ def test_the_bank_s_check_stands_beside_a_changed_account(console, clerk):
 
     with console.office.bridge().ledger.write(SYSTEM) as tx:
         store.add(tx, "main", [store.NewEnquiry("V1", "O BRIEN", "470010", "1400009999", "8001015009087")])
-        store.reject(tx, list(store.by_id(tx.conn, ["V1"]).values()), "no such bank", {})
+        store.reject(tx, [store.by_id(tx.conn, ["V1"])["V1"]._replace(reason="no such bank")], {})
     assert "Rejected Asked on 2027-02-03 about O BRIEN: no such bank" in clerk.text("/approvals/2")

@@ -22,10 +22,11 @@ def unpaids(console):
     office.queue(*(debit_order(f"D{n}", n) for n in (1, 2, 3, 4)))
     office("run")
     codes = {1: "002", 2: "002", 3: "012"}
-    office("simulate", "--once", *(f"--unpaid-account=6200000000{n}:{code}" for n, code in codes.items()))
+    for n, code in codes.items():
+        office.bank.always_unpaid(f"6200000000{n}", code)
     office.exchange()
     office.at("2027-02-08T09:00")
-    office("simulate", "--once")
+    office.bank.send_output()
     office("run")
     assert [office.statuses()[f"D{n}"] for n in codes] == ["rejected"] * 3
     return office
@@ -190,10 +191,11 @@ def test_clerk_stops_an_account_and_only_an_approver_takes_it_off(console):
 def test_writing_off_one_payment_leaves_the_others_owed(office):
     office.queue(*(payment(f"P{n}", account_number=f"6200000000{n}") for n in (1, 2)))
     office("run")
-    office("simulate", "--once", "--unpaid-account=62000000001:012", "--unpaid-account=62000000002:012")
+    for n in (1, 2):
+        office.bank.always_unpaid(f"6200000000{n}", "012")
     office.exchange()
     office.at("2027-02-08T09:00")
-    office("simulate", "--once")
+    office.bank.send_output()
     office("run")
     office("write-off", "P1", "--reason", "paid by hand")
     assert [(one["count"], one["amount_cents"]) for one in office.attention() if one["kind"] == "owed"] == [
