@@ -125,7 +125,7 @@ def show(ctx: typer.Context, id: str, as_json: common.AsJson = False) -> None:
         "source": (source := payment.get("source"))
         and f"{source['name']} row {source['row']}, SHA-256 {source['sha256']}",
     }
-    labels = {"amount_cents": "amount", "date": "not before"}
+    labels = {"amount_cents": "amount", "date": "date asked for"}
     print_table(["", ""], [(labels.get(k, k).replace("_", " "), v) for k, v in facts.items() if v])
     history = [
         (

@@ -124,7 +124,7 @@ def proof(
             written = write_proofs(*open_as(ctx), request, out, received)
         say(f"Wrote {plural(written.proofs, 'proof')} to {out}.")
         if written.left_out:
-            say(f"Left out {plural(written.left_out, 'payment')} that were not accepted or came back.")
+            say(f"Left out {plural(written.left_out, 'payment')}: not accepted, or returned.")
     else:
         raise typer.BadParameter("name one payment by its ID, or give --request.")
 

@@ -16,6 +16,7 @@ from absa_bridge.intake.import_date import ImportDate
 from absa_bridge.intake.layouts import request_name
 from absa_bridge.intake.payment_file import PaymentFile
 from absa_bridge.intake.request_sorter import RequestSorter
+from absa_bridge.intake.revised_exports import paid_that_day
 from absa_bridge.intake.schedule import Scheduled, date_warnings, schedule_lines, schedule_of
 from absa_bridge.intake.skipped_rows import report_old_skips
 from absa_bridge.ledger.archive import sha256_of
@@ -35,7 +36,7 @@ from absa_bridge.readers.columns import LayoutUse
 from absa_bridge.readers.problems import shown
 from absa_bridge.readers.table import ReadOptions
 from absa_bridge.settings.model import Settings
-from absa_bridge.text import plural, printable
+from absa_bridge.text import NAMED, first_few, plural, printable
 
 Advisor = Callable[[Transaction, Settings, Queued], list[str]]
 """Warnings about what was queued, from a part of the product that importing does not know."""
@@ -149,6 +150,8 @@ def import_file(
             queue.hold_new(
                 [sorter.last_id], f"{name} ends without a line break, so its last row may be cut short."
             )
+        if use and use.values and queued.requests and bridge.settings.guards.duplicate_days:
+            result.warnings += _about_second_payments(queue, use.name, hold=unattended)
         if doubt:
             queue.hold_rest(doubt)
         if not (skip_known or bridge.settings.importing.skip_known):
@@ -258,6 +261,22 @@ def _doubt_about_dates(file: PaymentFile, name: str, use: LayoutUse | None) -> s
         "Released payments leave at once. If they should wait, cancel them, rename that column to date, "
         "and drop the file again with new ids."
     )
+
+
+def _about_second_payments(queue: Queue, layout: str, *, hold: bool) -> list[str]:
+    pairs = list(paid_that_day(queue.tx, layout, queue.queued))
+    if not pairs:
+        return []
+    named = first_few([f"{new} beside {old}" for new, old in pairs[: NAMED + 1]])
+    text = (
+        f"An earlier import of layout {layout} gave {plural(len(pairs), 'payee')} of this file a payment for "
+        f"the same day: {named}."
+    )
+    advice = "If this file replaces that one, cancel one of each pair."
+    if hold:
+        queue.hold_new([new for new, _ in pairs], f"{text} {advice}")
+        return []
+    return [f"{text} Both will be paid. {advice}"]
 
 
 def _warn_of_enquiries(tx: Transaction, settings: Settings, queued: Queued) -> list[str]:

@@ -332,6 +332,13 @@ class Queue:
                 f"is taken by a payment with another {', '.join(differences)}. "
                 "If this is that payment, leave it out. If it is another, give it a new id."
             )
+            if self.layout and known.status in ("pending", "held"):
+                # A layout's ids change only all together, which would queue every row again.
+                text = (
+                    f"is taken by an unsent payment with another {', '.join(differences)}. If the export was "
+                    "revised, correct or reschedule that payment, or cancel its whole request and import "
+                    "with another value. If it is another period's, check the value that you set."
+                )
             self.complain(row.row, "id", row.id, text)
             return
         self.queued.skipped += 1

@@ -87,6 +87,29 @@ def test_unsaved_layout_is_tried_and_nothing_is_stored(payroll):
         layouts.reading_options(bridge, CLERK, {"columns": {"id": "{Emp"}})
 
 
+@pytest.mark.both_databases
+@pytest.mark.parametrize("date", [(), ("--date", "2027-02-25")])
+def test_revised_export_under_another_value_names_who_would_be_paid_twice(office, date):
+    save_layout(office)
+    office(*importing(office, "02", ANELE, BEN), *date)
+    revised = importing(office, "02b", ANELE.replace("100.00", "120.00"), BEN, "E3,Cas,250655,3,50.00")
+    assert "payment for the same day: PAY-02b-E1 beside PAY-02-E1. Both" in office(*revised, *date).stderr
+    assert office(*importing(office, "03", ANELE), "--date", "2027-03-25").stderr == ""
+
+
+def test_revised_export_that_is_dropped_pays_nobody_twice(payroll):
+    save_layout(payroll, folder="payroll", file_name="NetPay {period}")
+    payroll.settings["import"] |= {"folder": "drop", "settle": "1s"}
+    folder = payroll.folder / "drop/payroll"
+    folder.mkdir(parents=True)
+    payroll(*importing(payroll, "02", ANELE, BEN))
+    payroll.exchange()
+    report(folder, ANELE.replace("100.00", "120.00"), BEN, "E3,Cas,250655,3,50.00", name="NetPay 02v2.csv")
+    DropFolder(payroll.bridge(), folder.parent).look(patience=2)
+    payroll.exchange()
+    assert [one.amount_cents for one in payroll.bank.paid] == [10000, 20000, 5000]
+
+
 def test_subfolder_reads_with_its_layout_and_takes_values_from_the_name(payroll):
     save_layout(payroll, folder="payroll", file_name="NetPay {period}")
     payroll.settings["import"] |= {"folder": "drop", "settle": "1s"}
