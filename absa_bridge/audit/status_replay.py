@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 
 from sqlalchemy import Connection, func, select
 
+from absa_bridge.ledger.fingerprints import fingerprint
 from absa_bridge.ledger.statuses import STATUSES
 from absa_bridge.ledger.tables import STRIDE, events, payments, requests, tallies
-from absa_bridge.payments.guards import fingerprint
 
 REQUESTS_AT_A_TIME = 2000
 _CODES = {f"payment.{status}": code for code, status in enumerate(STATUSES)}
@@ -64,7 +64,7 @@ def _check_requests(
         request.found_cents += cents
         if status != (expected := STATUSES[request.statuses[place - 1]]):
             yield f"Payment {id} is {status} in the ledger, but {expected} by the audit trail."
-        if mark != fingerprint(branch, account, cents, reference):
+        if not account.isdecimal() or mark != fingerprint(branch, account, cents, reference):
             yield f"Payment {id} has another branch, account, amount or reference than it was stored with."
     for row in conn.execute(select(requests).where(requests.c.pk.between(first, last))):
         request = replayed.pop(row.pk, _Replayed(bytearray(), 0))

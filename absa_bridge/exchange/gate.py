@@ -25,6 +25,7 @@ from absa_bridge.text import first_few, plural
 _IS_PENDING = IN_SPAN & (payments.c.status == "pending")
 _PENDING = select(payments.c.pk).where(_IS_PENDING)
 _SURVEY = InSpans(select(func.count(), func.max(payments.c.cleared)).where(payments.c.status == "pending"))
+_LAST_KEY = select(func.max(payments.c.pk)).where(IN_SPAN)
 _OVERRULED = select(payments.c.pk).where(_IS_PENDING, payments.c.cleared != bindparam("at_first"))
 
 
@@ -106,7 +107,7 @@ class RequestGate(Gate):
 
     def _undo_edited_statuses(self) -> None:
         """They get the trail's status back. Held and then cancelled, a paid one would look unpaid."""
-        keys = self.tx.execute(_PENDING, {"first": self.span[0], "last": self._last_key()}).scalars()
+        keys = self.tx.conn.scalars(_PENDING, {"first": self.span[0], "last": self._last_key()}).all()
         edited = {key: status for key in keys if (status := self._trail.status(key)) != "pending"}
         if None in edited.values():
             raise SealBroken(self.request)
@@ -145,8 +146,8 @@ class RequestGate(Gate):
         self.guard_check.held += held
 
     def _last_key(self) -> int:
-        its = payments.c.pk.between(*request_span(self.request.pk, STRIDE - 1))
-        return self.tx.conn.scalar(select(func.max(payments.c.pk)).where(its)) or self.span[0]
+        first, last = request_span(self.request.pk, STRIDE - 1)
+        return self.tx.conn.scalar(_LAST_KEY, {"first": first, "last": last}) or self.span[0]
 
     def _recount(self) -> None:
         """Or an edited count would make it due at every run."""

@@ -11,6 +11,7 @@ from functools import lru_cache
 CHARACTERS = "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789 \"#&'(),-./"
 
 _OUTSIDE = re.compile(f"[^{re.escape(CHARACTERS)}]")
+_NEEDS_SPELLING = re.compile(f"[^a-z\n{re.escape(CHARACTERS)}]")
 _LOOK_ALIKES = str.maketrans("`[{]}\\|_;", "'(())//-,")
 
 
@@ -24,6 +25,14 @@ def bank_text(text: str) -> str:
         if not _OUTSIDE.search(upper):
             return " ".join(upper.split())
     return " ".join("".join(map(_spelling, text)).split())
+
+
+def bank_lines(lines: str) -> list[str]:
+    """`bank_text` of each line, in bulk."""
+    spelt = _NEEDS_SPELLING.sub(lambda found: _spelling(found[0]), lines).upper()
+    if "  " in spelt or " \n" in f"{spelt}\n" or "\n " in f"\n{spelt}":
+        return [" ".join(line.split()) for line in spelt.split("\n")]
+    return spelt.split("\n")
 
 
 @lru_cache(maxsize=8192)

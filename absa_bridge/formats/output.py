@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date
+from operator import attrgetter
 from typing import IO, Any
 
 from absa_bridge.formats.base_reader import Reading
@@ -19,6 +20,7 @@ from absa_bridge.formats.records import (
 )
 
 _COUNTS_AND_TOTALS = ("debit_count", "credit_count", "debit_cents", "credit_cents")
+_SIDES = {"eft": ("credit_count", "credit_cents"), "debit_order": ("debit_count", "debit_cents")}
 _HASH_LIMIT = 10**ReturnsTrailer.hash_total.length
 
 
@@ -52,6 +54,13 @@ class Redirect(OutputItem):
     new_branch_code: str
     new_account_number: str
     new_account_type: int
+
+
+# In the order of an item's fields.
+_OF_SET = attrgetter("user_code", "own_branch", "own_account", "action_date")
+_OF_RECORD = attrgetter(
+    "transmission_date", "sequence", "branch_code", "account_number", "amount_cents", "reference", "name"
+)
 
 
 class OutputReader:
@@ -104,35 +113,31 @@ class OutputReader:
     def _unpaid(self, line: int, text: str) -> Iterator[Unpaid]:
         record = self._reading.parse(UnpaidItem, line, text)
         if record and (values := self._count(line, record, redirect=False)):
-            yield Unpaid(**values, reason=record.reason, qualifier=record.qualifier)
+            yield Unpaid(*values, record.reason, record.qualifier)
 
     def _redirect(self, line: int, text: str) -> Iterator[Redirect]:
         record = self._reading.parse(RedirectItem, line, text)
         if record and (values := self._count(line, record, redirect=True)):
             yield Redirect(
-                **values,
-                new_branch_code=record.new_branch_code,
-                new_account_number=record.new_account_number,
-                new_account_type=record.new_account_type,
+                *values, record.new_branch_code, record.new_account_number, record.new_account_type
             )
 
-    def _count(self, line: int, record: Returned, *, redirect: bool) -> dict[str, Any] | None:
+    def _count(self, line: int, record: Returned, *, redirect: bool) -> tuple[Any, ...] | None:
         """Adds an item to the totals, and returns what unpaids and redirects have in common."""
         if self._set is None or self._set.redirects != redirect:
             self._reading.problem(
                 line, f"the item is outside a set of {'redirects' if redirect else 'unpaids'}"
             )
             return None
-        side = "credit" if record.kind == "eft" else "debit"
-        for totals in (self._set_totals, self._user_totals):
-            totals[f"{side}_count"] += 1
-            totals[f"{side}_cents"] += record.amount_cents
-            totals["hash_total"] += int(record.account_number)
-        known = vars(self._set) | vars(record) | {"line": line}
-        return {name: known[name] for name in OutputItem.__match_args__}
+        totals = self._set_totals
+        count, cents = _SIDES[record.kind]
+        totals[count] += 1
+        totals[cents] += record.amount_cents
+        totals["hash_total"] += int(record.account_number)
+        return line, record.kind, *_OF_SET(self._set), *_OF_RECORD(record)
 
     def _end_set(self, line: int, text: str) -> None:
-        current, self._set = self._set, None
+        current = self._leave_set()
         trailer = self._reading.parse(ReturnsTrailer, line, text)
         if current is None:
             self._reading.problem(line, "the trailer closes no set")
@@ -163,7 +168,13 @@ class OutputReader:
     def _require_no_open_set(self, line: int) -> None:
         if self._set:
             self._reading.problem(line, "the set before this line has no trailer")
-            self._set = None
+            self._leave_set()
+
+    def _leave_set(self) -> ReturnsHeader | None:
+        current, self._set = self._set, None
+        if current:
+            self._user_totals.update(self._set_totals)
+        return current
 
     def _require_no_open_user(self, line: int) -> None:
         self._require_no_open_set(line)

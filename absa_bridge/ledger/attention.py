@@ -103,7 +103,7 @@ def open_item(tx: Transaction, item: Item) -> None:
     if known is None:
         fresh = {"id": item.id, "kind": item.kind, "profile": item.profile, "date": tx.now.date()}
         tx.execute(_ADD, fresh | values | {"opened_at": tx.now})
-    elif known.resolved_by:
+    elif known.resolved_by or (known.closed_at is None and values.items() <= known._asdict().items()):
         return
     else:
         tx.execute(_CHANGE, values | {"key": item.id, "closed_at": None})

@@ -7,6 +7,7 @@ from typing import Any
 
 from sqlalchemy import (
     ARRAY,
+    JSON,
     BigInteger,
     ColumnElement,
     Connection,
@@ -31,6 +32,13 @@ def among(conn: Connection, column: ColumnElement[Any], values: Sequence[object]
     if conn.dialect.name == "postgresql":
         return column == any_(bindparam(None, list(values), type_=ARRAY(column.type)))
     return column.in_(select(func.json_each(json.dumps(list(values))).table_valued("value").c.value))
+
+
+def among_keys(dialect: str, column: ColumnElement[int]) -> ColumnElement[bool]:
+    """`among`, for a statement that is built once. Its parameter `keys` takes a list."""
+    if dialect == "postgresql":
+        return column == any_(bindparam("keys", type_=ARRAY(column.type)))
+    return column.in_(select(func.json_each(bindparam("keys", type_=JSON)).table_valued("value").c.value))
 
 
 def insert_many(conn: Connection, table: Table, columns: Sequence[str], rows: list[tuple[Any, ...]]) -> None:

@@ -1,15 +1,16 @@
 """Runs a statement over spans of payments, in a few executions however scattered they are."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
 from typing import Any
 
 from sqlalchemy import Connection, CursorResult, Row, Select, Update, bindparam
 
+from absa_bridge.ledger.columns import among_keys
 from absa_bridge.ledger.key_ranges import Span, keys_of, pieces
 from absa_bridge.ledger.tables import payments
 
 IN_SPAN = payments.c.pk.between(bindparam("first"), bindparam("last"))
-_IN_LIST = payments.c.pk.in_(bindparam("keys", expanding=True))
 # Naming so many keys costs about as much as one more execution.
 LONG_SPAN = 100
 SPANS_IN_A_LIST = 200
@@ -35,7 +36,8 @@ class InSpans:
     """Make it once, because building a statement costs more than running it."""
 
     def __init__(self, statement: Select[*tuple[Any, ...]] | Update) -> None:
-        self._in_span, self._in_list = statement.where(IN_SPAN), statement.where(_IN_LIST)
+        self._in_span = statement.where(IN_SPAN)
+        self._in_list = cache(lambda dialect: statement.where(among_keys(dialect, payments.c.pk)))
 
     def execute(
         self, conn: Connection, part: list[Span], values: Mapping[str, object] | None = None
@@ -43,7 +45,7 @@ class InSpans:
         """For one of `parts`."""
         if len(part) == 1:
             return conn.execute(self._in_span, {"first": part[0][0], "last": part[0][1], **(values or {})})
-        return conn.execute(self._in_list, {"keys": list(keys_of(part)), **(values or {})})
+        return conn.execute(self._in_list(conn.dialect.name), {"keys": list(keys_of(part)), **(values or {})})
 
     def rows(self, conn: Connection, spans: Iterable[Span]) -> Iterator[Row[*tuple[Any, ...]]]:
         """A statement that sums gives its rows for each part."""

@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 from sqlalchemy import ColumnElement, Connection, func, literal_column, select
 
 from absa_bridge.errors import NotFound
+from absa_bridge.ledger import narrowing
 from absa_bridge.ledger.columns import among, total
-from absa_bridge.ledger.key_ranges import size_of
+from absa_bridge.ledger.key_ranges import Span, overlap, size_of
 from absa_bridge.ledger.rows import all_rows, first_row, one_row
 from absa_bridge.ledger.statuses import STATUSES
 from absa_bridge.ledger.tables import (
@@ -188,7 +189,7 @@ def list_totals(conn: Connection, wanted: Filter, profiles: Profiles = None) -> 
 
 
 def key_ranges(conn: Connection, wanted: Filter, after: int) -> list[tuple[int, int]]:
-    """Narrows the search to the requests that can match, where an index knows them."""
+    """Narrows the search to where a match can be. For a request that was asked for, this is the filter."""
     conditions: list[ColumnElement[bool]] = []
     if wanted.request is not None:
         conditions.append(requests.c.name == wanted.request)
@@ -196,10 +197,26 @@ def key_ranges(conn: Connection, wanted: Filter, after: int) -> list[tuple[int, 
         conditions.append(among(conn, requests.c.pk, wanted.request_keys))
     if wanted.status in ("pending", "held"):
         conditions.append(has_any(wanted.status))
-    if not conditions:
-        return [(after + 1, 2**62)]
-    keys = sorted(conn.scalars(select(requests.c.pk).where(*conditions)))
-    return [(max(key * STRIDE, after + 1), (key + 1) * STRIDE - 1) for key in keys if key >= after // STRIDE]
+    ranges = [(after + 1, 2**62)]
+    if conditions:
+        keys = sorted(conn.scalars(select(requests.c.pk).where(*conditions)))
+        return list(overlap(ranges, ((key * STRIDE, (key + 1) * STRIDE - 1) for key in keys)))
+    for others in _narrowed(conn, wanted):
+        ranges = list(overlap(ranges, others))
+    return ranges
+
+
+def _narrowed(conn: Connection, wanted: Filter) -> Iterator[list[Span]]:
+    if terms := list(_request_conditions(wanted)):
+        yield narrowing.of_requests(conn, *terms)
+    if wanted.status in ("submitted", "accepted"):
+        yield narrowing.of_requests(conn, requests.c.unsettled > 0)
+    if wanted.status in ("rejected", "cancelled"):
+        yield narrowing.of_ended(conn, wanted.status)
+    if wanted.account_number:
+        yield narrowing.of_account(conn, wanted.account_number)
+    if wanted.first_day or wanted.last_day:
+        yield narrowing.of_days(conn, wanted.first_day or dt.date.min, wanted.last_day or dt.date.max)
 
 
 def has_any(status: str) -> ColumnElement[bool]:
@@ -211,12 +228,7 @@ def payment_conditions(wanted: Filter) -> Iterator[ColumnElement[bool]]:
     day = func.coalesce(contras.c.action_date, _DUE)
     if wanted.status:
         yield payments.c.status == wanted.status
-    if wanted.kind:
-        yield requests.c.kind == wanted.kind
-    if wanted.profile:
-        yield requests.c.profile == wanted.profile
-    if wanted.from_account:
-        yield requests.c.account == wanted.from_account
+    yield from _request_conditions(wanted)
     if wanted.item:
         yield payments.c.item == wanted.item
     if wanted.account_number:
@@ -225,6 +237,15 @@ def payment_conditions(wanted: Filter) -> Iterator[ColumnElement[bool]]:
         yield day >= wanted.first_day
     if wanted.last_day:
         yield day <= wanted.last_day
+
+
+def _request_conditions(wanted: Filter) -> Iterator[ColumnElement[bool]]:
+    if wanted.kind:
+        yield requests.c.kind == wanted.kind
+    if wanted.profile:
+        yield requests.c.profile == wanted.profile
+    if wanted.from_account:
+        yield requests.c.account == wanted.from_account
 
 
 def status_counts(conn: Connection, profiles: frozenset[str] | None = None) -> dict[str, int]:

@@ -3,7 +3,7 @@
 import datetime as dt
 from typing import Annotated, NamedTuple
 
-from sqlalchemy import Index, UniqueConstraint, false
+from sqlalchemy import Index, UniqueConstraint, false, text
 
 from absa_bridge.ledger.attention_kinds import Severity
 from absa_bridge.ledger.declarations import Big, column, partial_index, table
@@ -94,6 +94,8 @@ class Request(NamedTuple):
     falls: Annotated[int, column(default=0, server_default="0")]
     # JSON: the payment keys at which its next file starts a new set.
     set_starts: str | None
+    # Its payments that are submitted or accepted.
+    unsettled: Annotated[int, column(default=0, server_default="0")]
 
 
 requests = table(
@@ -131,7 +133,7 @@ class Payment(NamedTuple):
     account_name: str
     bank_name: str
     reference: str
-    # A short hash that finds look-alikes. Equal hashes prove nothing.
+    # It finds look-alikes, and the payments of an account. Equal ones prove nothing.
     fingerprint: Big
     # Where it was last sent. Null while it is pending or cancelled.
     contra_pk: Big | None
@@ -156,11 +158,15 @@ class Payment(NamedTuple):
     id_number: str | None
 
 
+# Spelt out, because SQLite uses a partial index only for a query that repeats its words.
+HAS_ENDED = text("status IN ('rejected', 'cancelled')")
+
 payments = table(
     "payments",
     Payment,
     Index("ix_payments_id", "id", unique=True),
     Index("ix_payments_fingerprint", "fingerprint", "pk"),
+    partial_index("ix_payments_ended", "status", "pk", where=HAS_ENDED.text),
     partial_index("ix_payments_item", "item", "pk", where="item IS NOT NULL"),
     partial_index("ix_payments_id_number", "pk", where="id_number IS NOT NULL"),
     partial_index("ix_payments_payee", "payee", "pk", where="payee IS NOT NULL"),

@@ -90,6 +90,7 @@ _RECOUNT = (
     .values(
         pending=requests.c.pending + bindparam("more_pending"),
         held=requests.c.held + bindparam("more_held"),
+        unsettled=requests.c.unsettled + bindparam("more_unsettled"),
         pending_cents=requests.c.pending_cents + bindparam("more_pending_cents"),
         guarded=requests.c.guarded + bindparam("more_guarded"),
         guarded_cents=requests.c.guarded_cents + bindparam("more_guarded_cents"),
@@ -216,6 +217,7 @@ def _recount(tx: Transaction, request_pk: int, found: _Found, how: Move) -> str:
         "more_pending": change["pending"],
         "more_pending_cents": change_cents["pending"],
         "more_held": change["held"],
+        "more_unsettled": change["submitted"] + change["accepted"],
         "more_guarded": guarded * count - found.guarded,
         "more_guarded_cents": guarded * cents - found.guarded_cents,
     }

@@ -11,18 +11,18 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Any, Literal, NamedTuple
 
-from sqlalchemy import ColumnElement, exists, func, or_, select, update
+from sqlalchemy import ColumnElement, and_, exists, func, or_, select, update
 
 from absa_bridge.actors import Right
 from absa_bridge.errors import InvalidInput, NotFound, Refused
 from absa_bridge.ledger.columns import among, total
 from absa_bridge.ledger.in_spans import IN_SPAN
-from absa_bridge.ledger.key_ranges import Span, overlap, pieces, request_of, request_span, spans_of
+from absa_bridge.ledger.key_ranges import Span, overlap, request_of, request_span, spans_of
 from absa_bridge.ledger.owed import OWED
 from absa_bridge.ledger.payment_queries import has_any, of_profiles
 from absa_bridge.ledger.rows import all_rows, one_row
 from absa_bridge.ledger.statuses import Status
-from absa_bridge.ledger.tables import Payment, Request, events, items, payments, requests
+from absa_bridge.ledger.tables import HAS_ENDED, STRIDE, Payment, Request, events, items, payments, requests
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.ledger.transitions import Move, Reason, matching, move
 from absa_bridge.money import rand
@@ -378,13 +378,10 @@ def _by_request(tx: Transaction, selection: Selection, source: Collection[Status
         conditions.append(~exists().where(*written_off))
     if selection.code is not None:
         conditions.append(payments.c.reason_code == selection.code)
-    keys = select(payments.c.pk).where(*conditions).order_by(payments.c.pk)
-    return spans_of(
-        key
-        for request in _requests(tx, selection, source)
-        for piece in pieces(request_span(request.pk, request.size))
-        for key in tx.execute(keys.where(payments.c.pk.between(*piece))).scalars().all()
-    )
+    if "rejected" in source:
+        conditions.append(HAS_ENDED)
+    spans = [request_span(request.pk, request.size) for request in _requests(tx, selection, source)]
+    return matching(tx, spans, and_(*conditions))
 
 
 def _requests(tx: Transaction, selection: Selection, source: Collection[Status]) -> list[Request]:
@@ -400,7 +397,8 @@ def _requests(tx: Transaction, selection: Selection, source: Collection[Status])
             requests.c.pk.in_(select(payments.c.request_pk).filter_by(item=selection.item))
         )
     if "rejected" in source:
-        statement = statement.where(requests.c.withdrawn.is_(None))
+        with_any = select(payments.c.pk // STRIDE).where(payments.c.status == "rejected", HAS_ENDED)
+        statement = statement.where(requests.c.withdrawn.is_(None), requests.c.pk.in_(with_any))
     else:
         statement = statement.where(or_(*map(has_any, source)))
     return [

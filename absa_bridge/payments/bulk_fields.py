@@ -8,7 +8,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from absa_bridge.formats.charset import CHARACTERS
+from absa_bridge.formats.charset import CHARACTERS, bank_lines
 from absa_bridge.payments import fields
 from absa_bridge.readers.limits import FIELD_LENGTH
 
@@ -25,7 +25,6 @@ _AMOUNTS = _every_line("[0-9]{1,9}[.,][0-9]{2}")
 _REFERENCES = _every_line(f"[A-Za-z0-9]{_BANK}{{0,{fields.REFERENCE_LENGTH - 1}}}(?<! )")
 _LETTERS = "A-Za-zÀ-ÖØ-öø-ž"
 _NAMES = _every_line(f"[{_LETTERS}0-9][ -~’{_LETTERS}]{{0,{FIELD_LENGTH - 1}}}(?<! )")
-_BANK_NAMES = _every_line(f"[A-Za-z0-9]{_BANK}{{0,{fields.NAME_LENGTH - 1}}}(?<! )")
 
 
 def identifier(cells: Sequence[Any]) -> Sequence[str] | None:
@@ -57,7 +56,8 @@ def reference(cells: Sequence[Any]) -> Sequence[str] | None:
 
 
 def bank_name(cells: Sequence[Any]) -> Sequence[str] | None:
-    return _upper(_lines(cells, _BANK_NAMES))
+    names = bank_lines("\n".join(cells))
+    return [name[: fields.NAME_LENGTH] for name in names] if len(names) == len(cells) else None
 
 
 def _upper(lines: str | None) -> list[str] | None:

@@ -1,6 +1,5 @@
 """Guards hold a payment for a person. Releasing it overrules that guard for good, except the stop list."""
 
-import zlib
 from collections.abc import Iterable, Sequence
 from datetime import date, timedelta
 from functools import cache
@@ -17,6 +16,7 @@ from sqlalchemy import (
 
 from absa_bridge.ledger.attention import Item, held_item
 from absa_bridge.ledger.columns import among
+from absa_bridge.ledger.fingerprints import fingerprint
 from absa_bridge.ledger.key_ranges import Span, pieces, request_of, request_span, spans_of
 from absa_bridge.ledger.statuses import Status
 from absa_bridge.ledger.tables import Request, payments, requests
@@ -65,10 +65,7 @@ _PAYEE_GUARDS = {
 }
 
 
-def fingerprint(branch_code: str, account_number: str, cents: int, reference: str) -> int:
-    return zlib.crc32(f"{branch_code}{account_number.lstrip('0')} {cents} {reference}".encode())
-
-
+_UNSENT = payments.c.status.in_(["pending", "held"])
 _OWN_IMPORT = select(requests.c.layout, requests.c.import_pk).where(requests.c.pk == bindparam("key"))
 _OWN_TIMING = select(requests.c.received_at, ASKED_DATE).where(requests.c.pk == bindparam("key"))
 _OWN_REASON = update(payments).where(payments.c.pk == bindparam("key"))
@@ -142,8 +139,7 @@ class GuardCheck:
     def against_verification(self, kind: str, span: Span, *, ask_again: bool = False) -> None:
         """Asks about accounts that have no enquiry, and holds the payments whose enquiry did not pass."""
         verifier = self.settings.verifier_of(self.profile)
-        unsent = payments.c.status.in_(["pending", "held"])
-        if not verifier or not (found := identified(self.tx.conn, span, unsent, IS_CHECKED)):
+        if not verifier or not (found := identified(self.tx.conn, span, _UNSENT, IS_CHECKED)):
             return
         latest = ask_where_needed(self.tx, verifier, kind, found, again=ask_again)
         failed, reasons = [], []

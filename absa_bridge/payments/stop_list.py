@@ -4,10 +4,10 @@ import datetime as dt
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, delete, exists, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, delete, exists, func, select, update
 
 from absa_bridge.formats.codes import NO_FUNDS, unpaid_meaning
-from absa_bridge.ledger.columns import among
+from absa_bridge.ledger.columns import among, insert_many
 from absa_bridge.ledger.in_spans import IN_SPAN
 from absa_bridge.ledger.key_ranges import pieces
 from absa_bridge.ledger.rows import all_rows
@@ -92,7 +92,8 @@ def put_stops(tx: Transaction, stops: Sequence[Stop]) -> list[Stop]:
                 among(tx.conn, key, [" ".join(stop[:2]) for stop in new]),
             )
         )
-        tx.execute(insert(stopped_accounts), [stop._asdict() for stop in new])
+        rows = [(*stop[:2], stop.date and stop.date.isoformat(), *stop[3:]) for stop in new]
+        insert_many(tx.conn, stopped_accounts, Stop._fields, rows)
     return new
 
 

@@ -5,6 +5,7 @@ from array import array
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache, partial
 from itertools import groupby
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ from absa_bridge.ledger.attention import Item
 from absa_bridge.ledger.columns import among
 from absa_bridge.ledger.files import file_by_key
 from absa_bridge.ledger.key_ranges import request_of, spans_of
+from absa_bridge.ledger.owed import owed_item
 from absa_bridge.ledger.tables import contras, members, payments, sets, transmissions
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.ledger.transitions import Move, Reason, move
@@ -209,22 +211,23 @@ def _mark(tx: Transaction, changes: list[_Judged]) -> None:
 
 
 def _reject(tx: Transaction, batch: Batch, unpaids: list[_Judged]) -> None:
-    """Those that came back from one contra for one reason move together."""
+    """A request's payments that came back from one contra for one reason move together."""
     returned = [(row, sent) for row, sent, _ in unpaids if sent.still_there]
     keep_paid(tx, {sent.pk: sent.contra_pk for _, sent in returned})
-    alike: dict[tuple[int, int, str | None, str | None], dict[int, int]] = defaultdict(dict)
+    alike: dict[tuple[int, int, int, str | None, str | None], dict[int, int]] = defaultdict(dict)
     for row, sent in returned:
-        alike[sent.contra_pk, row.file_pk, row.reason, row.qualifier][sent.pk] = row.line
-    unfunded = {file_pk for _, file_pk, code, _ in alike if code == OWN_FUNDS}
+        alike[request_of(sent.pk), sent.contra_pk, row.file_pk, row.reason, row.qualifier][sent.pk] = row.line
+    unfunded = {file_pk for _, _, file_pk, code, _ in alike if code == OWN_FUNDS}
     items = {file_pk: _unfunded_item(tx, batch.profile, file_pk) for file_pk in unfunded}
-    for (contra_pk, file_pk, code, qualifier), lines in alike.items():
+    owed = cache(partial(owed_item, tx))
+    for (request_pk, contra_pk, file_pk, code, qualifier), lines in alike.items():
         how = Move(
             # Rejected ones too: of two unpaids with different reasons, the same one must stand in any order.
             ["accepted", "settled", "rejected"],
             "rejected",
             Reason("output", code, unpaid_meaning(code or "", qualifier or "")),
             under=contra_pk,
-            item=items[file_pk] if code == OWN_FUNDS else None,
+            item=items[file_pk] if code == OWN_FUNDS else owed(request_pk),
             details={"file": file_pk},
             lines=lines,
         )

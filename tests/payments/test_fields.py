@@ -166,4 +166,5 @@ def test_a_shortcut_gives_what_the_careful_function_gives(name):
         if quick is not None:
             taken += 1
             assert list(quick) == [getattr(fields, name)(each) for each in cells]
-    assert 300 < taken < 5700
+    # Only a line break in a name leaves it to the careful function.
+    assert 300 < taken < (6000 if name == "bank_name" else 5700)

@@ -305,3 +305,30 @@ def test_each_attempt_of_a_retried_payment_comes_back_by_its_own_unpaid(office):
     close_day(office)
     assert office.statuses() == {"A": "rejected"}
     assert office.attention() == []
+
+
+@pytest.mark.both_databases
+def test_scattered_unpaids_and_their_retries_each_keep_their_own_line_and_sequence(office):
+    ids = [f"P{number:03}" for number in range(300)]
+    office.pay(*(payment(id, request="R") for id in ids))
+    # A long run, and single ones and pairs around it, which come back in another order than they went.
+    back = [*ids[1:40:3], *ids[2:40:9], *ids[100:220], ids[-1]]
+    reasons = {id: "002" if id.endswith("7") and id < "P100" else "012" for id in back}
+    for id in back:
+        office.bank.return_payment(paid(office, id), reasons[id])
+    apply(office, office.bank.output())
+    assert [id for id, status in office.statuses().items() if status == "rejected"] == sorted(back)
+
+    office("retry", "--all", "--yes", "--reason", "Mended")
+    office.exchange()
+    sequences = {one.reference: one.sequence for one in office.bank.paid[len(ids) :]}
+    assert {one["id"]: one["sequence"] for one in office.json("list") if one["id"] in back} == sequences
+    for id in ("P001", "P002", "P007", "P029", "P037", "P100", "P219", "P299"):
+        history = office.payment(id)["history"]
+        assert [entry["reason"]["code"] for entry in history if entry["event"] == "rejected"] == [reasons[id]]
+        named = [entry["file"] for entry in history if entry["event"] in ("submitted", "rejected")]
+        assert len(named) == 3
+        for file in named:
+            lines = (office.folder / "archive" / file["path"]).read_text().splitlines()
+            assert f"KAROO RENT{id} " in lines[file["line"] - 1]
+    office("audit", "verify", exit=0)
