@@ -1,16 +1,21 @@
 PYTHON ?= python3
 # How long `soak` goes on for each database.
 MINUTES ?= 4
+# Of `console`.
+PORT ?= 8000
 # One more than the cores, because many tests wait for a server.
 WORKERS ?= $(shell expr $$(getconf _NPROCESSORS_ONLN) + 1)
 IN_PARALLEL := -n $(WORKERS) --dist worksteal
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c requirements.lock
 
-.PHONY: demo test test-slow test-outside lint bench soak docs lock
+.PHONY: demo console test test-slow test-outside lint bench soak docs lock
 
 demo: .venv/.core-installed
 	$(BIN)/absa-bridge demo
+
+console: .venv/.rest-installed
+	$(BIN)/absa-bridge demo console --port $(PORT)
 
 test: .venv/.all-installed
 	$(BIN)/pytest $(IN_PARALLEL) -m "not slow"
@@ -55,6 +60,10 @@ lock:
 	$(INSTALL) -e .
 	@touch $@
 
+.venv/.rest-installed: .venv/.created requirements.lock pyproject.toml
+	$(INSTALL) -e '.[rest]'
+	@touch $@ .venv/.core-installed
+
 .venv/.all-installed: .venv/.created requirements.lock pyproject.toml
 	$(INSTALL) -e '.[all,dev]'
-	@touch $@ .venv/.core-installed
+	@touch $@ .venv/.rest-installed .venv/.core-installed

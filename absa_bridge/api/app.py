@@ -46,6 +46,11 @@ def create_app(bridge: Bridge) -> FastAPI:
 
 
 def serve(app: FastAPI, host: str, port: int) -> None:
+    with listen(host, port) as listener:
+        serve_on(app, listener)
+
+
+def serve_on(app: FastAPI, listener: socket.socket) -> None:
     """Until SIGTERM or Ctrl-C, which let the calls under way finish."""
     # No access log, because URLs hold ids and account numbers.
     config = uvicorn.Config(
@@ -55,19 +60,16 @@ def serve(app: FastAPI, host: str, port: int) -> None:
     for number in (signal.SIGTERM, signal.SIGINT):
         # Uvicorn sends the signal to this handler again when it has stopped. The default would kill us.
         signal.signal(number, server.handle_exit)
-    with _listen(host, port) as listener:
-        address, port = listener.getsockname()[:2]
-        if not ipaddress.ip_address(address).is_loopback:
-            log.warning("This is plain HTTP beyond loopback. Put a proxy with TLS in front of it.")
-        url = f"http://[{address}]:{port}" if ":" in address else f"http://{address}:{port}"
-        log.info(
-            "Serving on %s with the console at / and the API's docs at /docs. SIGTERM or Ctrl-C stops.", url
-        )
-        server.run([listener])
+    address, port = listener.getsockname()[:2]
+    if not ipaddress.ip_address(address).is_loopback:
+        log.warning("This is plain HTTP beyond loopback. Put a proxy with TLS in front of it.")
+    url = f"http://[{address}]:{port}" if ":" in address else f"http://{address}:{port}"
+    log.info("Serving on %s with the console at / and the API's docs at /docs. SIGTERM or Ctrl-C stops.", url)
+    server.run([listener])
     log.info("Stopped.")
 
 
-def _listen(host: str, port: int) -> socket.socket:
+def listen(host: str, port: int) -> socket.socket:
     # An empty host, as from a variable that is not set, would mean every address.
     if not host:
         raise BridgeError(
@@ -77,5 +79,6 @@ def _listen(host: str, port: int) -> socket.socket:
         return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
         raise BridgeError(
-            f"Cannot listen on {host} port {port}: {error.strerror}.", code="cannot_listen"
+            f"Cannot listen on {host} port {port}: {error.strerror}. Choose another with --port.",
+            code="cannot_listen",
         ) from None

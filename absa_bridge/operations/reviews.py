@@ -37,23 +37,30 @@ def review_request(bridge: Bridge, actor: Actor, number: int) -> Reviewed:
             return Reviewed(shown, None)
         request = found.subject.request
         result = review(conn, request, found.waiting.spans)
+        verifier = bridge.settings.guards.verifiers.get(request.profile, request.profile)
+        # The check against the payment's own ID number comes before any other about its account.
+        identified = shown["verifications"]["payments"] if shown["verifications"] else []
+        own = {one["id"]: (one["status"], one["text"]) for one in identified}
         for group in (result.changed, result.new):
-            group.listed = [_with_verification(bridge, conn, request.profile, one) for one in group.listed]
+            group.listed = [
+                one._replace(verification=own.get(one.id) or _last_enquiry(bridge, conn, verifier, one))
+                for one in group.listed
+            ]
         return Reviewed(shown, result)
 
 
-def _with_verification(bridge: Bridge, conn: Connection, profile: str, one: Notable) -> Notable:
+def _last_enquiry(bridge: Bridge, conn: Connection, profile: str, one: Notable) -> tuple[str, str] | None:
     about = select(enquiries).filter_by(
         account_number=one.account_number.lstrip("0"), branch_code=one.branch_code, profile=profile
     )
     enquiry = first_row(conn, Enquiry, about.order_by(enquiries.c.pk.desc()).limit(1))
     if enquiry is None:
-        return one
+        return None
     if enquiry.codes and not is_genuine(bridge.ledger.key_file.read(conn), enquiry):
-        return one._replace(verification=("unknown", "The stored answer is not the bank's."))
+        return "unknown", "The stored answer is not the bank's."
     answer = answer_of(enquiry) or "no answer yet"
     said = f"Asked on {enquiry.created_at.date()} about {enquiry.account_name}: {answer}"
-    return one._replace(verification=(enquiry.status, said))
+    return enquiry.status, said
 
 
 def is_long_to_review(bridge: Bridge, actor: Actor, number: int) -> bool:

@@ -27,6 +27,7 @@ FEBRUARY = HEADER + (
     "E1002,Zoë O’Brien,470010,1400009999,21400.50\n"
     "E1004,Thandeka Mokoena-van der Westhuizen,250655,62000004444,31000.00\n"
 )
+NEW_ACCOUNT = {"account_name": "O Brien", "branch_code": "470010", "account_number": "1400009999"}
 
 
 def pay_january(office):
@@ -34,9 +35,22 @@ def pay_january(office):
     office.settings["import"] = {"layouts": {"payroll": LAYOUT}}
     path = office.folder / "NetPay-Jan.csv"
     path.write_text(JANUARY, encoding="utf-8")
+    today = office.now
+    office.at("2027-01-25 09:00")
     office("import", path, "--layout", "payroll", "--set", "period=2027-01")
     office.exchange()
+    office.now = today
     office.settings["approvals"] = [{"above": 0, "approvers": 1}]
+
+
+def verify(office, id_number):
+    """Asks the bank about February's changed account, and gives the status."""
+    office.profile["services"]["verification"] = {"hours": {"weekday": "06:00-18:00"}}
+    office("verify", "add", office.csv({"id": "V1", "id_number": id_number} | NEW_ACCOUNT))
+    office.exchange()
+    office.bank.send_answers()
+    office("run")
+    return office.json("verify", "list")[0]["status"]
 
 
 def check(user, content, name="NetPay-Feb.csv", **fields):

@@ -1,8 +1,9 @@
 import pytest
 
 from absa_bridge.operations import browsing, reviews
-from tests.console.payroll import check_february, pay_january, press, submit
+from tests.console.payroll import NEW_ACCOUNT, check_february, pay_january, press, submit, verify
 from tests.support.console import link, refusal, text_of
+from tests.support.office import payment
 
 
 @pytest.fixture
@@ -77,10 +78,19 @@ def test_large_request_is_reviewed_as_long_work_and_listed_with_its_corrected_to
 
 
 def test_the_bank_s_check_stands_beside_a_changed_account(console, clerk):
-    from absa_bridge.actors import SYSTEM
-    from absa_bridge.verification import store
+    office = console.office
+    office.bank.answer_enquiries("1400009999")
+    verify(office, "8001015009087")
+    text = clerk.text("/approvals/2")
+    assert "was Standard Bank ****5678 Failed Asked on 2027-02-03 about O Brien: the ID number" in text
 
-    with console.office.bridge().ledger.write(SYSTEM) as tx:
-        store.add(tx, "main", [store.NewEnquiry("V1", "O BRIEN", "470010", "1400009999", "8001015009087")])
-        store.reject(tx, [store.by_id(tx.conn, ["V1"])["V1"]._replace(reason="no such bank")], {})
-    assert "Rejected Asked on 2027-02-03 about O BRIEN: no such bank" in clerk.text("/approvals/2")
+
+def test_a_pass_for_another_id_number_does_not_vouch_for_a_changed_account(console):
+    office = console.office
+    office.pay(payment("JAN", payee="S1"))
+    assert verify(office, "2001/123456/07") == "passed"
+    office.settings["approvals"] = [{"above": 0, "approvers": 1}]
+    office.queue(payment("FEB", payee="S1", id_number="8001015009087", **NEW_ACCOUNT), exit=(0, 3))
+    text = console.user("approver").text("/approvals/2")
+    assert "for ID number ****9087: not asked" in text
+    assert "Passed" not in text

@@ -20,7 +20,6 @@ def unpaids(console):
     """D1 and D2 lacked funds, and D3's account is closed."""
     office = console.office
     office.queue(*(debit_order(f"D{n}", n) for n in (1, 2, 3, 4)))
-    office("run")
     codes = {1: "002", 2: "002", 3: "012"}
     for n, code in codes.items():
         office.bank.always_unpaid(f"6200000000{n}", code)
@@ -190,7 +189,6 @@ def test_clerk_stops_an_account_and_only_an_approver_takes_it_off(console):
 
 def test_writing_off_one_payment_leaves_the_others_owed(office):
     office.queue(*(payment(f"P{n}", account_number=f"6200000000{n}") for n in (1, 2)))
-    office("run")
     for n in (1, 2):
         office.bank.always_unpaid(f"6200000000{n}", "012")
     office.exchange()

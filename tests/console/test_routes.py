@@ -99,6 +99,9 @@ def test_rest_docs_and_monitoring_take_no_session_and_a_session_is_no_key(consol
     for path in ("/healthz", "/metrics", "/openapi.json", "/docs"):
         assert stranger.get(path, follow_redirects=False).status_code == 200
     assert admin.get("/v1/payments").status_code == 401
-    assert [stranger.get(path).json()["error"] for path in ("/v1/none", "/g2p/none")] == ["not_found"] * 2
+    assert stranger.get("/v1/none").json()["error"] == "not_found"
+    # Every address of the partner API is a POST, and names the routes that there are.
+    assert stranger.get("/g2p/none").json()["error"] == "method_not_allowed"
+    assert stranger.post("/g2p/none", follow_redirects=False).status_code == 404
     assert "/login" not in stranger.get("/openapi.json").json()["paths"]
     assert "//" not in stranger.get("/docs").text

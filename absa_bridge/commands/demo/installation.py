@@ -66,7 +66,7 @@ class Installation:
 
     def _invoke(self, words: list[str]) -> None:
         self.write_settings()
-        with _environment({VARIABLE: self.now.isoformat()}), chdir(self.folder):
+        with environment({VARIABLE: self.now.isoformat()}), chdir(self.folder):
             status = self._commands.main(
                 ["--config", FILE_NAME, *words], "absa-bridge", standalone_mode=False
             )
@@ -76,7 +76,7 @@ class Installation:
 
 @contextmanager
 def installed(ctx: typer.Context, folder: Path) -> Iterator[Installation]:
-    _clear(folder)
+    clear(folder)
     site = Installation(ctx.find_root().command, folder.absolute(), folder)
     on_disk = site.profile["transport"]
     with serving(site.folder / "bank") as server:
@@ -95,7 +95,7 @@ def _over_sftp(server: SftpServer) -> dict[str, object]:
     return {"kind": "sftp", **login, **files, "outbox": "in", "inbox": "out"}
 
 
-def _clear(folder: Path) -> None:
+def clear(folder: Path) -> None:
     """Only a folder that a demo made is ever emptied."""
     if (folder / MARKER).exists():
         for path in folder.iterdir():
@@ -110,7 +110,7 @@ def _clear(folder: Path) -> None:
 
 
 @contextmanager
-def _environment(values: Mapping[str, str]) -> Iterator[None]:
+def environment(values: Mapping[str, str]) -> Iterator[None]:
     before = os.environ.copy()
     os.environ.update(values)
     try:
