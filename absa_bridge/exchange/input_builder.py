@@ -16,6 +16,7 @@ from sqlalchemy import ColumnElement, Connection, and_, or_, select, update
 from absa_bridge.actors import SYSTEM
 from absa_bridge.bridge import Bridge
 from absa_bridge.exchange.counters import clock_is_behind, todays_chain
+from absa_bridge.exchange.file_seal import seal_file
 from absa_bridge.exchange.gate import RequestGate
 from absa_bridge.exchange.manifests import missing_last_input
 from absa_bridge.exchange.restored import forgotten
@@ -97,9 +98,11 @@ def keep_input(
     path = bridge.archive.keep(scratch, name, header.date, file_name)
     # No fingerprint, which would cost another reading. Our own files are known by their reference.
     written = FileIdentity("input", True, header.client_code, header.mode, header.date, records, "")
-    return record_file(
+    file = record_file(
         tx, written, profile=name, name=file_name, path=path, sha256=sha256, state=FileState.SENT
     )
+    seal_file(tx, file)
+    return file
 
 
 def _check_archive(bridge: Bridge, tx: Transaction, name: str) -> None:

@@ -13,13 +13,13 @@ from absa_bridge.actors import SYSTEM
 from absa_bridge.bridge import Bridge
 from absa_bridge.errors import Refused
 from absa_bridge.exchange.enquiry_hours import why_no_enquiries
+from absa_bridge.exchange.file_seal import is_sealed
 from absa_bridge.exchange.manifests import is_flight_in_doubt, write_manifest
 from absa_bridge.exchange.pgp_files import bytes_to_send
 from absa_bridge.exchange.restored import before_sending, forgotten, has_forgotten, remember
 from absa_bridge.exchange.set_outcomes import TransmissionCloser
 from absa_bridge.exchange.transmissions import contents, record_step
 from absa_bridge.exchange.transport import Folders
-from absa_bridge.exchange.unsent_inputs import is_built_here
 from absa_bridge.exchange.uploads import upload_names
 from absa_bridge.formats.common import VERIFICATION
 from absa_bridge.ledger.attention import Item, item_id, open_item
@@ -56,7 +56,8 @@ def deliver(bridge: Bridge, name: str, folders: Folders) -> None:
         if is_flight_in_doubt(bridge, conn, name) and forgotten(bridge, conn):
             return
         file = file_by_key(conn, flight.file_pk)
-    if not is_built_here(name, file):
+        sealed = is_sealed(bridge.ledger.key_file, conn, file)
+    if not sealed:
         _leave_to_a_person(bridge, flight)
         return
     why = why_not_send(bridge, flight)
@@ -79,10 +80,10 @@ def deliver(bridge: Bridge, name: str, folders: Folders) -> None:
 
 
 def _leave_to_a_person(bridge: Bridge, flight: Transmission) -> None:
-    """Only an edit makes another's file look unsent. It is not voided, because the bank may have it."""
+    """Only an edit leaves an unsent file without its seal. It is not voided, because the bank may have it."""
     text = (
-        f"Transmission {flight.number} was changed in the database, so that a file which absa-bridge did not "
-        "build would go to the bank. It was not sent. Find out who changed it."
+        f"Transmission {flight.number} was changed in the database, and is not sent. Find out who changed "
+        "it. Give it up as lost if the bank does not have it."
     )
     with bridge.ledger.write(SYSTEM) as tx:
         set_state(tx, flight, TransmissionState.SENT)

@@ -6,12 +6,14 @@ from sqlalchemy import bindparam, update
 
 from absa_bridge.bridge import Bridge
 from absa_bridge.exchange.counters import advance
+from absa_bridge.exchange.file_seal import unseal_file
 from absa_bridge.exchange.number_jumps import hold_possibly_paid
 from absa_bridge.exchange.sequencer import next_number
 from absa_bridge.exchange.transmissions import NOT_LIVE, record_step
 from absa_bridge.formats.common import VERIFICATION
 from absa_bridge.ledger import attention
 from absa_bridge.ledger.attention import Item
+from absa_bridge.ledger.files import file_by_key
 from absa_bridge.ledger.key_ranges import size_of
 from absa_bridge.ledger.profiles import halt, profile_row
 from absa_bridge.ledger.statuses import SetState, TransmissionState
@@ -108,6 +110,7 @@ class TransmissionCloser:
     def close(self, state: TransmissionState, note: str | None) -> None:
         values = {"state": state, "note": note, "reply_pk": self.reply_pk, "ended_at": self.tx.now}
         self.tx.execute(update(transmissions).where(transmissions.c.pk == self.transmission.pk), values)
+        unseal_file(self.tx, file_by_key(self.tx.conn, self.transmission.file_pk))
         record_step(self.tx, self.transmission, state, note)
 
     def evidence(self, line: int | None) -> dict[str, object]:

@@ -7,16 +7,11 @@ from sqlalchemy import select
 from absa_bridge.actors import SYSTEM
 from absa_bridge.bridge import Bridge
 from absa_bridge.exchange.manifests import SUFFIX
-from absa_bridge.ledger.tables import File, files
+from absa_bridge.ledger.tables import files
 
 _OURS = re.compile(r"INPUT\.\d{14}\.\d{4}-[A-Z0-9]{9}")
 # Every pass clears up after the one before, so older folders need not be read again.
 NEWEST_FOLDERS = 7
-
-
-def is_built_here(profile: str, file: File) -> bool:
-    """By its place in the archive, which no other file can get, whatever the ledger's rows say of it."""
-    return bool(re.fullmatch(rf"{re.escape(profile)}/[\d-]+/{_OURS.pattern}", file.path))
 
 
 def remove_unsent_inputs(bridge: Bridge, name: str) -> None:

@@ -9,7 +9,7 @@ from absa_bridge.ledger.columns import among, insert_many
 from absa_bridge.ledger.rows import first_row
 from absa_bridge.ledger.seal_key import Seal, seals
 
-SealKind = Literal["request", "payout", "disbursement"]
+SealKind = Literal["request", "payout", "disbursement", "input"]
 
 _ONE = select(seals).where(seals.c.kind == bindparam("kind"), seals.c.id == bindparam("id"))
 

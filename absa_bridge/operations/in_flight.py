@@ -9,6 +9,7 @@ from absa_bridge.actors import Actor, Right
 from absa_bridge.bridge import Bridge
 from absa_bridge.errors import BridgeError, Refused
 from absa_bridge.exchange.attention import RUN, in_flight_actions
+from absa_bridge.exchange.file_seal import is_sealed
 from absa_bridge.exchange.outbox import publish, update_if_unchanged, why_not_send
 from absa_bridge.exchange.pgp_files import bytes_to_send
 from absa_bridge.exchange.profile_lock import profile_lock
@@ -16,7 +17,6 @@ from absa_bridge.exchange.restored import RECOVER, has_forgotten
 from absa_bridge.exchange.set_outcomes import TransmissionCloser
 from absa_bridge.exchange.transmissions import record_step
 from absa_bridge.exchange.transport import open_folders
-from absa_bridge.exchange.unsent_inputs import is_built_here
 from absa_bridge.exchange.uploads import upload_names
 from absa_bridge.ledger.files import file_by_key
 from absa_bridge.ledger.profiles import in_flight, profile_row
@@ -113,10 +113,11 @@ def resend(
                 )
             file = file_by_key(tx.conn, flight.file_pk)
             # Or an operator alone could adopt any file, and send it past the guards and the approvers.
-            if not is_built_here(name, file) and (bridge.settings.approvals or not actor.has_shell):
+            is_excused = flight.adopted and actor.has_shell and not bridge.settings.approvals
+            if not (is_excused or is_sealed(tx.key_file, tx.conn, file)):
                 raise Refused(
-                    f"Transmission {flight.number} is another system's file, which no guard or approver has "
-                    "seen. If the bank does not have it, give it up as lost, and release its payments.",
+                    f"Transmission {flight.number} was adopted or changed, so no guard or approver here has "
+                    "seen it. If the bank does not have it, give it up as lost, and release its payments.",
                     code="not_our_file",
                     actions=in_flight_actions(flight, "lost"),
                 )

@@ -1,4 +1,4 @@
-"""An INPUT file that absa-bridge did not build has passed no guard and no approver."""
+"""Only a file that has passed the gate goes to the bank, and only until its transmission ends."""
 
 import pytest
 
@@ -50,3 +50,30 @@ def test_an_adopted_file_that_is_edited_to_look_unsent_is_not_sent(sqlite_office
     office.exchange()
     assert office.paid() == []
     assert "database_edited" in office.attention_kinds()
+
+
+def test_a_file_that_was_given_up_is_not_revived_by_an_edit(office):
+    office.queue(payment("P1"))
+    office("run")
+    next(office.outbox.iterdir()).unlink()
+    office("in-flight", "lost", "--reason", "The bank has nothing")
+    office("cancel", "P1", "--reason", "Not to be paid")
+    sql(office, "UPDATE transmissions SET state = 'built', ended_at = NULL, temporary_name = NULL")
+    office.exchange()
+    assert "database_edited" in office.attention_kinds()
+    assert office.refusal(*RESEND) == "not_our_file"
+    office("in-flight", "lost", "--reason", "It was an edit")
+    office.pay(payment("P2"))
+    assert office.paid() == ["P2"]
+
+
+def test_a_file_in_flight_is_sealed_again_when_a_lost_key_is_replaced(sqlite_office):
+    office = sqlite_office
+    office.queue(payment("P1"))
+    office("run")
+    next(office.outbox.iterdir()).unlink()
+    (office.folder / "archive/.seal-key").unlink()
+    office("seal", "reset", "--reason", "The key is lost")
+    office(*RESEND)
+    office.exchange()
+    assert office.paid() == ["P1"]
