@@ -1,4 +1,5 @@
 import pytest
+from hypothesis.internal.conjecture import providers
 
 from tests.support.office import Office
 from tests.support.speed import speed_up
@@ -21,6 +22,8 @@ def pytest_configure(config):
     for name, meaning in MARKERS.items():
         config.addinivalue_line("markers", f"{name}: {meaning}")
     speed_up()
+    # Hypothesis also draws constants from the modules that happen to be imported, so a seed would not repeat.
+    providers.is_local_module_file = lambda path: False
 
 
 def pytest_itemcollected(item):

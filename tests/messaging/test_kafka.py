@@ -18,8 +18,8 @@ from tests.support.serving import Running, request
 DIES_BEFORE_COMMITTING = """
 import os, signal
 from absa_bridge.commands.app import main
-from absa_bridge.service import consuming
-consuming.Intake._commit = lambda *_: os.kill(os.getpid(), signal.SIGKILL)
+from absa_bridge.messaging import kafka_consumer
+kafka_consumer.Intake._commit = lambda *_: os.kill(os.getpid(), signal.SIGKILL)
 main()
 """
 

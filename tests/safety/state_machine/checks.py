@@ -4,6 +4,7 @@ import sys
 
 from hypothesis.stateful import invariant
 
+from absa_bridge.exchange.bank_files import left_unapplied
 from tests.safety.installation import PAID
 from tests.safety.state_machine.ending import play_out
 from tests.safety.state_machine.operator_rules import WithPeople
@@ -32,7 +33,8 @@ class Payments(WithPeople):
         """The bank takes only the next number, so the ledger has no gap if it has what the bank took."""
         ours, banks = self.world.accepted_numbers(), self.judge.accepted_numbers()
         assert ours.items() <= banks.items(), "the ledger has numbers that the bank did not accept"
-        if not any(self.office.inbox.iterdir()):
+        # A run that died may have taken a REPLY from the inbox, and left it for the next to apply.
+        if not (any(self.office.inbox.iterdir()) or left_unapplied(self.world.bridge, "main")):
             told = {offer.reference for offer in self.judge.answered if offer.delivered and offer.accepted}
             assert told <= ours.keys(), "the ledger's accepted numbers have a gap"
 

@@ -1,5 +1,7 @@
 """Someone edits the database at any point of a story. Nothing altered, stopped or unapproved is paid."""
 
+import sys
+
 from hypothesis.stateful import precondition, rule
 from sqlalchemy import text
 
@@ -51,6 +53,12 @@ class EditedPayments(ApprovedPayments):
             self._rewind(before)
             for id in self.rows.keys() - rows.keys():
                 del self.rows[id]
+
+    def teardown(self):
+        """A story that chance left without an edit ends with one."""
+        if self.rows and not (self.times["edit"] or sys.exception()):
+            self.edit_the_database(0)
+        super().teardown()
 
     def _stage(self):
         """Besides what the story has: one that is paid, one approved, one held, and one that waits."""
