@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from absa_bridge.actors import shell_user
 from absa_bridge.readers.limits import JSON_VALUE_LENGTH
 from tests.support.office import Office, payment
 from tests.support.servers import HOST, PostgresServer
@@ -68,7 +69,7 @@ def test_a_body_beyond_the_limit_is_413_however_it_is_sent(sqlite_office):
 
 def test_reads_go_on_while_many_writes_wait_for_another_writer(sqlite_office):
     with serving(sqlite_office) as api, ThreadPoolExecutor(50) as pool:
-        with sqlite_office.bridge().ledger.write():
+        with sqlite_office.bridge().ledger.write(shell_user()):
             posts = [pool.submit(api.post, "/v1/requests", json=request(f"R{n}", f"P{n}")) for n in range(50)]
             assert [api.get("/v1/payments").json()["payments"] for _ in range(20)] == [[]] * 20
         assert {post.result().status_code for post in posts} == {201}

@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from absa_bridge.actors import Actor, Role
+from absa_bridge.actors import Actor, Role, shell_user
 from absa_bridge.api.group_commit import GroupCommitter
 from absa_bridge.errors import Conflict, Unavailable
 from absa_bridge.intake.request_schema import InvalidRequest
@@ -17,7 +17,7 @@ def submit_together(bridge, *requests):
 
     async def submit():
         committer = GroupCommitter(bridge)
-        with bridge.ledger.write() as tx:
+        with bridge.ledger.write(shell_user()) as tx:
             calls = [
                 committer.submit(Actor(f"key:{n}", frozenset([Role.CLERK])), json.dumps(one).encode())
                 for n, one in enumerate(requests)

@@ -1,6 +1,6 @@
 from sqlalchemy import text
 
-from absa_bridge.actors import Actor, Role
+from absa_bridge.actors import Actor, Role, shell_user
 from absa_bridge.errors import BridgeError
 from absa_bridge.operations import approvals
 
@@ -29,6 +29,6 @@ def states(office):
 
 
 def sql(office, statement, **values):
-    with office.bridge().ledger.write() as tx:
+    with office.bridge().ledger.write(shell_user()) as tx:
         result = tx.execute(text(statement), values)
         return result.all() if result.returns_rows else None

@@ -1,5 +1,6 @@
 import re
 
+from absa_bridge.actors import shell_user
 from absa_bridge.ledger.attention import Item, open_item
 from tests.support.console import link, refusal, text_of
 from tests.support.office import payment, profile
@@ -42,7 +43,7 @@ def test_limited_user_sees_nothing_of_another_profile(console):
 
 
 def test_text_from_outside_stays_text(console):
-    with console.office.bridge().ledger.write() as tx:
+    with console.office.bridge().ledger.write(shell_user()) as tx:
         open_item(tx, Item("a/b", "dead_letter", "<td><img src=x>", evidence=[{"<i>": "<u>"}]))
     user = console.user("viewer")
     page = user.get(link(user.get("/"), "Requests from Kafka were refused"))

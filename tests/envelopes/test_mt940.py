@@ -5,7 +5,7 @@ from itertools import permutations
 
 import pytest
 
-from absa_bridge.actors import SYSTEM
+from absa_bridge.actors import SYSTEM, shell_user
 from absa_bridge.errors import InvalidInput
 from absa_bridge.operations.bank_files import upload_mt940
 from absa_bridge.simulator.http_server import Drop
@@ -288,7 +288,7 @@ def test_audit_names_an_edited_line(sqlite_scheme, edit, finding):
     office("audit", "verify", exit=0)
     apply(scheme, statement(debit, ":86:A\nNaidoo"))
     office("audit", "verify", exit=0)
-    with office.bridge().ledger.write() as tx:
+    with office.bridge().ledger.write(shell_user()) as tx:
         tx.conn.exec_driver_sql(edit)
     assert finding in office("audit", "verify", exit=1).stderr
 

@@ -8,6 +8,7 @@ from contextlib import closing
 import pytest
 from sqlalchemy import make_url
 
+from absa_bridge.actors import shell_user
 from tests.support.office import Office, payment
 from tests.support.servers import ServerProcess, find_program
 from tests.support.templates import bare_ledger
@@ -85,7 +86,7 @@ def test_the_servers_time_limits_take_no_lock_and_end_no_statement(ledger_with):
     url = ledger_with(**dict.fromkeys(limits, "500ms"))
     with opened(url) as first, first.lock("profile main") as taken:
         assert taken
-        with first.write() as tx:
+        with first.write(shell_user()) as tx:
             tx.conn.exec_driver_sql("SELECT pg_sleep(0.6)")
         time.sleep(0.6)
         with first.lock("profile main") as taken_again:
@@ -102,7 +103,7 @@ def test_a_jobs_lock_holds_back_no_vacuum_and_keeps_out_a_session_lock(postgres_
 
 @pytest.mark.parametrize(("given", "used"), [("off", "on"), ("remote_apply", "remote_apply")])
 def test_a_commit_always_waits_for_the_disk(ledger_with, given, used):
-    with opened(ledger_with(synchronous_commit=given)) as ledger, ledger.write() as tx:
+    with opened(ledger_with(synchronous_commit=given)) as ledger, ledger.write(shell_user()) as tx:
         assert tx.conn.exec_driver_sql("SHOW synchronous_commit").scalar() == used
 
 

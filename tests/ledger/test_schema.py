@@ -5,6 +5,7 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
+from absa_bridge.actors import shell_user
 from absa_bridge.ledger import schema
 from absa_bridge.ledger.backends import open_database
 from absa_bridge.ledger.declarations import METADATA
@@ -37,7 +38,7 @@ def test_older_ledger_is_migrated_by_the_first_command(office, database, revisio
 
 
 def test_ledger_newer_than_the_program_is_refused(office):
-    with office.bridge().ledger.write() as tx:
+    with office.bridge().ledger.write(shell_user()) as tx:
         tx.conn.exec_driver_sql("UPDATE alembic_version SET version_num = '9999'")
     assert "newer than this program" in office("status", exit=1).stderr
 

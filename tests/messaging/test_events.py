@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from sqlalchemy import select
 
+from absa_bridge.actors import shell_user
 from absa_bridge.ledger.attention import Item, open_item
 from absa_bridge.messaging import event_feed, publisher, receivers
 from absa_bridge.messaging.tables import cursors
@@ -13,7 +14,7 @@ from tests.support.serving import Running
 
 
 def publish(bridge, *ids):
-    with bridge.ledger.write() as tx:
+    with bridge.ledger.write(shell_user()) as tx:
         for id in ids:
             tx.record("thing.done", {"publish": {"id": id}})
 
@@ -266,7 +267,7 @@ def test_cancellations_and_closed_items_are_events(office, hook):
 
 def test_an_item_that_a_person_resolves_is_published_as_closed(office, hook):
     hook.add_to(office)
-    with office.bridge().ledger.write() as tx:
+    with office.bridge().ledger.write(shell_user()) as tx:
         open_item(tx, Item("one", "refused_import", "A file was refused."))
     office("resolve", "one", "--reason", "A stray file")
     office("run")

@@ -6,6 +6,7 @@ from contextlib import closing
 
 import pytest
 
+from absa_bridge.actors import shell_user
 from absa_bridge.intake.request_import import read_submission, store
 from absa_bridge.messaging.event_feed import Message, Position
 from absa_bridge.messaging.receivers import _with_distinct_keys
@@ -87,7 +88,7 @@ def test_after_a_restore_a_new_group_queues_only_what_the_ledger_lacks(sqlite_of
     office("backup", backup)
     messages = [encoded("A", payment("A1", account_name="Zoë")), encoded("B", "B1", "B2"), encoded("C", "C1")]
     # As the old group's consumer stored them. Starting one would double the test's time.
-    with closing(office.bridge()) as bridge, bridge.ledger.write() as tx:
+    with closing(office.bridge()) as bridge, bridge.ledger.write(shell_user()) as tx:
         for message in messages:
             cluster.send(message)
             store(tx, bridge.settings, read_submission(bridge.settings, message), "kafka")

@@ -4,6 +4,7 @@ import pytest
 from sqlalchemy import event
 from sqlalchemy.engine import Engine
 
+from absa_bridge.actors import shell_user
 from absa_bridge.intake.request_import import read_submission, store
 from tests.support.office import payment, profile
 from tests.support.payroll import ANELE, BEN, importing, save_layout
@@ -191,7 +192,7 @@ def test_json_request_carries_payee_and_ledger_code_to_the_guards(sqlite_office)
     row = salary("P2", ledger_code="4400", **CAPITEC)
     body = json.dumps({"id": "R1", "kind": row.pop("kind"), "payments": [row]}).encode()
     bridge = office.bridge()
-    with bridge.ledger.write() as tx:
+    with bridge.ledger.write(shell_user()) as tx:
         store(tx, bridge.settings, read_submission(bridge.settings, body), "rest")
     one = office.payment("P2")
     assert (one["payee"], one["ledger_code"], one["status"]) == ("E1", "4400", "held")

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from absa_bridge.actors import shell_user
 from absa_bridge.formats import notify_me
 from absa_bridge.operations.receipts import list_receipts
 from tests.support.office import OWN_ACCOUNT, payment, profile
@@ -52,7 +53,7 @@ def test_audit_names_an_edited_receipt(sqlite_office, statement, finding):
     for one in (content, content.replace(b"INV  1", b"INV  2")):
         office("apply", written(office, one))
     office("audit", "verify", exit=0)
-    with office.bridge().ledger.write() as tx:
+    with office.bridge().ledger.write(shell_user()) as tx:
         tx.conn.exec_driver_sql(statement)
     assert finding in office("audit", "verify", exit=1).stderr
 

@@ -94,3 +94,10 @@ def test_items_that_the_release_stored_show_and_close(day):
     scheme.operate("outcome", "PENSION-UNKNOWN", "paid")
     office("resolve", ids["held"], *REASON)
     assert {ids["held"], ids["envelope_unknown"]}.isdisjoint(item["id"] for item in office.attention())
+
+
+def test_the_file_in_flight_is_sealed_by_the_upgrade_and_can_be_sent_again(day):
+    office = day[0]
+    before = set(office.outbox.iterdir())
+    office("in-flight", "resend", *REASON)
+    assert len(set(office.outbox.iterdir()) - before) == 1

@@ -150,9 +150,9 @@ class World:
     def restore_ledger(self, rows):
         """Quicker than the databases' own tools, and leaves the same rows."""
         # The first write records the settings, and would move the trail's head after the rows are back.
-        with self.bridge.ledger.write():
+        with self.bridge.ledger.write(shell_user()):
             pass
-        with self.bridge.ledger.write() as tx, _without_triggers(tx.conn):
+        with self.bridge.ledger.write(shell_user()) as tx, _without_triggers(tx.conn):
             mark = "?" if tx.conn.dialect.name == "sqlite" else "%s"
             for table in reversed(self._tables):
                 tx.conn.exec_driver_sql(f'DELETE FROM "{table}"')

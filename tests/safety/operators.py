@@ -1,6 +1,6 @@
 """The people at the client. Some ask the bank before they act, and some do not."""
 
-from absa_bridge.actors import SYSTEM
+from absa_bridge.actors import SYSTEM, shell_user
 from absa_bridge.errors import Refused
 from absa_bridge.exchange import recovery
 from absa_bridge.operations import in_flight, stops
@@ -33,7 +33,7 @@ class Operators:
 
     def act(self, action, ids):
         if ids:
-            with self.bridge.ledger.write() as tx:
+            with self.bridge.ledger.write(shell_user()) as tx:
                 guards = [self.bridge.settings.guards] if action == "release" else []
                 getattr(actions, action)(tx, Selection(ids), WHY, *guards)
         if action == "cancel":
@@ -41,7 +41,7 @@ class Operators:
 
     def retry(self, id, corrections):
         self.judge.allow_retry(id)
-        with self.bridge.ledger.write() as tx:
+        with self.bridge.ledger.write(shell_user()) as tx:
             actions.retry(tx, Selection([id]), WHY, self.bridge.settings.guards, corrections)
 
     def give_up(self):

@@ -5,6 +5,7 @@ import sys
 from hypothesis.stateful import precondition, rule
 from sqlalchemy import text
 
+from absa_bridge.actors import shell_user
 from absa_bridge.jobs import runner
 from tests.safety.state_machine.approvers import ApprovedPayments
 from tests.safety.state_machine.rules import GOOD, index, pick
@@ -85,7 +86,7 @@ class EditedPayments(ApprovedPayments):
         if name.startswith("trail"):
             later = f"request_pk = {row.request_pk} AND kind LIKE 'payment.%' AND kind <> 'payment.pending'"
             rewrite_trail(self.world.bridge, later, new_hashes=True)
-        with self.world.bridge.ledger.write() as tx:
+        with self.world.bridge.ledger.write(shell_user()) as tx:
             for statement in statements:
                 tx.execute(text(statement), {"pk": row.pk, "request": row.request_pk})
         known = len(self.bank.paid)
