@@ -9,7 +9,7 @@ from typing import TypeVar
 from sqlalchemy import Connection, select
 from sqlalchemy.exc import DBAPIError
 
-from absa_bridge.actors import SYSTEM, Actor, shell_user
+from absa_bridge.actors import SYSTEM, Actor
 from absa_bridge.clock import Clock
 from absa_bridge.errors import Refused, Unavailable
 from absa_bridge.ledger import schema
@@ -61,7 +61,7 @@ class Ledger:
             yield conn
 
     @contextmanager
-    def write(self, actor: Actor | None = None) -> Iterator[Transaction]:
+    def write(self, actor: Actor) -> Iterator[Transaction]:
         """Commits if the block ends without an error. Never nest it, and never use the network inside it.
 
         Writes take turns across all processes and hosts. The audit trail's chain needs that anyway, and it
@@ -72,7 +72,7 @@ class Ledger:
             raise Refused(text, code="stale_page")
         with self._writer, self._translated(), self.database.engine.connect() as conn:
             self.database.begin_write(conn)
-            tx = Transaction(conn, self._clock(), actor or shell_user(), self.key_file)
+            tx = Transaction(conn, self._clock(), actor, self.key_file)
             if actor is not SYSTEM:
                 self._check_again(tx)
             if self.with_first_write:

@@ -70,8 +70,8 @@ def review(conn: Connection, request: Request, spans: Sequence[Span]) -> Review:
     rows = rows.add_columns(*payments.c[Notable._fields[:-2]])
     rows = rows.outerjoin_from(payments, _LAST, _LAST.c.pk == last_paid)
     for piece in (piece for span in spans for piece in pieces(span)):
-        for key, branch, number, *own in conn.execute(rows.where(payments.c.pk.between(*piece))).all():
-            one = Notable(*own)
+        for row in conn.execute(rows.where(payments.c.pk.between(*piece))).all():
+            (key, branch, number), one = row[:3], Notable._make((*row[3:], None, None))
             result.held += one.status == "held"
             result.without_payee += not one.payee
             if key in corrected:
