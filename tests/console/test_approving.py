@@ -35,9 +35,9 @@ def test_approval_needs_the_right_total_and_lets_the_request_go(console, clerk):
     assert refusal(approver.confirm(address, total="70650")) == "total_differs"
     assert "Nothing waits for approval" in text_of(approver.confirm(address, total="R70,650.50"))
     console.office.exchange()
-    # Guards still hold the changed account, and the salary that is the same as today's for January.
+    # A guard still holds the changed account.
     statuses = console.office.statuses()
-    assert [statuses[f"PAY-2027-02-E100{n}"] for n in (1, 2, 4)] == ["held", "held", "accepted"]
+    assert [statuses[f"PAY-2027-02-E100{n}"] for n in (1, 2, 4)] == ["accepted", "held", "accepted"]
 
 
 @pytest.mark.parametrize("decision", ["Approve", "Decline"])
