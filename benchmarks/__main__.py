@@ -18,7 +18,9 @@ PARTS = [
 parser = argparse.ArgumentParser(prog="python -m benchmarks")
 parser.add_argument("parts", nargs="*", metavar="PART", help=f"some of: {' '.join(PARTS)}")
 parser.add_argument("--size", type=float, default=1.0, help="the share of a full day, such as 0.1")
-parser.add_argument("--against", type=Path, metavar="FOLDER", help="another version with its .venv, for `startup`")
+parser.add_argument(
+    "--against", type=Path, metavar="FOLDER", help="another version with its .venv, for `startup`"
+)
 parser.parse_args(namespace=OPTIONS)
 
 print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}", end=", ")

@@ -16,7 +16,9 @@ def measure() -> dict[str, str]:
     with ExitStack() as stack:
         sites = [stack.enter_context(Site(COMMAND))]
         if OPTIONS.against:
-            other = stack.enter_context(Site([str(OPTIONS.against / part) for part in (".venv/bin/python", "cli.py")]))
+            other = stack.enter_context(
+                Site([str(OPTIONS.against / part) for part in (".venv/bin/python", "cli.py")])
+            )
             # It may not know our newer settings.
             theirs = yaml.safe_load((OPTIONS.against / "config/absa-bridge.yaml").read_text())
             other.settings = theirs | {name: other.settings[name] for name in ("profiles", "rehearsal")}

@@ -11,6 +11,7 @@ from absa_bridge.readers.cells import BadValue, Unusable, text
 
 MOST_CENTS = 99_999_999_999
 MOST_TOTAL_CENTS = 10**18 - 1  # fits the database's integers
+IS_ZERO = "is zero. Give an amount above 0, or leave this one out."
 
 _MEANT_DECIMALS = 6
 _WANTED = "an amount in rand, such as 1234.56"
@@ -55,7 +56,7 @@ def _cents_up_to(value: object, most: int, remedy: str) -> int:
         raise BadValue("has more than two decimals, and is never rounded. Round it to cents yourself.")
     amount = int(whole + part[:2].ljust(2, "0"))
     if amount == 0:
-        raise BadValue("is zero. Give an amount above 0, or leave this one out.")
+        raise BadValue(IS_ZERO)
     if amount > most:
         raise BadValue(f"is more than the limit of {rand(most)}. {remedy}")
     return amount

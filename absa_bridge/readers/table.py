@@ -16,10 +16,11 @@ from typing import Any, NamedTuple
 
 from absa_bridge.money import decimals_of
 from absa_bridge.readers import csv_file, json_file, limits
+from absa_bridge.readers.amounts import IS_ZERO
 from absa_bridge.readers.cells import BadValue, ForeignAmount, is_blank
 from absa_bridge.readers.columns import TOO_MANY_ROWS, Chunk, Column, FileReading, Nesting, ReadOptions
 from absa_bridge.readers.layouts import ColumnMap
-from absa_bridge.readers.problems import Unreadable
+from absa_bridge.readers.problems import Unreadable, shown
 
 __all__ = ["JSON_SUFFIXES", "Batch", "Column", "Nesting", "ReadOptions", "Table", "top_rows"]
 
@@ -136,12 +137,21 @@ class Table:
             return Batch(chunk.rows, values, chunk.cells)
         for index in sorted(faults):
             if not chunk.excused(index):
-                for name, text in faults[index]:
-                    label = "" if name == "id" else chunk.label(index)
-                    where = self._map.label(name) if self._map else name
-                    self.problems.add(chunk.rows[index], where, chunk.cells[name][index], text + label)
+                self._report(chunk, index, faults[index])
         good = [index for index in range(len(chunk.rows)) if index not in faults]
         return Batch([chunk.rows[index] for index in good], _only(good, values), _only(good, chunk.cells))
+
+    def _report(self, chunk: Chunk, index: int, faults: list[tuple[str, str]]) -> None:
+        row, layout = chunk.rows[index], self._reading.layout
+        if layout and [text for _, text in faults] == [IS_ZERO]:
+            if layout.skip_zero:
+                self.warn("rows of 0", f"{shown(chunk.cells['id'][index])} is for 0, and was skipped.", row)
+                return
+            faults = [(faults[0][0], "is zero. To skip such rows, give the layout `skip_zero: true`.")]
+        for name, text in faults:
+            label = "" if name == "id" else chunk.label(index)
+            where = self._map.label(name) if self._map else name
+            self.problems.add(row, where, chunk.cells[name][index], text + label)
 
 
 def top_rows(path: Path, options: ReadOptions) -> list[list[list[Any]]]:

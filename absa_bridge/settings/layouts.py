@@ -39,6 +39,8 @@ class Layout(Section):
     """For one of our columns, each value that the file may have and what it stands for."""
     total_row: bool = False
     """Refuses a file that has no total row. One that is there is checked in any case."""
+    skip_zero: bool = False
+    """Skips a row whose amount is 0, with a warning. Otherwise such a row refuses the file."""
     on_or_before: bool = False
     """Always moves a date on a closed day to the business day before."""
     encoding: Encoding | None = None

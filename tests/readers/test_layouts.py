@@ -25,6 +25,14 @@ def workbook(folder, *rows, change=lambda sheet: None):
     return folder / "pay.xlsx"
 
 
+def test_a_row_for_nothing_is_skipped_only_if_the_layout_says_so(tmp_path):
+    file = report(tmp_path, "E1,Anele,250655,1,0.00", "E2,Ben,250655,2,5.00")
+    assert "skip_zero" in refusal(file, layout=use())
+    rows, (warning,) = read(file, layout=use(skip_zero=True))
+    assert ([row.id for row in rows], "PAY-03-E1" in warning) == (["PAY-03-E2"], True)
+    assert "row 3" in refusal(report(tmp_path, "E1,Anele,250655,x,0.00"), layout=use(skip_zero=True))
+
+
 def test_workbook_reads_as_its_csv(tmp_path):
     book = workbook(tmp_path, [1001, "Anele", 51001, 62000006701, 100.1], ["Total", None, None, None, 100.1])
     rows, warnings = read(book, layout=use())
