@@ -30,16 +30,17 @@ _ACCEPTED_RUNS = (
     .where(sets.c.state == SetState.ACCEPTED, members.c.contra_pk.in_(bindparam("contras", expanding=True)))
     .where(members.c.first_payment.between(bindparam("first"), bindparam("last")))
 )
-# By the contra's numbers, which the returns have an index for.
-_RETURNED = (
-    select(returns.c.payment_pk)
+_NUMBERS = (
+    select(transmissions.c.date, sets.c.user_code, sets.c.first_sequence, sets.c.last_sequence)
     .select_from(contras.join(sets).join(transmissions))
-    .join(
-        returns,
-        (returns.c.transmission_date == transmissions.c.date) & (returns.c.user_code == sets.c.user_code),
-    )
-    .where(returns.c.sequence.between(contras.c.sequence - contras.c.payments, contras.c.sequence))
-    .where(contras.c.pk == bindparam("contra"), returns.c.contra_pk == contras.c.pk, IS_RETURNED)
+    .where(contras.c.pk == bindparam("contra"))
+)
+_RETURNED = select(returns.c.payment_pk).where(
+    returns.c.transmission_date == bindparam("date"),
+    returns.c.user_code == bindparam("user_code"),
+    returns.c.sequence.between(bindparam("first_sequence"), bindparam("last_sequence")),
+    returns.c.contra_pk == bindparam("contra"),
+    IS_RETURNED,
 )
 
 
@@ -83,8 +84,13 @@ class Trail:
         for contra_pk, *run in self._conn.execute(_ACCEPTED_RUNS, values).all():
             if found := list(overlap(spans, [(run[0], run[1])])):
                 if contra_pk not in returned:
-                    returned[contra_pk] = set(self._conn.scalars(_RETURNED, {"contra": contra_pk}).all())
+                    returned[contra_pk] = self._returned_from(contra_pk)
                 yield from (key for key in keys_of(found) if key not in returned[contra_pk])
+
+    def _returned_from(self, contra_pk: int) -> set[int]:
+        """By its set's numbers, which the returns have an index for."""
+        numbers = self._conn.execute(_NUMBERS, {"contra": contra_pk}).one()._asdict()
+        return set(self._conn.scalars(_RETURNED, numbers | {"contra": contra_pk}).all())
 
     def _play(self, code: int, data: dict[str, Any]) -> None:
         status = STATUSES[code]

@@ -20,6 +20,7 @@ from sqlalchemy import (
 )
 
 ROWS_IN_A_STATEMENT = 250
+MANY_ROWS = 1000
 
 
 def total(column: ColumnElement[Any]) -> ColumnElement[int]:
@@ -39,6 +40,12 @@ def among_keys(dialect: str, column: ColumnElement[int]) -> ColumnElement[bool]:
     if dialect == "postgresql":
         return column == any_(bindparam("keys", type_=ARRAY(column.type)))
     return column.in_(select(func.json_each(bindparam("keys", type_=JSON)).table_valued("value").c.value))
+
+
+def refresh_statistics(conn: Connection, table: Table, changed_rows: int) -> None:
+    """Until it is told, PostgreSQL plans as if those rows were not there, and may take hours over them."""
+    if conn.dialect.name == "postgresql" and changed_rows >= MANY_ROWS:
+        conn.exec_driver_sql(f"ANALYZE {table.name}")
 
 
 def insert_many(conn: Connection, table: Table, columns: Sequence[str], rows: list[tuple[Any, ...]]) -> None:

@@ -71,8 +71,8 @@ def table(name: str, row: type[tuple[Any, ...]], *constraints: sa.schema.SchemaI
 
 def partial_index(name: str, *columns: str, where: str, unique: bool = False) -> sa.Index:
     """SQLite uses one only if the query repeats `where` with its values written out, not bound."""
-    condition = sa.text(where)
-    return sa.Index(name, *columns, unique=unique, sqlite_where=condition, postgresql_where=condition)
+    # Migrations make the indexes. Naming PostgreSQL's here too would load its dialect for every command.
+    return sa.Index(name, *columns, unique=unique, sqlite_where=sa.text(where))
 
 
 def _column(name: str, annotation: Any) -> sa.Column[Any]:

@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, Connection, Select, select
 
 from absa_bridge.ledger.fingerprints import fingerprints_of
 from absa_bridge.ledger.key_ranges import Span, joined, united
-from absa_bridge.ledger.tables import HAS_ENDED, STRIDE, contras, members, payments, requests
+from absa_bridge.ledger.tables import HAS_REASON, STRIDE, contras, members, payments, requests
 
 EVERYWHERE: list[Span] = [(0, 2**62)]
 BLOCK = 1000
@@ -30,7 +30,7 @@ def of_account(conn: Connection, number: str) -> list[Span]:
 
 def of_ended(conn: Connection, status: str) -> list[Span]:
     """`rejected` or `cancelled`."""
-    return _blocks(conn, (payments.c.status == status) & HAS_ENDED)
+    return _blocks(conn, (payments.c.status == status) & HAS_REASON)
 
 
 def of_days(conn: Connection, first: dt.date, last: dt.date) -> list[Span]:

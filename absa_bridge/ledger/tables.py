@@ -3,7 +3,7 @@
 import datetime as dt
 from typing import Annotated, NamedTuple
 
-from sqlalchemy import Index, UniqueConstraint, false, text
+from sqlalchemy import Index, UniqueConstraint, false
 
 from absa_bridge.ledger.attention_kinds import Severity
 from absa_bridge.ledger.declarations import Big, column, partial_index, table
@@ -158,20 +158,20 @@ class Payment(NamedTuple):
     id_number: str | None
 
 
-# Spelt out, because SQLite uses a partial index only for a query that repeats its words.
-HAS_ENDED = text("status IN ('rejected', 'cancelled')")
-
 payments = table(
     "payments",
     Payment,
     Index("ix_payments_id", "id", unique=True),
     Index("ix_payments_fingerprint", "fingerprint", "pk"),
-    partial_index("ix_payments_ended", "status", "pk", where=HAS_ENDED.text),
+    # No index has the status, so that PostgreSQL need not touch one as a payment goes its ordinary way.
+    partial_index("ix_payments_reason", "pk", where="reason_source IS NOT NULL"),
     partial_index("ix_payments_item", "item", "pk", where="item IS NOT NULL"),
     partial_index("ix_payments_id_number", "pk", where="id_number IS NOT NULL"),
     partial_index("ix_payments_payee", "payee", "pk", where="payee IS NOT NULL"),
     partial_index("ix_payments_payee_account", "account_number", "payee", where="payee IS NOT NULL"),
 )
+HAS_REASON = payments.c.reason_source.is_not(None)
+"""True of every payment that is rejected or cancelled."""
 
 
 class Tally(NamedTuple):

@@ -17,12 +17,12 @@ from absa_bridge.actors import Right
 from absa_bridge.errors import InvalidInput, NotFound, Refused
 from absa_bridge.ledger.columns import among, total
 from absa_bridge.ledger.in_spans import IN_SPAN
-from absa_bridge.ledger.key_ranges import Span, overlap, request_of, request_span, spans_of
+from absa_bridge.ledger.key_ranges import Span, overlap, request_of, request_span, size_of, spans_of
 from absa_bridge.ledger.owed import OWED
 from absa_bridge.ledger.payment_queries import has_any, of_profiles
 from absa_bridge.ledger.rows import all_rows, one_row
 from absa_bridge.ledger.statuses import Status
-from absa_bridge.ledger.tables import HAS_ENDED, STRIDE, Payment, Request, events, items, payments, requests
+from absa_bridge.ledger.tables import HAS_REASON, STRIDE, Payment, Request, events, items, payments, requests
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.ledger.transitions import Move, Reason, matching, move
 from absa_bridge.money import rand
@@ -148,7 +148,7 @@ def retry(
     result = _conclude(tx, "retry", selection, reason, spans, ActionResult(*move(tx, spans, how)))
     checks: dict[str, GuardCheck] = {}
     days = set()
-    for request, span in _with_requests(tx, spans):
+    for request, span in _for_guards(tx, spans):
         if request.withdrawn:
             raise Refused(
                 f"Request {request.name} was withdrawn ({request.withdrawn}). Nothing was changed.",
@@ -240,6 +240,15 @@ def _with_requests(tx: Transaction, spans: list[Span]) -> Iterator[tuple[Request
         request = one_row(tx.conn, Request, select(requests).where(requests.c.pk == request_pk))
         for span in group:
             yield request, span
+
+
+def _for_guards(tx: Transaction, spans: list[Span]) -> Iterator[tuple[Request, Span]]:
+    """Guards look only at unsent payments. So where a request has no others, one span can take in all."""
+    for request, group in groupby(_with_requests(tx, spans), key=lambda pair: pair[0]):
+        its = [span for _, span in group]
+        if request.pending + request.held == size_of(its):
+            its = [(its[0][0], its[-1][1])]
+        yield from ((request, span) for span in its)
 
 
 def _refuse_other_branch_if_stopped(tx: Transaction, key: int, wanted: Mapping[str, object]) -> None:
@@ -379,7 +388,7 @@ def _by_request(tx: Transaction, selection: Selection, source: Collection[Status
     if selection.code is not None:
         conditions.append(payments.c.reason_code == selection.code)
     if "rejected" in source:
-        conditions.append(HAS_ENDED)
+        conditions.append(HAS_REASON)
     spans = [request_span(request.pk, request.size) for request in _requests(tx, selection, source)]
     return matching(tx, spans, and_(*conditions))
 
@@ -397,7 +406,7 @@ def _requests(tx: Transaction, selection: Selection, source: Collection[Status])
             requests.c.pk.in_(select(payments.c.request_pk).filter_by(item=selection.item))
         )
     if "rejected" in source:
-        with_any = select(payments.c.pk // STRIDE).where(payments.c.status == "rejected", HAS_ENDED)
+        with_any = select(payments.c.pk // STRIDE).where(payments.c.status == "rejected", HAS_REASON)
         statement = statement.where(requests.c.withdrawn.is_(None), requests.c.pk.in_(with_any))
     else:
         statement = statement.where(or_(*map(has_any, source)))

@@ -7,7 +7,7 @@ from typing import Any
 
 from sqlalchemy import Connection, Table, func, select
 
-from absa_bridge.ledger.columns import insert_many
+from absa_bridge.ledger.columns import insert_many, refresh_statistics
 
 BATCH = 5000
 
@@ -25,6 +25,7 @@ def insert_all(
     while batch := list(islice(remaining, BATCH)):
         insert_many(conn, table, columns, batch)
         count += len(batch)
+    refresh_statistics(conn, table, count)
     return count
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from sqlalchemy import ColumnElement, delete, exists, func, insert, select
 
 from absa_bridge.ledger.attention import IS_OPEN, Item
-from absa_bridge.ledger.columns import among
+from absa_bridge.ledger.columns import among, refresh_statistics
 from absa_bridge.ledger.rows import all_rows
 from absa_bridge.ledger.tables import contras, items
 from absa_bridge.ledger.transaction import Transaction
@@ -40,7 +40,8 @@ def await_lines(tx: Transaction, touched: ColumnElement[bool]) -> None:
     """Notes which of these returns lack a line, so that no later search need read all the returns."""
     known = exists().where(awaited_unpaids.c.pk == returns.c.pk)
     new = select(returns.c.pk).where(touched, _HAS_NO_LINE, ~known)
-    tx.execute(insert(awaited_unpaids).from_select(["pk"], new))
+    adding = insert(awaited_unpaids).from_select(["pk"], new).execution_options(preserve_rowcount=True)
+    refresh_statistics(tx.conn, awaited_unpaids, tx.execute(adding).rowcount)
 
 
 def find_missing_unpaids(tx: Transaction, calendar: Calendar) -> None:

@@ -14,7 +14,7 @@ from sqlalchemy import ColumnElement, bindparam, select, update
 from absa_bridge.formats.codes import OWN_FUNDS, unpaid_meaning
 from absa_bridge.ledger import attention
 from absa_bridge.ledger.attention import Item
-from absa_bridge.ledger.columns import among
+from absa_bridge.ledger.columns import among, refresh_statistics
 from absa_bridge.ledger.files import file_by_key
 from absa_bridge.ledger.key_ranges import request_of, spans_of
 from absa_bridge.ledger.owed import owed_item
@@ -117,6 +117,7 @@ def match_returns(tx: Transaction, batch: Batch, wanted: ColumnElement[bool]) ->
                     redirected = True
             _reject(tx, batch, [one for one in matched if one.row.type == ReturnType.UNPAID])
             judged.extend(one.row.pk for one in changes)
+    refresh_statistics(tx.conn, returns, len(judged))
     if redirected:
         open_redirects(tx, *batch, batch.rows)
     stop_after(tx, batch.profile, judged)

@@ -1,4 +1,4 @@
-"""What finds payments by account or by status without reading them all."""
+"""What finds payments by account or by status without reading them all, and changes them quicker."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -14,15 +14,17 @@ ACCOUNT_ENDS = {
 
 
 def upgrade() -> None:
+    if op.get_bind().dialect.name == "postgresql":
+        # A request's payments all change at once. With room on their own page, no index has to follow them.
+        op.execute("ALTER TABLE payments SET (fillfactor = 45)")
+
     op.drop_index("ix_payments_fingerprint", "payments")
     end = ACCOUNT_ENDS[op.get_bind().dialect.name]
     op.execute(f"UPDATE payments SET fingerprint = fingerprint + {end} * 4294967296")
     op.create_index("ix_payments_fingerprint", "payments", ["fingerprint", "pk"])
 
-    ended = sa.text("status IN ('rejected', 'cancelled')")
-    op.create_index(
-        "ix_payments_ended", "payments", ["status", "pk"], sqlite_where=ended, postgresql_where=ended
-    )
+    given = sa.text("reason_source IS NOT NULL")
+    op.create_index("ix_payments_reason", "payments", ["pk"], sqlite_where=given, postgresql_where=given)
 
     op.add_column("requests", sa.Column("unsettled", sa.Integer(), nullable=False, server_default="0"))
     op.execute(
