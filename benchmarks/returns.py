@@ -1,7 +1,7 @@
 """Unpaids that are scattered over a full day, and sending a fifth of them again."""
 
-from benchmarks.day import EACH, UNPAID_REASONS, full_day, seconds, send_and_apply, work_a_day
-from benchmarks.measuring import scaled
+from benchmarks.day import EACH, REQUESTS, UNPAID_REASONS, full_day, send_and_apply, work_a_day
+from benchmarks.measuring import Cost, scaled
 
 
 def measure() -> dict[str, str]:
@@ -18,10 +18,14 @@ def measure() -> dict[str, str]:
     count = site.count("pending")
     again = {"retry": queuing} | send_and_apply(site, count)
     fresh = work_a_day(site, scaled(20), EACH, day=3)
-    sending, all_steps = again["send"].seconds / fresh["send"].seconds, seconds(again) / seconds(fresh)
+    spread = work_a_day(site, scaled(REQUESTS), 20, day=4)
     return {
         f"An OUTPUT of {unpaids:,} scattered unpaids": f"{applying}, {day.over_floor(applying.seconds)}",
         **{f"{count:,} scattered retries: {step}": str(cost) for step, cost in again.items()},
-        **{f"{scaled(20) * EACH:,} fresh payments: {step}": str(cost) for step, cost in fresh.items()},
-        "Retries over fresh payments": f"{sending:.2f} times to send, {all_steps:.2f} for all three steps",
+        f"Sending them, over fresh ones in {scaled(20)} requests": _over(again["send"], fresh["send"]),
+        f"Sending them, over fresh ones in {scaled(REQUESTS)} requests": _over(again["send"], spread["send"]),
     }
+
+
+def _over(retries: Cost, fresh: Cost) -> str:
+    return f"{retries.seconds:.2f} s over {fresh.seconds:.2f} s, {retries.seconds / fresh.seconds:.2f} times"

@@ -1,8 +1,8 @@
 """All the checks, over one snapshot of the ledger."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import islice
 
 from sqlalchemy import Connection, select
 
@@ -29,12 +29,14 @@ class AuditResult:
     """How many there are of each: `event`, `file` and `payment`."""
 
 
-def verify(bridge: Bridge, older_head: str | None = None) -> AuditResult:
+def verify(
+    bridge: Bridge, older_head: str | None = None, on_progress: Callable[[float], None] = lambda share: None
+) -> AuditResult:
     """`older_head` is from an earlier report. A chain that was rebuilt since no longer has it."""
     with bridge.ledger.read() as conn:
         trail = Trail(conn, older_head)
         damaged: set[str] = set()
-        checks = chain(
+        checks = (
             trail.check(),
             _check_archive(bridge, conn, trail, damaged),
             check_statuses(conn),
@@ -43,7 +45,7 @@ def verify(bridge: Bridge, older_head: str | None = None) -> AuditResult:
             check_numbers(conn),
             check_seals(conn, bridge.ledger.key_file),
         )
-        problems = list(islice(checks, MAX_PROBLEMS))
+        problems = list(islice(_in_turn(checks, on_progress), MAX_PROBLEMS))
         payments = sum(status_counts(conn).values())
     # In a new snapshot, because a run may have archived a file since the first began.
     with bridge.ledger.read() as conn:
@@ -51,6 +53,12 @@ def verify(bridge: Bridge, older_head: str | None = None) -> AuditResult:
             problems.append(why)
     checked = {"event": trail.events, "file": len(trail.archived), "payment": payments}
     return AuditResult(problems, trail.head, checked)
+
+
+def _in_turn(checks: Sequence[Iterator[str]], on_progress: Callable[[float], None]) -> Iterator[str]:
+    for done, check in enumerate(checks, 1):
+        yield from check
+        on_progress(done / len(checks))
 
 
 def _check_archive(bridge: Bridge, conn: Connection, trail: Trail, damaged: set[str]) -> Iterator[str]:

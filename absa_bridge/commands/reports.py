@@ -67,8 +67,8 @@ def verify(
     from absa_bridge.operations.audit import verify_audit
 
     bridge, actor = open_as(ctx)
-    with progress("Verifying", measured=False):
-        result = verify_audit(bridge, actor, head)
+    with progress("Verifying") as advance:
+        result = verify_audit(bridge, actor, head, advance)
     if result.problems:
         more = " or more" if len(result.problems) >= MAX_PROBLEMS else ""
         complain("\n".join([*result.problems, f"{plural(len(result.problems), 'problem')}{more}."]))

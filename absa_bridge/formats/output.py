@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date
 from operator import attrgetter
-from typing import IO, Any
+from typing import IO, cast
 
 from absa_bridge.formats.base_reader import Reading
 from absa_bridge.formats.common import FileHeader, Kind, Problem
@@ -56,7 +56,8 @@ class Redirect(OutputItem):
     new_account_type: int
 
 
-# In the order of an item's fields.
+# The fields of `OutputItem`, in their order.
+_Shared = tuple[int, Kind, str, str, str, date, date, int, str, str, int, str, str]
 _OF_SET = attrgetter("user_code", "own_branch", "own_account", "action_date")
 _OF_RECORD = attrgetter(
     "transmission_date", "sequence", "branch_code", "account_number", "amount_cents", "reference", "name"
@@ -122,7 +123,7 @@ class OutputReader:
                 *values, record.new_branch_code, record.new_account_number, record.new_account_type
             )
 
-    def _count(self, line: int, record: Returned, *, redirect: bool) -> tuple[Any, ...] | None:
+    def _count(self, line: int, record: Returned, *, redirect: bool) -> _Shared | None:
         """Adds an item to the totals, and returns what unpaids and redirects have in common."""
         if self._set is None or self._set.redirects != redirect:
             self._reading.problem(
@@ -134,7 +135,7 @@ class OutputReader:
         totals[count] += 1
         totals[cents] += record.amount_cents
         totals["hash_total"] += int(record.account_number)
-        return line, record.kind, *_OF_SET(self._set), *_OF_RECORD(record)
+        return cast(_Shared, (line, record.kind, *_OF_SET(self._set), *_OF_RECORD(record)))
 
     def _end_set(self, line: int, text: str) -> None:
         current = self._leave_set()

@@ -54,6 +54,15 @@ def test_it_gives_the_same_answers(restored):
     office("audit", "verify", "--head", kept["head"], exit=0)
 
 
+def test_filters_find_its_payments(restored):
+    office, kept = restored
+    every = kept["answers"]["list"]
+    for flag, field in (("--status", "status"), ("--account", "account_number")):
+        for value in {one[field] for one in every}:
+            found = [one["id"] for one in office.json("list", flag, value)]
+            assert found == [one["id"] for one in every if one[field] == value]
+
+
 def test_its_unfinished_work_goes_on(restored):
     office, kept = restored
     # Their servers are gone, and another program may have those ports now.

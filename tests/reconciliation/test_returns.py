@@ -332,3 +332,20 @@ def test_scattered_unpaids_and_their_retries_each_keep_their_own_line_and_sequen
             lines = (office.folder / "archive" / file["path"]).read_text().splitlines()
             assert f"KAROO RENT{id} " in lines[file["line"] - 1]
     office("audit", "verify", exit=0)
+
+
+@pytest.mark.parametrize("with_unsent", [False, True])
+def test_guards_judge_each_scattered_retry_and_nothing_between_them(sqlite_office, with_unsent):
+    office = sqlite_office
+    office.queue(*(payment(id, request="R") for id in "ABCDE"))
+    if with_unsent:
+        office("hold", "B", "--reason", "In doubt")
+    office.exchange()
+    for id in "ACE":
+        office.bank.return_payment(paid(office, id), "002")
+    apply(office, office.bank.output())
+    office.pay(payment("AGAIN", reference="E"))
+
+    office("retry", "--request", "R", "--yes", "--reason", "Funded")
+    between = {"B": "held" if with_unsent else "accepted", "D": "accepted", "AGAIN": "accepted"}
+    assert office.statuses() == {"A": "pending", "C": "pending", "E": "held"} | between
