@@ -11,7 +11,7 @@ from pathlib import Path
 from benchmarks.measuring import OPTIONS, Site
 
 PARTS = [
-    *("day", "reports", "returns", "busy", "postgres", "seal", "history", "startup"),
+    *("day", "reports", "returns", "busy", "console", "postgres", "seal", "history", "startup"),
     *("watching", "rest", "kafka", "envelopes"),
 ]
 

@@ -37,6 +37,10 @@ def cash_chart(days: Sequence[CashDay], first: dt.date, last: dt.date) -> CashCh
     values = [cents for day in days for cents in (0, day.in_cents, -day.out_cents, day.balance_cents or 0)]
     if not any(values):
         return None
+    opening = days[0].balance_cents
+    if opening is not None:
+        opening += days[0].out_cents - days[0].in_cents
+        values.append(opening)
     step = round_step((max(values) - min(values)) / _STEPS)
     low, high = min(values) // step, -(-max(values) // step)
     length = (last - first).days + 1
@@ -49,6 +53,8 @@ def cash_chart(days: Sequence[CashDay], first: dt.date, last: dt.date) -> CashCh
         return _TOP + (high - cents / step) / (high - low) * (_BOTTOM - _TOP)
 
     chart = CashChart([], [], [], [])
+    if opening is not None:
+        chart.balances.append(Level(0, x(days[0].date), y(opening), f"The balance starts at {rand(opening)}"))
     for day, until in zip(days, [*(x(one.date) for one in days[1:]), WIDTH], strict=True):
         label, middle = _label(day.date), x(day.date)
         if day.shortfall_cents:

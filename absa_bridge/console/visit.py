@@ -82,15 +82,14 @@ class Visit:
         return any(map(self.actor.may, [rights] if isinstance(rights, Right) else rights))
 
     def buttons(self, actions: Iterable[Action]) -> list[Button]:
-        """For those of the actions that have a page, and that this user may take."""
+        """For those of the actions that have a page, and that this user may take. One for each page."""
+        labels = {address: action.label for action in actions if (address := self.address_of(action))}
+        return [Button(label, address) for address, label in labels.items()]
+
+    def address_of(self, action: Action) -> str | None:
         links: Mapping[str, Link] = self.request.app.state.links
-        return [
-            Button(action.label, address)
-            for action in actions
-            if (link := links.get(action.operation))
-            and self.may(link.right)
-            and (address := link.url(action))
-        ]
+        link = links.get(action.operation)
+        return link.url(action) if link and self.may(link.right) else None
 
     @property
     def csrf_token(self) -> str:

@@ -230,7 +230,8 @@ class Settings(Section):
         if name is None and len(self.profiles) == 1:
             return next(iter(self.profiles))
         if name is None:
-            raise InvalidInput(f"Say which profile is meant, with --profile. The settings have: {names}.")
+            text = f"Say which profile is meant (--profile on the command line). The settings have: {names}."
+            raise InvalidInput(text)
         if name not in self.profiles:
             raise InvalidInput(f"There is no profile {name!r}. The settings have: {names}.")
         return name

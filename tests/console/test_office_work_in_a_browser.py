@@ -3,44 +3,16 @@
 import datetime as dt
 
 import pytest
-from playwright.sync_api import expect
 
 from absa_bridge.simulator.http_server import Drop
+from tests.console.keyboard import press, shows, tab_to, type_in
 from tests.envelopes.helpers import disbursement, scheme_of
 from tests.payouts.helpers import open_desk, payout
 from tests.support.office import OWN_ACCOUNT, OWN_BRANCH, PASSWORD, payment
 
 pytestmark = pytest.mark.slow
-expect.set_options(timeout=60_000)
 
 NAMES = ["Thandiwe Mokoena", "Pieter van der Merwe", "Ayesha Naidoo", "Sipho Dlamini"]
-
-
-def tab_to(page, target):
-    """Fails if Tab never reaches it."""
-    target.wait_for()
-    page.locator("main").focus()
-    for _ in range(60):
-        page.keyboard.press("Tab")
-        if target.evaluate("element => element === document.activeElement"):
-            return
-    pytest.fail(f"Tab does not reach {target}")
-
-
-def press(page, name):
-    main = page.locator("main")
-    tab_to(page, main.get_by_role("link", name=name).or_(main.get_by_role("button", name=name)).first)
-    with page.expect_navigation():
-        page.keyboard.press("Enter")
-
-
-def type_in(page, label, text):
-    tab_to(page, page.get_by_label(label).first)
-    page.keyboard.type(text)
-
-
-def shows(page, text):
-    expect(page.locator("main")).to_contain_text(text)
 
 
 def batch(prefix, rand, **more):

@@ -35,10 +35,8 @@ def refusal(response):
 class User:
     """A browser without scripts. It follows redirects, and waits for long work."""
 
-    def __init__(self, app):
-        from starlette.testclient import TestClient
-
-        self.client = TestClient(app)
+    def __init__(self, client):
+        self.client = client
 
     def sign_in(self, name, password=PASSWORD, **fields):
         self.name = name
@@ -90,7 +88,9 @@ class Console:
         return self._app
 
     def stranger(self):
-        return User(self.app)
+        from starlette.testclient import TestClient
+
+        return User(TestClient(self.app))
 
     def user(self, *roles, name=None, profiles=()):
         """Added and signed in. The name is the first role, unless one is given."""

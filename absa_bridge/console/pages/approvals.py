@@ -1,6 +1,5 @@
 """What waits for approval, what an approver must see of it, and the yes or no."""
 
-from markupsafe import Markup
 from starlette.responses import Response
 
 from absa_bridge.actors import Right
@@ -33,8 +32,10 @@ def listing(visit: Visit) -> Response:
 
 @router.page("/approvals/{number:int}", Right.READ, operation="requests show")
 def one(visit: Visit, number: int) -> Response:
-    is_long = is_long_to_review(visit.bridge, visit.actor, number)
-    return visit.render("approvals/one.html", number=number, body=None if is_long else _review(visit, number))
+    if is_long_to_review(visit.bridge, visit.actor, number):
+        return visit.render("approvals/one.html", number=number, request=None)
+    request, review = review_request(visit.bridge, visit.actor, number)
+    return visit.render("approvals/one.html", number=number, request=request, review=review)
 
 
 @router.post("/approvals/{number:int}/review", Right.READ)
@@ -44,7 +45,8 @@ def review_large(visit: Visit, number: int) -> Response:
 
     def work(task: Task) -> Done:
         task.progress("Comparing each payment with the payee's last")
-        return Done("", html=_review(visit, number))
+        request, review = review_request(visit.bridge, visit.actor, number)
+        return Done("", html=visit.fragment("approvals/review.html", request=request, review=review))
 
     return visit.start(f"Request {number}", work, back="/approvals")
 
@@ -96,11 +98,6 @@ def decline(visit: Visit, number: int) -> Confirmation:
         back=f"/approvals/{number}",
         act=act,
     )
-
-
-def _review(visit: Visit, number: int) -> Markup:
-    request, review = review_request(visit.bridge, visit.actor, number)
-    return visit.fragment("approvals/review.html", request=request, review=review)
 
 
 def _as_shown(visit: Visit, number: int) -> Json:

@@ -85,7 +85,7 @@ KAROO = Company(
     "Karoo Rentals (Pty) Ltd",
     "KAROO RENT",
     "07001",
-    {"operating": ("4034186661", 690_000), "trust": ("4034186688", 215_000)},
+    {"operating": ("4034186661", 1_190_000), "trust": ("4034186688", 215_000)},
     "trust",
     staff=_people("E", 15, 9_000, 34_000),
     suppliers=_firms(
@@ -99,7 +99,7 @@ OUTENIQUA = Company(
     "Outeniqua Fibre (Pty) Ltd",
     "OUTENIQUA",
     "07002",
-    {"operating": ("4078820315", 760_000), "bursaries": ("4078820323", 120_000)},
+    {"operating": ("4078820315", 1_040_000), "bursaries": ("4078820323", 120_000)},
     "operating",
     staff=_people("E", 24, 12_000, 41_000),
     suppliers=_firms(

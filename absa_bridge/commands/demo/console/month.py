@@ -1,6 +1,6 @@
 """The month before the visit, played through the real operations. Days are business days, and today is 0."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import date, timedelta
 from pathlib import Path
 
@@ -53,7 +53,7 @@ class Month:
                 day += step
         return day
 
-    def play(self) -> None:
+    def play(self, on_progress: Callable[[float], None]) -> None:
         for one in (KAROO.customers[7], KAROO.customers[31]):
             self.karoo.always_unpaid(one.account_number, NO_FUNDS)
         for one in OUTENIQUA.customers[17::45]:
@@ -64,6 +64,7 @@ class Month:
             if self._morning(number):
                 self._approve_and_send()
             self._evening(number)
+            on_progress(1 - number / FIRST_DAY)
         self._this_morning()
 
     def _morning(self, number: int) -> bool:
@@ -78,22 +79,23 @@ class Month:
                 self._creditors(KAROO, KAROO.suppliers, number)
                 self._creditors(OUTENIQUA, OUTENIQUA.suppliers, number)
             case -15:
-                self._standard(KAROO, "Rent", "debit_order", KAROO.customers, "RENT")
+                self._standard(KAROO, "rent", "debit_order", KAROO.customers, "RENT")
             case -14 | -9 | -4:
                 customers = OUTENIQUA.customers[(number + 14) // 5 * 120 :][:120]
-                self._standard(OUTENIQUA, "Subscriptions", "debit_order", customers, "FIBRE")
+                self._standard(OUTENIQUA, "subscriptions", "debit_order", customers, "FIBRE")
             case -10:
-                self._standard(KAROO, "Owners", "eft", OWNERS, "OWNER", "trust")
+                self._standard(KAROO, "owners", "eft", OWNERS, "OWNER", "trust")
             case -8:
                 self.karoo.clear_account(KAROO.customers[7].account_number)
                 again = Selection(ids=[f"RENT-{self.day(-15):%y%m%d}-{KAROO.customers[7].code}"])
                 change_payments(self.bridge, self.clerk, "retry", again, "The tenant asked us to try today")
-            case -6:
-                self._bursaries(day)
-                self._payouts(day)
             case -3:
                 self.karoo.always_unpaid(KAROO.customers[60].account_number, CLOSED)
-                self._standard(KAROO, "Deposit refunds", "eft", KAROO.customers[59:62], "REFUND", "trust")
+                self._standard(KAROO, "deposit refunds", "eft", KAROO.customers[59:62], "REFUND", "trust")
+                self._payouts()
+            case -1:
+                self._bursaries(day)
+                self._exchange()
             case _:
                 return False
         return True
@@ -120,18 +122,23 @@ class Month:
     def _this_morning(self) -> None:
         clock = self.site.clock
         clock.set(self.today, "07:45")
-        self._standard(KAROO, "Owners", "eft", OWNERS[:6], "ADVANCE", "trust")
+        self._standard(KAROO, "owners", "eft", OWNERS[:6], "ADVANCE", "trust")
         self._verify()
         self._approve_and_send()
         self._deposit(KAROO.customers[31])
         self._deposit(KAROO.customers[44], cleared=False)
 
-        clock.set(self.today, "08:40")
+        clock.set(self.today, "08:30")
         payday = self.day(PAYDAY)
         self._payroll(KAROO, KAROO.staff, payday, payday)
+        for number, customers in ((2, OUTENIQUA.customers[120:240]), (4, OUTENIQUA.customers[41:120])):
+            self._standard(
+                OUTENIQUA, "subscriptions", "debit_order", customers, "FIBRE", due=self.day(number)
+            )
+        self._standard(KAROO, "rent", "debit_order", KAROO.customers[:59], "RENT", due=self.day(3))
         self._approve_and_send()
         self._payroll(OUTENIQUA, [*OUTENIQUA.staff[1:], NEW_EMPLOYEE], payday, payday)
-        clock.wait(14)
+        clock.wait(9)
         suppliers = [MOVED_SUPPLIER if one.code == MOVED_SUPPLIER.code else one for one in KAROO.suppliers]
         self._creditors(KAROO, [*suppliers, NEW_SUPPLIER], 0)
         clock.set(self.today, "09:30")
@@ -156,10 +163,18 @@ class Month:
         self._import(company, path, "creditors")
 
     def _standard(
-        self, company: Company, name: str, kind: str, parties: Sequence[Party], what: str, account: str = ""
+        self,
+        company: Company,
+        name: str,
+        kind: str,
+        parties: Sequence[Party],
+        what: str,
+        account: str = "",
+        due: date | None = None,
     ) -> None:
-        path, day = self._file(company, name.lower()), self.site.clock().date()
-        self._import(company, exports.standard(path, kind, parties, what, day, account))
+        day = due or self.site.clock().date()
+        path = self._file(company, name, f"{day.day} {day:%b}")
+        self._import(company, exports.standard(path, kind, parties, what, day, account), day=due)
 
     def _file(self, company: Company, what: str, when: str = "") -> Path:
         day = self.site.clock()
@@ -183,7 +198,7 @@ class Month:
         path = exports.write(self._file(OUTENIQUA, "bursaries"), [header, *rows])
         envelopes.add_file(self.bridge, self.clerk, id, path, reading_options(self.bridge, self.clerk))
 
-    def _payouts(self, day: date) -> None:
+    def _payouts(self) -> None:
         rows = [
             ["id", "iban", "amount_cents", "currency", "reference"],
             ["PO-4471", "DE89370400440532013000", 412_500, "EUR", "Optical splitters, invoice 4471"],
@@ -200,7 +215,8 @@ class Month:
         self._exchange()
 
     def _exchange(self) -> None:
-        while self.site.run():
+        # Before the payouts and the envelope there is only the exchange, and the demo starts sooner so.
+        while self.site.run(shared_jobs=self.site.clock().date() >= self.day(-3)):
             self.site.clock.wait(1)
             if not self.site.answer():
                 return

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from absa_bridge.api import app as rest
 from absa_bridge.clock import clock_for
-from absa_bridge.commands.common import print_table, say
+from absa_bridge.commands.common import print_table, progress, say
 from absa_bridge.commands.demo.console.companies import USERS
 from absa_bridge.commands.demo.console.month import Month, write_files_to_upload
 from absa_bridge.commands.demo.console.site import Site, installed
@@ -34,8 +34,8 @@ def serve(folder: Path, port: int) -> None:
         url = f"http://{HOST}:{listener.getsockname()[1]}"
         say("Making up a month of payments for two companies...")
         with installed(folder.absolute(), url, now) as site:
-            with _quietly():
-                Month(site, site.bridge.calendar.business_day_from(now.date())).play()
+            with _quietly(), progress("The month") as on_progress:
+                Month(site, site.bridge.calendar.business_day_from(now.date())).play(on_progress)
             app = create_app(site.bridge)
             _welcome(site, url)
             with _running(site):

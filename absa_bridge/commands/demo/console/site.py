@@ -67,12 +67,12 @@ class Site:
         name = next(name for name, its in companies.USERS.items() if its == role)
         return sign_in(self.bridge, name, self.passwords[name])
 
-    def run(self) -> bool:
-        return run_once(self.bridge, list(self.banks))
+    def run(self, *, shared_jobs: bool = True) -> bool:
+        return run_once(self.bridge, list(self.banks), shared_jobs=shared_jobs)
 
     def answer(self) -> bool:
         """Whether any bank had something to answer."""
-        return any([bank.process() + bank.send_answers() for bank in self.banks.values()])  # noqa: C419
+        return bool([file for bank in self.banks.values() for file in bank.process() + bank.send_answers()])
 
 
 @contextmanager
