@@ -1,14 +1,15 @@
 """What routes depend on: the bridge, who is calling, and the body."""
 
+from collections.abc import AsyncIterator
 from typing import Annotated
 
 from fastapi import Depends, HTTPException, Request
 from fastapi.concurrency import run_in_threadpool
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
-from starlette.requests import ClientDisconnect
 
 from absa_bridge.access.api_keys import Key, Keyring
 from absa_bridge.actors import Actor
+from absa_bridge.api.bodies import KEY_HOLDERS
 from absa_bridge.bridge import Bridge
 from absa_bridge.errors import InvalidInput
 from absa_bridge.readers.limits import JSON_VALUE_LENGTH
@@ -59,23 +60,9 @@ async def submitter_of(request: Request) -> Actor:
     return await _submitter(await authenticate(request, await _BEARER(request)))
 
 
-async def _body(request: Request, _actor: Annotated[Actor, Depends(_submitter)]) -> bytes:
-    return await read_body(request, JSON_VALUE_LENGTH)
-
-
-async def read_body(request: Request, limit: int) -> bytes:
-    too_large = HTTPException(413, f"The body is larger than the limit of {limit:,} bytes. Split it.")
-    if int(request.headers.get("content-length", 0)) > limit:
-        raise too_large
-    body = bytearray()
-    try:
-        async for chunk in request.stream():
-            body += chunk
-            if len(body) > limit:
-                raise too_large
-    except ClientDisconnect:
-        raise HTTPException(400, "The body was cut short. Send it again.") from None
-    return bytes(body)
+async def _body(request: Request, _actor: Annotated[Actor, Depends(_submitter)]) -> AsyncIterator[bytes]:
+    async with KEY_HOLDERS.read(request, JSON_VALUE_LENGTH) as body:
+        yield body
 
 
 TheBridge = Annotated[Bridge, Depends(_bridge)]

@@ -28,6 +28,7 @@ CODES = {
     500: "internal",
     503: "unavailable",
 }
+RETRY_LATER = {"Retry-After": "5"}
 
 log = logging.getLogger(__name__)
 
@@ -46,7 +47,7 @@ class Failure(BaseModel):
 
 FAILURES: dict[int | str, dict[str, Any]] = {
     "4XX": {"model": Failure, "description": "Refused. Nothing was stored."},
-    503: {"model": Failure, "description": "The ledger cannot be used just now. Send the same again."},
+    503: {"model": Failure, "description": "It cannot be taken just now. Send the same again."},
 }
 
 
@@ -70,7 +71,7 @@ async def _answer(_request: Request, error: Exception) -> JSONResponse:
         log.error("%s", error)
     if isinstance(error, Unavailable):
         text = "The ledger cannot be used just now. Send the same again later."
-        return _failure(503, text, headers={"Retry-After": "5"})
+        return _failure(503, text, headers=RETRY_LATER)
     return _failure(500, "The server failed. Its log says why.")
 
 

@@ -17,8 +17,9 @@ from starlette.exceptions import HTTPException
 from starlette.types import Message
 
 from absa_bridge.actors import Actor
-from absa_bridge.api.auth import read_body, submitter_of
-from absa_bridge.api.errors import STATUSES
+from absa_bridge.api.auth import submitter_of
+from absa_bridge.api.bodies import KEY_HOLDERS, STRANGERS
+from absa_bridge.api.errors import RETRY_LATER, STATUSES
 from absa_bridge.bridge import Bridge
 from absa_bridge.envelopes.partner.payloads import BadLines
 from absa_bridge.envelopes.signatures import canonical
@@ -26,14 +27,13 @@ from absa_bridge.errors import BridgeError, Forbidden, InvalidInput, NotFound, R
 from absa_bridge.ledger.payment_queries import Json
 from absa_bridge.operations import bank_files, partners
 from absa_bridge.operations.partners import BAD_SIGNATURE, Call
+from absa_bridge.readers.exact_json import TOO_MANY, has_too_many_values
 from absa_bridge.readers.limits import JSON_VALUE_LENGTH, REQUEST_PAYMENTS
 from absa_bridge.text import excerpt
 
 router = APIRouter(prefix="/g2p", include_in_schema=False)
 
 MOST_ENVELOPES = 100
-# Ten megabytes of empty lists would take seconds, and hundreds of megabytes, before any signature is checked.
-MOST_BRACKETS = 250_000
 # OpenG2P's 10 MiB, and room for the form around it.
 UPLOAD_BYTES = 10 * 2**20 + 10_000
 REFUSALS = (InvalidInput, Refused, NotFound, Forbidden)
@@ -118,9 +118,16 @@ ROUTES = {
 @router.post("/{name:path}")
 async def answer(request: Request, name: str) -> JSONResponse:
     try:
-        return await (_upload(request) if name == "upload_mt940" else _signed_call(request, name))
+        if name == "upload_mt940":
+            actor = await submitter_of(request)
+            async with KEY_HOLDERS.read(request, UPLOAD_BYTES) as body:
+                return await _upload(request, actor, body)
+        if name not in ROUTES:
+            raise HTTPException(404, f"There is no such route. There are: {', '.join(ROUTES)}, upload_mt940.")
+        async with STRANGERS.read(request, JSON_VALUE_LENGTH) as body:
+            return await _signed_call(request, name, body)
     except HTTPException as error:
-        return _failure(error.status_code, "G2P-REQ-102", error.detail)
+        return _failure(error.status_code, "G2P-REQ-100" if error.status_code == 503 else "G2P-REQ-102", error.detail)
     except Exception as error:
         log.error("%s", describe(error), exc_info=not isinstance(error, BridgeError))
         if isinstance(error, Unavailable):
@@ -128,11 +135,8 @@ async def answer(request: Request, name: str) -> JSONResponse:
         return _failure(500, "G2P-REQ-100", "The server failed. Its log says why.")
 
 
-async def _signed_call(request: Request, name: str) -> JSONResponse:
-    if name not in ROUTES:
-        raise HTTPException(404, f"There is no such route. There are: {', '.join(ROUTES)}, upload_mt940.")
+async def _signed_call(request: Request, name: str, raw: bytes) -> JSONResponse:
     bridge, route = request.app.state.bridge, ROUTES[name]
-    raw = await read_body(request, JSON_VALUE_LENGTH)
     wrapper, signed = await to_thread.run_sync(_parse, raw, limiter=_PARSERS)
     header, body = wrapper.request_header, wrapper.request_body
     try:
@@ -147,8 +151,8 @@ async def _signed_call(request: Request, name: str) -> JSONResponse:
 
 def _parse(raw: bytes) -> tuple[_Wrapper, bytes]:
     """We act on the very values from which the signed bytes are made."""
-    if raw.count(b"{") + raw.count(b"[") > MOST_BRACKETS:
-        raise HTTPException(413, f"The body has more than {MOST_BRACKETS:,} objects and lists. Split it.")
+    if has_too_many_values(raw):
+        raise HTTPException(413, f"The body {TOO_MANY}.")
     try:
         parsed = orjson.loads(raw)
         signed = canonical(parsed)
@@ -181,9 +185,8 @@ def _refusal(bridge: Bridge, name: str, wrapper: _Wrapper, error: BridgeError) -
     return _wrapped(bridge, wrapper.request_header.request_id, payload, error, status)
 
 
-async def _upload(request: Request) -> JSONResponse:
-    bridge, actor = request.app.state.bridge, await submitter_of(request)
-    body = await read_body(request, UPLOAD_BYTES)
+async def _upload(request: Request, actor: Actor, body: bytes) -> JSONResponse:
+    bridge = request.app.state.bridge
     try:
         async with Request(request.scope, _giving(body)).form(max_files=1, max_fields=10) as form:
             file = form.get("statement_file")
@@ -227,4 +230,5 @@ def _wrapped(
 
 
 def _failure(status: int, code: str, message: str) -> JSONResponse:
-    return JSONResponse({"errors": [{"code": code, "message": message}]}, status)
+    errors = [{"code": code, "message": message}]
+    return JSONResponse({"errors": errors}, status, RETRY_LATER if status == 503 else None)

@@ -6,10 +6,19 @@ from decimal import Decimal
 from typing import Any
 
 from absa_bridge.readers.cells import Unusable
+from absa_bridge.readers.limits import JSON_VALUES
 
 TOO_DEEP = "is nested too deeply. Check that it holds payments"
+TOO_MANY = f"has more than the limit of {JSON_VALUES:,} values. Split it"
 REPEATED = Unusable("", "is given more than once. Keep one.")
 _LONGEST_NUMBER = 100
+
+
+def has_too_many_values(text: str | bytes) -> bool:
+    """Without parsing it: one of these marks comes before each value of a list or an object."""
+    if len(text) <= JSON_VALUES:
+        return False
+    return sum(map(text.count, ",[{" if isinstance(text, str) else b",[{")) > JSON_VALUES  # type: ignore[arg-type]
 
 
 def _fraction(literal: str) -> Decimal | Unusable:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any, TextIO
 
 from absa_bridge.readers import limits
-from absa_bridge.readers.exact_json import DECODER, TOO_DEEP
+from absa_bridge.readers.exact_json import DECODER, TOO_DEEP, TOO_MANY, has_too_many_values
 from absa_bridge.readers.problems import Unreadable, shown
 
 TOO_LONG = (
@@ -73,6 +73,8 @@ class JsonStream:
         kept = len(self._text) - self._at
         if kept >= limits.JSON_VALUE_LENGTH:
             raise Unreadable(f"the value in line {self._line(self._at)} {TOO_LONG}.")
+        if has_too_many_values(self._text[self._at :]):
+            raise Unreadable(f"the value in line {self._line(self._at)} {TOO_MANY}.")
         # Doubling keeps the repeated attempts at one long value linear.
         more = self._file.read(min(max(_BLOCK, kept), limits.JSON_VALUE_LENGTH - kept))
         self._lines_before = self._line(self._at) - 1

@@ -15,8 +15,17 @@ HEADER_WITHIN = 50
 
 JSON_VALUE_LENGTH = 10 * MB
 """A request object is held in memory whole. Lists at the top of a file are streamed."""
+JSON_VALUES = 750_000
+"""In one such object. Each costs a hundred bytes or more, however short it is in the text."""
 REQUEST_PAYMENTS = 50_000
 """In one request over REST or Kafka."""
+
+HEADER_BYTES = 1 * MB
+BODIES_AT_ONCE = 40 * MB
+"""Of the calls that a server is reading, or has not answered yet."""
+SMALL_BODY = 65_536
+"""Always taken, since the server's buffer for any connection is as large."""
+BODY_SECONDS = 300
 
 WORKBOOK_BYTES = 250 * MB
 WORKBOOK_SHEET_BYTES = 2000 * MB

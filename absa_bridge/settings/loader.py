@@ -2,6 +2,8 @@
 
 import logging
 import os
+from collections.abc import Callable
+from itertools import count
 from pathlib import Path
 
 import yaml
@@ -13,7 +15,9 @@ from absa_bridge.settings.model import Guards, Settings
 
 FILE_NAME = "absa-bridge.yaml"
 TEMPLATE = Path(__file__).with_name(FILE_NAME)
+MAX_BYTES = 5_000_000
 MAX_VALUES = 100_000
+MAX_DEPTH = 30
 
 Place = tuple[str | int, ...]
 
@@ -26,9 +30,8 @@ def find_settings(given: Path | None) -> Path:
 
 def load_settings(path: Path) -> Settings:
     try:
-        with path.open("rb") as stream:
-            root = yaml.compose(stream, Loader=yaml.SafeLoader)
         document = _Document(path)
+        root = document.compose()
         values = document.read(root, ()) if root else None
     except FileNotFoundError:
         raise InvalidInput(
@@ -54,12 +57,11 @@ def load_settings(path: Path) -> Settings:
             _refuse_unknown_keys(values, context)
         settings = Settings.model_validate(given, context=context)
     except ValidationError as error:
-        unknown = [fault for fault in error.errors() if fault["type"] == "extra_forbidden"]
+        found = error.errors()
         # A misspelt key also makes the right one missing, so name it first.
-        faults = unknown + [
-            fault for fault in error.errors() if fault not in unknown and fault["input"] is not None
-        ]
-        raise InvalidInput("\n".join(map(document.describe, faults or error.errors()))) from None
+        faults = [fault for fault in found if fault["type"] == "extra_forbidden"]
+        faults += [one for one in found if one["type"] != "extra_forbidden" and one["input"] is not None]
+        raise InvalidInput("\n".join(map(document.describe, faults or found))) from None
     settings.written.update(given)
     _warn_of_empty_guards(document, values.get("guards") or {})
     return settings
@@ -90,17 +92,47 @@ def _refuse_unknown_keys(values: object, context: dict[str, Path]) -> None:
             raise
 
 
+class _Composer(yaml.SafeLoader):
+    """Tells `check` how many keys and values it has made, since each takes about a kilobyte."""
+
+    def __init__(self, text: bytes, check: Callable[[int], None]) -> None:
+        super().__init__(text)
+        self._check, self._made = check, count(1)
+
+    def compose_node(self, parent: yaml.Node | None, index: int) -> yaml.Node | None:
+        self._check(next(self._made))
+        return super().compose_node(parent, index)
+
+
 class _Document:
     """YAML as plain text values, since its own typing would turn 07001 into 3585."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
         self.lines: dict[Place, int] = {}
+        self._values = self._characters = 0
+
+    def compose(self) -> yaml.Node | None:
+        with self.path.open("rb") as stream:
+            text = stream.read(MAX_BYTES + 1)
+        self._check_size(len(text), 0)
+        return _Composer(text, lambda nodes: self._check_size(0, nodes // 2)).get_single_node()
+
+    def _check_size(self, characters: int, values: int) -> None:
+        if characters > MAX_BYTES or values > MAX_VALUES:
+            text = f"{MAX_BYTES // 10**6} MB or {MAX_VALUES:,} values, with each use of an alias or a merge"
+            raise InvalidInput(f"{self.path} has more than the limit of {text}.", code="too_large")
+
+    def _count(self, node: yaml.Node, place: Place) -> None:
+        self._values += 1
+        self._characters += len(node.value) if isinstance(node, yaml.ScalarNode) else 0
+        self._check_size(self._characters, self._values)
+        if len(place) > MAX_DEPTH:
+            raise RecursionError
 
     def read(self, node: yaml.Node, place: Place) -> object:
         self.lines.setdefault(place, node.start_mark.line + 1)
-        if len(self.lines) > MAX_VALUES:
-            raise InvalidInput(f"{self.path} has more than {MAX_VALUES:,} values.")
+        self._count(node, place)
         if isinstance(node, yaml.MappingNode):
             return self._mapping(node, place)
         if isinstance(node, yaml.SequenceNode):
@@ -112,8 +144,12 @@ class _Document:
         own: dict[str, object] = {}
         seen = set()
         for key, value in node.value:
-            name, line = str(key.value), key.start_mark.line + 1
+            name, line = key.value, key.start_mark.line + 1
+            if not isinstance(key, yaml.ScalarNode):
+                raise InvalidInput(f"{self.path} line {line}: a key must be plain text. Put {{…}} in quotes.")
+            self._characters += len(name)
             if name == "<<" and isinstance(value, yaml.MappingNode):
+                self._count(value, place)
                 merged |= self._mapping(value, place)
                 continue
             if name.casefold() in seen:

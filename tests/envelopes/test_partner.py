@@ -271,7 +271,7 @@ def test_a_body_that_is_malformed_too_deep_or_too_large_is_refused_in_openg2ps_s
         (CREATE, signed([{}] * 101), 400),
         (CREATE, {"content": "[" * 300 + "]" * 300}, 400),
         (CREATE, {"content": "[" * 200_000}, 400),
-        (CREATE, {"content": "[" + "{}," * 250_000 + "{}]"}, 413),
+        (CREATE, {"content": "[" + "{}," * 375_000 + "{}]"}, 413),
         (CREATE, {"content": " " * 10_000_001}, 413),
         ("amend_disbursement_envelope", signed([]), 404),
     ]:
