@@ -1,10 +1,12 @@
 """One flat family of errors. Each one's text is fit to show to an operator as it is."""
 
+import errno
 from collections.abc import Sequence
 
 from absa_bridge.remedies import Action
 
 DEBUG_VARIABLE = "ABSA_BRIDGE_DEBUG"
+MAKE_ROOM = "Free some space, or raise the quota, and try again."
 
 
 class BridgeError(Exception):
@@ -55,8 +57,17 @@ class Unavailable(BridgeError):
     code = "unavailable"
 
 
+def naming_a_full_disk(error: Exception) -> Exception:
+    """The same error, unless it is the system's way of saying that there is no room."""
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        what = f"{error.filename} cannot be written" if error.filename else "A file cannot be written"
+        return Unavailable(f"{what}: the disk is full ({error.strerror}). {MAKE_ROOM}", code="disk_full")
+    return error
+
+
 def describe(error: Exception) -> str:
     """Any error as an operator should see it, with no traceback."""
+    error = naming_a_full_disk(error)
     if isinstance(error, BridgeError):
         return "\n".join([str(error), *(f"  {one.label}: {one.command}" for one in error.actions)])
     if isinstance(error, UnicodeEncodeError):

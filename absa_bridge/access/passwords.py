@@ -1,5 +1,6 @@
 """Passwords, hashed with Argon2id at the cost that argon2-cffi recommends."""
 
+import threading
 import unicodedata
 from functools import cache
 from typing import TYPE_CHECKING
@@ -11,6 +12,9 @@ if TYPE_CHECKING:
 
 SHORTEST = 8
 LONGEST = 1000
+
+# Anyone can ask for a check, and each takes 64 MB.
+_TWO_AT_ONCE = threading.Semaphore(2)
 
 
 @cache
@@ -30,13 +34,14 @@ def is_right(password: str, hashed: str | None) -> bool:
     """Takes as long without a hash, so that the time does not tell which names exist."""
     from argon2.exceptions import VerificationError
 
-    if hashed is None:
-        hasher().hash(b"")
-        return False
-    try:
-        return hasher().verify(hashed, _as_bytes(password[: LONGEST + 1]))
-    except VerificationError:
-        return False
+    with _TWO_AT_ONCE:
+        if hashed is None:
+            hasher().hash(b"")
+            return False
+        try:
+            return hasher().verify(hashed, _as_bytes(password[: LONGEST + 1]))
+        except VerificationError:
+            return False
 
 
 def _as_bytes(password: str) -> bytes:

@@ -18,7 +18,9 @@ class LimitedHeaders(HttpToolsProtocol):
             self._header_bytes += len(data)
         super().data_received(data)
         if self._header_bytes > HEADER_BYTES and not self.transport.is_closing():
-            self.send_400_response(f"The URL and headers are larger than the limit of {HEADER_BYTES:,} bytes.")
+            self.send_400_response(
+                f"The URL and headers are larger than the limit of {HEADER_BYTES:,} bytes."
+            )
 
     def on_headers_complete(self) -> None:
         self._in_body, self._header_bytes = True, 0

@@ -127,7 +127,9 @@ async def answer(request: Request, name: str) -> JSONResponse:
         async with STRANGERS.read(request, JSON_VALUE_LENGTH) as body:
             return await _signed_call(request, name, body)
     except HTTPException as error:
-        return _failure(error.status_code, "G2P-REQ-100" if error.status_code == 503 else "G2P-REQ-102", error.detail)
+        return _failure(
+            error.status_code, "G2P-REQ-100" if error.status_code == 503 else "G2P-REQ-102", error.detail
+        )
     except Exception as error:
         log.error("%s", describe(error), exc_info=not isinstance(error, BridgeError))
         if isinstance(error, Unavailable):

@@ -23,11 +23,21 @@ from absa_bridge.console.areas import Area, routers
 from absa_bridge.console.routing import Open, Route, url
 from absa_bridge.console.tasks import UNEXPECTED
 from absa_bridge.console.visit import NOBODY, Visit, redirect
-from absa_bridge.errors import BridgeError, Forbidden, InvalidInput, NotFound, Unavailable, describe
+from absa_bridge.errors import (
+    BridgeError,
+    Forbidden,
+    InvalidInput,
+    NotFound,
+    Unavailable,
+    describe,
+    naming_a_full_disk,
+)
 from absa_bridge.operations.sessions import needs_codes, resume_session
 
 REST_PATHS = ("/v1/", "/g2p/", "/docs/", "/healthz/", "/metrics/", "/openapi.json/")
 FORM_BYTES = 1_000_000
+# For the fields of an upload, of which Starlette holds up to 1,000 in memory. The file goes to disk.
+FIELD_BYTES = 10_000
 HEADERS = {
     "Content-Security-Policy": "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; "
     "form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
@@ -113,9 +123,12 @@ async def _read_form(visit: Visit, route: Route) -> None:
     if "transfer-encoding" in request.headers or int(request.headers.get("content-length", 0)) > limit:
         text = f"That is larger than the limit of {limit // FORM_BYTES:,} MB. Split it, and send each part."
         raise InvalidInput(text, code="too_large")
+    field_bytes = FIELD_BYTES if route.takes_upload else FORM_BYTES
     try:
-        visit.form = await request.form(max_files=int(route.takes_upload))
-    except (HTTPException, ClientDisconnect):
+        visit.form = await request.form(max_files=int(route.takes_upload), max_part_size=field_bytes)
+    except HTTPException as error:
+        raise InvalidInput(f"The form cannot be read. {error.detail}", code="bad_form") from None
+    except ClientDisconnect:
         raise InvalidInput("The form did not arrive whole. Send it again.", code="bad_form") from None
     from_here = request.headers.get("sec-fetch-site", "none") in ("same-origin", "none")
     token = visit.password("csrf_token").encode()
@@ -144,6 +157,7 @@ def _no_page(visit: Visit, _: str) -> Response:
 
 
 def _error_page(visit: Visit, error: Exception) -> Response:
+    error = naming_a_full_disk(error)
     families = (*STATUSES, (Unavailable, 503), (BridgeError, 409))
     status = next((status for family, status in families if isinstance(error, family)), 500)
     if status >= 500:

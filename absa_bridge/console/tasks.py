@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from absa_bridge.actors import Actor
-from absa_bridge.errors import BridgeError, NotFound, describe
+from absa_bridge.errors import BridgeError, NotFound, describe, naming_a_full_disk
 from absa_bridge.ledger.archive import Archive, sync
 from absa_bridge.remedies import Action
 from absa_bridge.text import printable
@@ -145,11 +145,12 @@ class Task:
             done = work(self)
             self.secret = done.secret
             self._write("done", asdict(done) | {"secret": "withheld" if done.secret else ""})
-        except BridgeError as error:
+        except Exception as raised:
+            error = naming_a_full_disk(raised)
+            if not isinstance(error, BridgeError):
+                log.exception("%s", describe(error))
+                error = BridgeError(UNEXPECTED, code="internal")
             self._write("failure", {"text": str(error), "code": error.code, "actions": error.actions})
-        except Exception as error:
-            log.exception("%s", describe(error))
-            self._write("failure", {"text": UNEXPECTED, "code": "internal", "actions": []})
 
     def _write(self, name: str, value: object) -> None:
         self._archive.write_note(self._folder / name, json.dumps(value, default=str))

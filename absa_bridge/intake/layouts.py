@@ -23,13 +23,15 @@ def saved_layout(settings: Settings, name: str, values: Mapping[str, str]) -> La
 
 
 def layout_of_dropped(settings: Settings, name: str, path: Path) -> LayoutUse:
-    """Nobody is there to set values, so they come from the file's name. Each is one word."""
+    """Nobody is there to set values, so they come from the file's name. Each is one short word."""
     pattern = settings.importing.layouts[name].file_name
     if pattern is None:
         return saved_layout(settings, name, {})
     parts = BLANK.split(pattern)
     # Without spaces or brackets, so that "NetPay 2027-03 (1)" is not taken for a new period.
-    found = re.fullmatch(r"((?:[^\W_]|[.-])+)".join(map(re.escape, parts[::2])), path.stem, re.IGNORECASE)
+    found = re.fullmatch(
+        r"((?:[^\W_]|[.-]){1,40})".join(map(re.escape, parts[::2])), path.stem, re.IGNORECASE
+    )
     if not found:
         raise InvalidInput(
             f"{printable(path.name)} is not named like {pattern}, as layout {name} needs. Rename it.",

@@ -13,7 +13,7 @@ from typing import Any, Protocol
 from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
 from sqlalchemy.exc import DBAPIError
 
-from absa_bridge.errors import BridgeError
+from absa_bridge.errors import MAKE_ROOM, BridgeError
 from absa_bridge.settings.model import SQLITE
 
 # Longer than the largest import takes, so that writers queue and do not fail.
@@ -34,6 +34,10 @@ POSTGRES_SETTINGS = {
 # The first release of each line of SQLite in which a checkpoint cannot lose another process's commit.
 WAL_MENDED = {(3, 44): (3, 44, 6), (3, 50): (3, 50, 7)}
 WAL_MENDED_FOR_GOOD = (3, 51, 3)
+
+# Only the first says "full". The others are "disk I/O error", which is also all that a quota gets.
+SQLITE_NO_ROOM = ("SQLITE_FULL", "SQLITE_IOERR_SHMSIZE", "SQLITE_IOERR_SHMOPEN", "SQLITE_IOERR_WRITE")
+POSTGRES_DISK_FULL = "53100"
 
 TryLock = Callable[[], bool]
 
@@ -56,6 +60,15 @@ class Database(Protocol):
 
     def risks(self, conn: Connection) -> Iterator[str]:
         """What only an administrator can mend."""
+
+
+def why_no_room(error: BaseException | None) -> str | None:
+    """If that is what the driver's error means."""
+    if getattr(error, "sqlstate", None) == POSTGRES_DISK_FULL:
+        return f"its server's disk is full. {MAKE_ROOM}"
+    if getattr(error, "sqlite_errorname", None) in SQLITE_NO_ROOM:
+        return f"the disk is full, or refuses writes for another reason. {MAKE_ROOM}"
+    return None
 
 
 def open_database(url: str) -> Database:
@@ -102,7 +115,7 @@ class Sqlite:
             with closing(sqlite3.connect(self.path)) as source, closing(sqlite3.connect(target)) as copy:
                 source.backup(copy)
         except sqlite3.Error as error:
-            raise BridgeError(f"The backup failed: {error}.") from None
+            raise BridgeError(f"The backup failed: {why_no_room(error) or f'{error}.'}") from None
 
     @contextmanager
     def lock(self, name: str) -> Iterator[TryLock]:

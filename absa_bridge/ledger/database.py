@@ -14,7 +14,7 @@ from absa_bridge.clock import Clock
 from absa_bridge.errors import Refused, Unavailable
 from absa_bridge.ledger import schema
 from absa_bridge.ledger.access_seals import seal_released_keys
-from absa_bridge.ledger.backends import open_database
+from absa_bridge.ledger.backends import open_database, why_no_room
 from absa_bridge.ledger.seal_key import KeyFile
 from absa_bridge.ledger.tables import meta
 from absa_bridge.ledger.transaction import Transaction
@@ -129,4 +129,6 @@ class Ledger:
             cause = error.orig if isinstance(error, DBAPIError) else error
             # Only the first line: PostgreSQL's details may quote a row.
             summary = str(cause).strip().partition("\n")[0]
-            raise Unavailable(f"The ledger {self.database.name} cannot be used: {summary}") from error
+            full = why_no_room(cause)
+            text = f"The ledger {self.database.name} cannot be used: {full or summary}"
+            raise Unavailable(text, code="disk_full" if full else None) from error

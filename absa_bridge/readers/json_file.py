@@ -11,7 +11,7 @@ from typing import Any, TextIO
 from absa_bridge.readers import limits
 from absa_bridge.readers.cells import Unusable, is_blank
 from absa_bridge.readers.columns import Chunk, FileReading, Nesting, plain_name
-from absa_bridge.readers.exact_json import DECODER, REPEATED, TOO_DEEP
+from absa_bridge.readers.exact_json import DECODER, REPEATED, TOO_DEEP, TOO_MANY, has_too_many_values
 from absa_bridge.readers.json_stream import TOO_LONG, JsonStream
 from absa_bridge.readers.problems import Unreadable, shown
 
@@ -125,6 +125,8 @@ def _line_rows(flattener: _Flattener, file: TextIO) -> Iterator[tuple[int, Field
     for number, line in enumerate(iter(partial(file.readline, limits.JSON_VALUE_LENGTH + 1), ""), 1):
         if len(line) > limits.JSON_VALUE_LENGTH:
             raise Unreadable(f"line {number} {TOO_LONG}.")
+        if has_too_many_values(line):
+            raise Unreadable(f"line {number} {TOO_MANY}.")
         if is_blank(line):
             continue
         try:

@@ -14,11 +14,13 @@ from absa_bridge.errors import InvalidInput
 from absa_bridge.readers.amounts import as_rand
 from absa_bridge.readers.cells import AS_TEXT, BadValue, Unusable, exact_text, is_blank, text, trim
 from absa_bridge.readers.columns import Chunk, Column, LayoutUse, plain_name
+from absa_bridge.readers.limits import FIELD_LENGTH
 from absa_bridge.readers.problems import about, listed, shown
 from absa_bridge.settings.layouts import BLANK
 
 MOST_COLUMNS = 1000
 _WANTED = "a value, which the layout needs"
+_TOO_LONG = f"is longer than the limit of {FIELD_LENGTH:,} characters"
 
 
 class _Template:
@@ -57,6 +59,8 @@ class _Template:
                 if not (column.free_text and is_blank(cell)) or all(map(is_blank, cells)):
                     return Unusable("" if is_blank(cell) else str(cell).removesuffix(".0"), str(error))
                 joined += after
+            if len(joined) > FIELD_LENGTH:
+                return Unusable(joined[:100], f"{_TOO_LONG}. Shorten the cells that make it.")
         return " ".join(joined.split()) if column.free_text else joined
 
 
@@ -135,6 +139,8 @@ class ColumnMap:
                 )
             if is_blank(value) or plain_name(name) in values:
                 raise self._fault(f"the value {shown(name)} is empty or is set twice.", "missing_value")
+            if len(value) > FIELD_LENGTH:
+                raise self._fault(f"the value {shown(name)} {_TOO_LONG}.", "too_large")
             if name.strip().isdecimal():
                 raise self._fault(f"{shown(name)} is a column's number, and cannot be set.", "unused_value")
             values[plain_name(name)] = trim(value)

@@ -10,6 +10,11 @@ from absa_bridge.settings.types import AnyCase, Encoding, Name, Section
 BLANK = re.compile(r"\{([^{}]*)\}")
 """Splitting a template with it gives fixed text and names in turn."""
 
+TEMPLATE_LENGTH = 1000
+TEMPLATE_NAMES = 20
+# Matching a file's name tries every way to divide it among them.
+FILE_NAME_VALUES = 4
+
 # The drop folder puts files there itself.
 _OWN_FOLDERS = ("imported", "refused")
 
@@ -17,6 +22,8 @@ _OWN_FOLDERS = ("imported", "refused")
 def _template(value: object) -> str:
     if not isinstance(value, str):
         raise ValueError('put this in quotes, like "{Emp Code}"')
+    if len(value) > TEMPLATE_LENGTH or value.count("{") > TEMPLATE_NAMES:
+        raise ValueError(f"a template has at most {TEMPLATE_LENGTH:,} characters and {TEMPLATE_NAMES} names")
     if re.search("[{}]", BLANK.sub("", value)) or not all(map(str.strip, BLANK.findall(value))):
         raise ValueError(f"{value!r} has a brace that is not around a name. Write names like {{Emp Code}}")
     return value
@@ -64,6 +71,8 @@ class Layout(Section):
         for name in self.translate:
             if name not in self.columns:
                 raise ValueError(f"translate has {name!r}, which is not under columns")
+        if self.file_name and self.file_name.count("{") > FILE_NAME_VALUES:
+            raise ValueError(f"file_name can take at most {FILE_NAME_VALUES} values")
         if self.folder and self.folder.lower() in _OWN_FOLDERS:
             raise ValueError(f"folder cannot be {self.folder}, because finished files are moved there")
         return self

@@ -6,19 +6,18 @@ import sys
 import pytest
 
 from absa_bridge.formats import mt940_file, notify_me
+from tests.support import caps
 
-CAP = 40 * 2**20
 MB = 2**20
 XML = b'<ns0:TransactionRequest xmlns:ns0="http://ABSA.DTM.NMB">\n'
 MT940 = b":20:A\n:25:1\n:28C:1\n:60F:C270203ZAR0,\n"
 ENTRY = MT940 + b":61:270203D1,NTRFA\n"
 
-INSPECT = f"""
-import resource, sys
+INSPECT = """
+import sys
 import mt940
 from absa_bridge.exchange.file_kinds import explain
-used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
-resource.setrlimit(resource.RLIMIT_AS, (used + {CAP}, used + {CAP}))
+cap(megabytes=40)
 for path in sys.argv[1:]:
     print(explain(open(path, "rb")).problems[0].text)
 """
@@ -38,7 +37,6 @@ HOSTILE = [
 
 
 @pytest.mark.slow
-@pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
 def test_hostile_and_oversized_files_are_refused_in_bounded_memory(tmp_path):
     wanted = {}
     for number, (start, filler, words) in enumerate(HOSTILE):
@@ -49,11 +47,10 @@ def test_hostile_and_oversized_files_are_refused_in_bounded_memory(tmp_path):
         with path.open("wb") as stream:
             stream.write(start)
             stream.truncate(limit + 1)
-    done = subprocess.run([sys.executable, "-c", INSPECT, *wanted], capture_output=True, text=True)
+    problems = caps.script(INSPECT, *wanted)
     for path in wanted:
         path.unlink()
-    assert done.returncode == 0, done.stderr
-    for words, problem in zip(wanted.values(), done.stdout.splitlines(), strict=True):
+    for words, problem in zip(wanted.values(), problems, strict=True):
         assert words in problem
 
 

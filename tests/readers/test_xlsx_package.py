@@ -1,7 +1,5 @@
 """The package around a workbook's sheets: its parts, its look-alikes and its limits."""
 
-import subprocess
-import sys
 import zipfile
 
 import pytest
@@ -9,6 +7,7 @@ import xlsxwriter
 
 from tests.readers.files import FIRST, HEADER, PAYMENTS, payments, refusal, saved
 from tests.readers.workbooks import ROWS, SHEET, packed, parts_of, rewritten
+from tests.support import caps
 
 LINKS = "xl/_rels/workbook.xml.rels"
 TEXTS = "xl/sharedStrings.xml"
@@ -110,14 +109,12 @@ TOO_MUCH = {
     "bzip2": (lambda path: packed(path, parts_of(path), zipfile.ZIP_BZIP2), "damaged"),
 }
 CAPPED = """
-import resource, sys
+import sys
 from pathlib import Path
-resource.setrlimit(resource.RLIMIT_DATA, (200_000_000, 200_000_000))
-resource.setrlimit(resource.RLIMIT_CPU, (30, 30))
-sys.modules["numpy"] = None  # openpyxl would load it, and it reserves memory for each core
 from absa_bridge.errors import InvalidInput
 from absa_bridge.intake.payment_file import PaymentFile
 from absa_bridge.readers.table import ReadOptions
+cap(megabytes=150)
 for name in sys.argv[1:]:
     try:
         print(sum(map(len, PaymentFile(Path(name), ReadOptions()).batches())), "rows")
@@ -131,9 +128,7 @@ def test_a_small_file_that_would_cost_much_is_refused_in_little_memory(path):
     files = [
         make(saved(path.parent, path.read_bytes(), f"{case}.xlsx")) for case, (make, _) in TOO_MUCH.items()
     ]
-    done = subprocess.run([sys.executable, "-c", CAPPED, *files], capture_output=True, text=True, check=False)
-    assert done.returncode == 0, done.stderr
-    for line, (case, (_, cause)) in zip(done.stdout.splitlines(), TOO_MUCH.items(), strict=True):
+    for line, (case, (_, cause)) in zip(caps.script(CAPPED, *files), TOO_MUCH.items(), strict=True):
         assert cause in line.partition(": ")[2], case
 
 

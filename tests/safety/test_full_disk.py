@@ -1,6 +1,8 @@
 """The disk fills at each point of a run. The kernel itself refuses the writes, through RLIMIT_FSIZE."""
 
+import os
 import subprocess
+import sys
 from functools import partial
 
 import pytest
@@ -10,7 +12,7 @@ from absa_bridge.errors import Unavailable
 from tests.safety import scenarios
 from tests.safety.installation import World
 from tests.safety.stepped_process import Process, points_of
-from tests.support.office import Office, wait_until
+from tests.support.office import ROOT, Office, payment, wait_until
 from tests.support.servers import PostgresServer, find_program
 
 LOG_WRITER = "SELECT pid FROM pg_stat_activity WHERE backend_type = 'walwriter'"
@@ -32,6 +34,7 @@ def test_a_run_on_a_full_disk_says_so_and_the_next_one_finishes(world):
         print(f"Full {point}: {errors}")
         assert (status, bool(errors)) in [(3, False), (1, True)], "a payee is owed, or it failed"
         assert "Unexpected" not in errors
+        assert "disk I/O error" not in errors
         assert not errors or str(world.office.folder) in errors, "it does not say what is full"
         complaints.append(errors)
         scenarios.carry_on(world, bank_first=True)
@@ -42,7 +45,9 @@ def test_a_run_on_a_full_disk_says_so_and_the_next_one_finishes(world):
         "nor the archive"
     )
     on_this_disk = world.office.settings["database"].startswith("sqlite")
-    assert any("ledger.db cannot be used" in errors for errors in complaints) == on_this_disk
+    assert (
+        any("ledger.db cannot be used: the disk is full" in errors for errors in complaints) == on_this_disk
+    )
 
 
 @pytest.mark.slow
@@ -93,3 +98,30 @@ def has_restarted(world, old_pids):
         return bool(process_ids(world, LOG_WRITER) - old_pids)
     except Unavailable:
         return False
+
+
+REALLY_FULL = """
+mount -t tmpfs -o size=20m none disk || exit 77
+"$@" status > /dev/null
+rm -f disk/ledger.db-shm
+cat /dev/zero > disk/filler 2> /dev/null
+for command in status "import payments-1.csv" "keys create k --role read"; do "$@" $command 2>&1; done
+rm disk/filler
+"$@" import payments-1.csv
+"""
+
+
+@pytest.mark.slow
+def test_a_disk_that_is_really_full_is_called_that(sqlite_office):
+    """A small disk of its own, which only this process sees."""
+    office, unshare = sqlite_office, [find_program("unshare", "util-linux"), "--map-root-user", "--mount"]
+    (office.folder / "disk").mkdir()
+    office.settings |= {"database": "sqlite:///disk/ledger.db", "archive": "disk/archive"}
+    office.csv(payment("P1"))
+    command = [*unshare, "sh", "-c", REALLY_FULL, "sh", sys.executable, ROOT / "cli.py"]
+    environment = os.environ | office.environment()
+    done = subprocess.run(command, cwd=office.folder, env=environment, capture_output=True, text=True)
+    if done.returncode == 77 or done.stderr.startswith("unshare:"):
+        pytest.skip("this user may not mount a disk")
+    assert ["the disk is full" in line for line in done.stdout.splitlines()[:3]] == [True] * 3, done.stdout
+    assert done.returncode == 0, done.stderr

@@ -38,8 +38,8 @@ def script(text, *arguments):
 def command(office, *arguments, exit=1):
     """All that it printed."""
     process = office.start(*arguments, script=CAPPED, stderr=subprocess.STDOUT)
-    output = process.communicate()[0]
-    assert process.returncode == exit, output[-2000:]
+    output = process.stdout.read()
+    assert process.wait() == exit, output[-2000:]
     assert "Unexpected" not in output, output[-2000:]
     assert "Traceback" not in output, output[-2000:]
     return output

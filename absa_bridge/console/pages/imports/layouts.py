@@ -45,10 +45,8 @@ def try_out(visit: Visit) -> Response:
         found = upload.read(
             lambda: suggest_layout(visit.bridge, visit.actor, upload.path, upload.options(visit, None), kind)
         )
-        changes = {
-            "columns": upload.starting(COLUMN) or found.layout.columns,
-            "cents": bool(upload.get("cents")),
-        }
+        typed = {name: text for name, text in upload.starting(COLUMN).items() if name in HINTS}
+        changes = {"columns": typed or found.layout.columns, "cents": bool(upload.get("cents"))}
         layout = found.layout.model_copy(update=changes)
         needed = not_in_file(layout.names, found.file_columns)
         missing = [name for name in needed if not upload.get(VALUE + name)]

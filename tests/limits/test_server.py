@@ -1,0 +1,148 @@
+"""Calls that could cost much, made to a real `serve` under caps on memory and time."""
+
+import http.client
+import json
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from absa_bridge.readers.limits import JSON_VALUE_LENGTH, JSON_VALUES, REQUEST_PAYMENTS
+from tests.support import caps
+from tests.support.console import User, refusal, text_of
+from tests.support.office import payment, wait_until
+from tests.support.payroll import ANELE, HEADER
+from tests.support.serving import request, serving
+
+pytestmark = pytest.mark.slow
+
+ROUTES = ["/v1/requests", "/v1/verifications", "/v1/payouts", "/v1/envelopes", "/g2p/create_disbursements"]
+
+
+@pytest.fixture
+def api(sqlite_office):
+    with serving(sqlite_office, script=caps.CAPPED) as api:
+        yield api
+
+
+@pytest.fixture
+def clerk(api):
+    api.server.office.add_user("thandi", "clerk")
+    user = User(None)
+    with api.server.client(None) as user.client:
+        user.client.follow_redirects = True
+        user.sign_in("thandi")
+        yield user
+
+
+def listing(value, count):
+    return f'{{"id": "R", "kind": "eft", "payments": [{value * count}0]}}'
+
+
+@pytest.mark.parametrize("value", ["{},", "[],", "1.0,", "1e1,", '"ab",'])
+def test_a_body_of_tiny_values_is_refused_unparsed(api, value):
+    for route in ROUTES:
+        answer = api.post(route, content=listing(value, 9_999_000 // len(value)))
+        assert answer.status_code == (413 if "g2p" in route else 422)
+        assert "limit of 750,000 values" in answer.text
+
+
+def test_the_most_values_that_a_body_may_have_fit(api):
+    names = "{" + ",".join(f'"k{n}":0' for n in range(JSON_VALUES)) + "}"
+    for body in (
+        listing("{},", JSON_VALUES // 2 - 5),
+        listing("1e1,", JSON_VALUES - 5),
+        names,
+        "[" * 500_000,
+    ):
+        assert [api.post(route, content=body).status_code for route in ROUTES] == [422] * 4 + [400]
+
+
+def test_the_largest_request_is_taken(api):
+    more = {"payee": "E", "account_type": "1", "ledger_code": "1", "account_name": "A, B", "reference": "A"}
+    rows = [payment(f"P{n}", amount=n + 1, **more) | {"payee": f"{n}"} for n in range(REQUEST_PAYMENTS)]
+    body = json.dumps(request("R", *rows), separators=(",", ":"))
+    assert api.post("/v1/requests", content=body).status_code == 201
+
+
+def test_large_bodies_that_wait_for_a_writer_are_told_to_come_back(api):
+    def post(n):
+        return api.post(
+            "/v1/requests", content=json.dumps(request(f"R{n}", f"P{n}")).ljust(JSON_VALUE_LENGTH)
+        )
+
+    with ThreadPoolExecutor(51) as pool:
+        with api.server.office.bridge().ledger.write():
+            posts = [pool.submit(post, n) for n in range(50)]
+            wait_until(lambda: sum(one.done() for one in posts) >= 46)
+            small = pool.submit(api.post, "/v1/requests", json=request("S", "S1"))
+            assert api.get("/v1/payments").status_code == 200
+        answers = [one.result() for one in posts]
+    assert small.result().status_code == 201
+    assert {(one.status_code, one.headers.get("retry-after")) for one in answers} == {(201, None), (503, "5")}
+    again = [n for n, one in enumerate(answers) if one.status_code == 503][:6]
+    assert [post(n).status_code for n in again] == [201] * 6
+
+
+def test_strangers_who_stall_keep_out_only_other_strangers(api):
+    stalled = [http.client.HTTPConnection(api.base_url.host, api.base_url.port) for _ in range(4)]
+    for one in stalled:
+        one.request("POST", ROUTES[-1], b" " * 9_999_999, {"Content-Length": "10000000"})
+    body = " " * 100_000
+    wait_until(lambda: api.post(ROUTES[-1], content=body).headers.get("retry-after"))
+    assert api.post("/v1/requests", content=body).status_code == 422
+    for one in stalled:
+        one.close()
+    wait_until(lambda: api.post(ROUTES[-1], content=body).status_code == 400)
+
+
+@pytest.mark.parametrize("connection", ["close", "keep-alive"])
+def test_a_caller_who_sends_all_before_reading_gets_the_refusal(api, connection):
+    def status(route, size, **headers):
+        caller = http.client.HTTPConnection(api.base_url.host, api.base_url.port, timeout=10)
+        caller.request("POST", route, b" " * size, headers | {"Connection": connection})
+        with caller.getresponse() as answer:
+            assert answer.read()
+        caller.close()
+        return answer.status
+
+    key, size = {"Authorization": api.headers["authorization"]}, JSON_VALUE_LENGTH + 1
+    assert [status(route, size, **key) for route in ROUTES] == [413] * 5
+    assert status("/g2p/upload_mt940", 11 * 2**20, **key) == 413
+    assert (status("/v1/requests", size), status("/login", size)) == (401, 422)
+    # One who asks first is answered without sending it.
+    assert status("/v1/requests", 0, Expect="100-continue", **key, **{"Content-Length": size}) == 413
+
+
+def test_headers_without_end_are_cut_off(api):
+    caller = http.client.HTTPConnection(api.base_url.host, api.base_url.port, timeout=10)
+    caller.send(b"GET /healthz HTTP/1.1\r\nA: ")
+    with pytest.raises(ConnectionError):
+        caller.send(b"x" * 2**20 for _ in range(500))
+    caller.close()
+    assert api.get("/healthz").status_code == 200
+
+
+def test_an_upload_goes_to_disk_and_the_fields_beside_it_are_small(clerk):
+    file = {"file": ("pay.csv", f"{HEADER}\n{ANELE}\n")}
+    fields = {f"f{n}": "x" * 1_000_000 for n in range(200)}
+    assert refusal(clerk.post("/import/check", files=file, **fields)) == "bad_form"
+    assert refusal(clerk.post("/import/check", **dict(list(fields.items())[:20]))) == "bad_form"
+    for route in ("/import/check", "/import/layout/try", "/verification/upload"):
+        answer = clerk.post(route, files={"file": ("pay.csv", b"x" * 100_000_000)})
+        assert "longer than the limit" in text_of(answer), route
+
+
+def test_a_layout_typed_in_the_console_has_the_limits_of_any(clerk):
+    file = {"file": ("pay.csv", "\n".join([HEADER, *[ANELE] * 5000]))}
+    typed = {"column-id": "{Emp Code}" * 900}
+    assert refusal(clerk.post("/import/layout/try", files=file, **typed)) == "bad_layout"
+
+
+def test_many_strangers_signing_in_at_once(api):
+    def sign_in(n):
+        user = User(None)
+        with api.server.client(None) as user.client:
+            return refusal(user.sign_in(f"nobody{n}"))
+
+    with ThreadPoolExecutor(20) as pool:
+        assert set(pool.map(sign_in, range(20))) == {"wrong_password"}
