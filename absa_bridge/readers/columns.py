@@ -2,6 +2,7 @@
 
 import io
 import re
+import unicodedata
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -109,7 +110,7 @@ class EmptyCells:
 
 def plain_name(name: str) -> str:
     """`Account Number`, `accountNumber` and `account_number` are one name."""
-    return _DECORATION.sub("", name).casefold()
+    return _DECORATION.sub("", unicodedata.normalize("NFC", name)).casefold()
 
 
 @dataclass

@@ -5,6 +5,7 @@ made from those cells, and is checked as if the file had it.
 """
 
 import datetime as dt
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import repeat
@@ -188,7 +189,7 @@ class ColumnMap:
 
 
 def _folded(value: str) -> str:
-    return " ".join(value.split()).casefold()
+    return " ".join(unicodedata.normalize("NFC", value).split()).casefold()
 
 
 def _translated(cell: object, meanings: Mapping[str, str]) -> object:

@@ -40,9 +40,12 @@ def load_settings(path: Path) -> Settings:
         ) from None
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise InvalidInput(
-            f"{path} line {line}: this is not YAML ({error.problem}). Check the quotes; indent with spaces."
-        ) from None
+        text = error.problem_mark.buffer or "" if error.problem_mark else ""
+        hint = "Check the quotes; indent with spaces"
+        if "\xa0" in text:
+            pasted = text.count("\n", 0, text.index("\xa0")) + 1
+            hint += f". Line {pasted} has a non-breaking space, as pasted text may: type a plain one"
+        raise InvalidInput(f"{path} line {line}: this is not YAML ({error.problem}). {hint}.") from None
     except yaml.YAMLError:
         raise InvalidInput(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     except RecursionError:

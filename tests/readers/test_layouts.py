@@ -134,6 +134,14 @@ def test_name_may_lack_one_of_its_parts(tmp_path):
     assert [row.account_name for row in rows] == ["Anele", "B J Ben"]
 
 
+@pytest.mark.parametrize(("in_file", "in_layout"), [("ë", "e\u0308"), ("e\u0308", "ë")])
+def test_an_accent_is_the_same_in_either_of_its_spellings(tmp_path, in_file, in_layout):
+    file = report(tmp_path, f"{ANELE},Re{in_file}l", header=f"{HEADER},Kategorie{in_file}")
+    columns = {"account_type": f"{{Kategorie{in_layout}}}"}
+    layout = use(columns=columns, translate={"account_type": {f"Re{in_layout}l": "savings"}})
+    assert [row.account_type for row in read(file, layout=layout)[0]] == [2]
+
+
 def test_layout_reads_any_importers_columns(tmp_path):
     layout = LayoutUse(
         "people", Layout(header=False, columns={"who": "{2} of {town}"}), {"town": "Prince Albert"}

@@ -43,6 +43,7 @@ def test_values_mean_what_was_typed_and_paths_start_at_the_file(tmp_path):
         ("K202", "K101", "user code of its own"),
         ("sqlite:///ledger.db", "mysql://host/db", "database: write sqlite"),
         ("archive: archive", "archive: [", r"line \d+: this is not YAML"),
+        ("database: ", "database:\xa0", "Line 7 has a non-breaking space"),
         ("archive: archive", "archive: &a [*a]", "refers to itself"),
         ("# extra_holidays: [2027-12-28]", "extra_holidays: [01/02/2027]", "not a date such as"),
     ],
