@@ -13,6 +13,7 @@ from fastapi_offline import FastAPIOffline
 from absa_bridge.access.api_keys import Keyring
 from absa_bridge.api import envelopes, monitoring, partners, payments, payouts, verification
 from absa_bridge.api.auth import authenticate
+from absa_bridge.api.connections import LimitedHeaders, discarding_unread_bodies
 from absa_bridge.api.errors import FAILURES, answer_failures
 from absa_bridge.api.group_commit import GroupCommitter
 from absa_bridge.bridge import Bridge
@@ -54,7 +55,12 @@ def serve_on(app: FastAPI, listener: socket.socket) -> None:
     """Until SIGTERM or Ctrl-C, which let the calls under way finish."""
     # No access log, because URLs hold ids and account numbers.
     config = uvicorn.Config(
-        app, log_level="warning", access_log=False, ws="none", timeout_graceful_shutdown=SECONDS_TO_FINISH
+        discarding_unread_bodies(app),
+        http=LimitedHeaders,
+        log_level="warning",
+        access_log=False,
+        ws="none",
+        timeout_graceful_shutdown=SECONDS_TO_FINISH,
     )
     server = uvicorn.Server(config)
     for number in (signal.SIGTERM, signal.SIGINT):
