@@ -15,7 +15,7 @@ from absa_bridge.api.payments import LARGEST_PAGE, Cancellation
 from absa_bridge.bridge import Bridge
 from absa_bridge.envelopes import intake, queries
 from absa_bridge.envelopes.statuses import Status
-from absa_bridge.intake.request_schema import Identifier, parse_body
+from absa_bridge.intake.request_schema import IN_PARTS, Identifier, parse_body
 from absa_bridge.operations import envelopes
 from absa_bridge.payments import fields
 from absa_bridge.readers import limits
@@ -65,12 +65,14 @@ class NewDisbursement(_Strict):
 
 
 class NewBatch(_Strict):
-    disbursements: list[NewDisbursement] = Field(min_length=1, max_length=limits.REQUEST_PAYMENTS)
+    disbursements: Annotated[list[NewDisbursement], IN_PARTS] = Field(
+        min_length=1, max_length=limits.REQUEST_PAYMENTS
+    )
 
 
 class EnvelopeCancellation(Cancellation):
     # Never empty or null, which a caller's mistake would turn into the whole envelope.
-    disbursements: list[Identifier] = Field(
+    disbursements: Annotated[list[Identifier], IN_PARTS] = Field(
         default_factory=list,
         min_length=1,
         max_length=limits.REQUEST_PAYMENTS,

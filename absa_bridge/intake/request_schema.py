@@ -5,7 +5,16 @@ import json
 from collections.abc import Callable, Mapping
 from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, WithJsonSchema
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    WithJsonSchema,
+    WrapValidator,
+)
+from pydantic_core import PydanticKnownError
 
 from absa_bridge.errors import InvalidInput
 from absa_bridge.formats.codes import ACCOUNT_TYPES
@@ -14,7 +23,7 @@ from absa_bridge.payments import fields as values
 from absa_bridge.payments.row import PaymentRow
 from absa_bridge.readers import limits
 from absa_bridge.readers.cells import Unusable, is_blank
-from absa_bridge.readers.exact_json import DECODER, TOO_DEEP, TOO_MANY, has_too_many_values
+from absa_bridge.readers.exact_json import BODY_DECODER, TOO_DEEP, TOO_MANY, has_too_many_values
 from absa_bridge.readers.problems import LISTED_ROWS, about, clipped
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -23,6 +32,7 @@ BODY = "body"
 """The path of a fault that is in no one field."""
 # Enough for a misspelt name in every payment, which makes two. Wording faults is what takes the time.
 MOST_FAULTS = 2 * limits.REQUEST_PAYMENTS
+_ITEMS_AT_ONCE = 100
 
 _SHAPE_FAULTS = {
     "missing": "is missing. Add it.",
@@ -44,6 +54,34 @@ class InvalidRequest(InvalidInput):
             lines.append(f"... and {len(fields) - LISTED_ROWS:,} more.")
         super().__init__("\n".join(lines))
         self.fields = fields
+
+
+def _too_many_faults() -> InvalidRequest:
+    fault = f"has more than {MOST_FAULTS:,} bad fields, which are too many to list. Send a part to see which."
+    return InvalidRequest([(BODY, fault)])
+
+
+def _in_parts(items: object, validate: Callable[[object], list[Any]]) -> list[Any]:
+    """Or pydantic would keep every fault of a long list, at a kilobyte each, before we could count them."""
+    if not isinstance(items, list) or len(items) <= _ITEMS_AT_ONCE:
+        return validate(items)
+    if len(items) > limits.REQUEST_PAYMENTS:
+        lengths = {"max_length": limits.REQUEST_PAYMENTS, "actual_length": len(items)}
+        raise PydanticKnownError("too_long", {"field_type": "List", **lengths})
+    valid, faults = [], 0
+    for start in range(0, len(items), _ITEMS_AT_ONCE):
+        try:
+            valid += validate(items[start : start + _ITEMS_AT_ONCE])
+        except ValidationError as error:
+            faults += error.error_count()
+        if faults > MOST_FAULTS:
+            raise _too_many_faults()
+    # Again as a whole, so that each fault has its place in the whole list.
+    return validate(items) if faults else valid
+
+
+IN_PARTS = WrapValidator(_in_parts)
+"""For a body's list of up to REQUEST_PAYMENTS items."""
 
 
 def _optional(read: Callable[[object], object]) -> BeforeValidator:
@@ -114,7 +152,9 @@ class PaymentRequest(BaseModel):
     profile: Annotated[str | None, _optional(values.identifier)] = Field(
         default=None, description="Needed where several profiles could be meant.", examples=["main"]
     )
-    payments: list[RequestedPayment] = Field(min_length=1, max_length=limits.REQUEST_PAYMENTS)
+    payments: Annotated[list[RequestedPayment], IN_PARTS] = Field(
+        min_length=1, max_length=limits.REQUEST_PAYMENTS
+    )
 
     def rows(self) -> list[PaymentRow]:
         return [
@@ -141,12 +181,9 @@ def parse_body(model: type[Model], body: bytes, context: object = None) -> Model
     try:
         return model.model_validate(_decoded(body), context=context)
     except ValidationError as error:
-        if (count := error.error_count()) <= MOST_FAULTS:
+        if error.error_count() <= MOST_FAULTS:
             raise InvalidRequest([_field(fault) for fault in error.errors(include_url=False)]) from None
-    fault = (
-        f"has {count:,} bad fields, and no more than {MOST_FAULTS:,} are listed. Send a part to see which."
-    )
-    raise InvalidRequest([(BODY, fault)])
+    raise _too_many_faults()
 
 
 def _decoded(body: bytes) -> object:
@@ -156,7 +193,7 @@ def _decoded(body: bytes) -> object:
     if has_too_many_values(body):
         raise InvalidRequest([(BODY, f"{TOO_MANY}.")])
     try:
-        return DECODER.decode(body.decode("utf-8-sig"))
+        return BODY_DECODER.decode(body.decode("utf-8-sig"))
     except UnicodeDecodeError:
         fault = "is not UTF-8 text. Encode it as UTF-8."
     except json.JSONDecodeError as error:

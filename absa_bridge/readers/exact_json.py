@@ -3,10 +3,11 @@
 import json
 from collections import Counter
 from decimal import Decimal
+from functools import partial
 from typing import Any
 
 from absa_bridge.readers.cells import Unusable
-from absa_bridge.readers.limits import JSON_VALUES
+from absa_bridge.readers.limits import BODY_NAMES, JSON_VALUES
 
 TOO_DEEP = "is nested too deeply. Check that it holds payments"
 TOO_MANY = f"has more than the limit of {JSON_VALUES:,} values. Split it"
@@ -45,6 +46,12 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return fields
 
 
-DECODER = json.JSONDecoder(
-    parse_float=_fraction, parse_int=_whole, parse_constant=_constant, object_pairs_hook=_object
-)
+def _small_object(pairs: list[tuple[str, Any]]) -> dict[str, Any] | Unusable:
+    if len(pairs) > BODY_NAMES:
+        return Unusable("", f"has more than the limit of {BODY_NAMES:,} fields. Remove the unknown ones.")
+    return _object(pairs)
+
+
+_decoder = partial(json.JSONDecoder, parse_float=_fraction, parse_int=_whole, parse_constant=_constant)
+DECODER = _decoder(object_pairs_hook=_object)
+BODY_DECODER = _decoder(object_pairs_hook=_small_object)

@@ -17,6 +17,8 @@ JSON_VALUE_LENGTH = 10 * MB
 """A request object is held in memory whole. Lists at the top of a file are streamed."""
 JSON_VALUES = 750_000
 """In one such object. Each costs a hundred bytes or more, however short it is in the text."""
+BODY_NAMES = 1000
+"""In one object of a body. Each that is unknown makes a fault."""
 REQUEST_PAYMENTS = 50_000
 """In one request over REST or Kafka."""
 

@@ -102,7 +102,7 @@ class _Composer(yaml.SafeLoader):
         super().__init__(text)
         self._check, self._made = check, count(1)
 
-    def compose_node(self, parent: yaml.Node | None, index: int) -> yaml.Node | None:
+    def compose_node(self, parent: yaml.Node | None, index: yaml.Node | int | None) -> yaml.Node:
         self._check(next(self._made))
         return super().compose_node(parent, index)
 

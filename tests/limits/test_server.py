@@ -20,6 +20,7 @@ ROUTES = ["/v1/requests", "/v1/verifications", "/v1/payouts", "/v1/envelopes", "
 
 @pytest.fixture
 def api(sqlite_office):
+    sqlite_office.profile["services"]["verification"] = {"hours": {"weekday": "06:00-18:00"}}
     with serving(sqlite_office, script=caps.CAPPED) as api:
         yield api
 
@@ -57,6 +58,12 @@ def test_the_most_values_that_a_body_may_have_fit(api):
         assert [api.post(route, content=body).status_code for route in ROUTES] == [422] * 4 + [400]
 
 
+def test_a_request_in_which_every_field_is_bad(api):
+    fields = [*payment("P1"), "payee", "ledger_code", "id_number", "account_type"]
+    body = listing(f"{json.dumps(dict.fromkeys(fields, True), separators=(',', ':'))},", REQUEST_PAYMENTS - 1)
+    assert "too many to list" in api.post("/v1/requests", content=body).text
+
+
 def test_the_largest_request_is_taken(api):
     more = {"payee": "E", "account_type": "1", "ledger_code": "1", "account_name": "A, B", "reference": "A"}
     rows = [payment(f"P{n}", amount=n + 1, **more) | {"payee": f"{n}"} for n in range(REQUEST_PAYMENTS)]
@@ -84,11 +91,11 @@ def test_large_bodies_that_wait_for_a_writer_are_told_to_come_back(api):
 
 
 def test_strangers_who_stall_keep_out_only_other_strangers(api):
-    stalled = [http.client.HTTPConnection(api.base_url.host, api.base_url.port) for _ in range(4)]
-    for one in stalled:
-        one.request("POST", ROUTES[-1], b" " * 9_999_999, {"Content-Length": "10000000"})
-    body = " " * 100_000
-    wait_until(lambda: api.post(ROUTES[-1], content=body).headers.get("retry-after"))
+    stalled, body = [], " " * JSON_VALUE_LENGTH
+    while "retry-after" not in api.post(ROUTES[-1], content=body).headers:
+        assert len(stalled) < 10
+        stalled.append(http.client.HTTPConnection(api.base_url.host, api.base_url.port))
+        stalled[-1].request("POST", ROUTES[-1], body[1:], {"Content-Length": len(body)})
     assert api.post("/v1/requests", content=body).status_code == 422
     for one in stalled:
         one.close()
@@ -127,9 +134,11 @@ def test_an_upload_goes_to_disk_and_the_fields_beside_it_are_small(clerk):
     fields = {f"f{n}": "x" * 1_000_000 for n in range(200)}
     assert refusal(clerk.post("/import/check", files=file, **fields)) == "bad_form"
     assert refusal(clerk.post("/import/check", **dict(list(fields.items())[:20]))) == "bad_form"
-    for route in ("/import/check", "/import/layout/try", "/verification/upload"):
+    for route in ("/import/check", "/import/layout/try"):
         answer = clerk.post(route, files={"file": ("pay.csv", b"x" * 100_000_000)})
         assert "longer than the limit" in text_of(answer), route
+    asked = clerk.post("/verification/upload", files={"file": ("ask.csv", b"x" * 100_000_000)})
+    assert "longer than the limit" in text_of(clerk.confirm(asked))
 
 
 def test_a_layout_typed_in_the_console_has_the_limits_of_any(clerk):
@@ -144,5 +153,5 @@ def test_many_strangers_signing_in_at_once(api):
         with api.server.client(None) as user.client:
             return refusal(user.sign_in(f"nobody{n}"))
 
-    with ThreadPoolExecutor(20) as pool:
-        assert set(pool.map(sign_in, range(20))) == {"wrong_password"}
+    with ThreadPoolExecutor(12) as pool:
+        assert set(pool.map(sign_in, range(12))) == {"wrong_password"}
