@@ -56,7 +56,14 @@ def answer_failures(app: FastAPI) -> None:
         app.add_exception_handler(family, _answer)
 
 
+def forget_frames(error: Exception) -> None:
+    """Coming from a thread, they form a cycle that keeps the body until the collector happens to run."""
+    error.__traceback__ = error.__context__ = error.__cause__ = None
+
+
 async def _answer(_request: Request, error: Exception) -> JSONResponse:
+    if isinstance(error, BridgeError | HTTPException):
+        forget_frames(error)
     if isinstance(error, HTTPException):
         return _failure(error.status_code, error.detail, headers=error.headers)
     if isinstance(error, RequestValidationError):

@@ -19,7 +19,7 @@ from starlette.types import Message
 from absa_bridge.actors import Actor
 from absa_bridge.api.auth import submitter_of
 from absa_bridge.api.bodies import KEY_HOLDERS, STRANGERS
-from absa_bridge.api.errors import RETRY_LATER, STATUSES
+from absa_bridge.api.errors import RETRY_LATER, STATUSES, forget_frames
 from absa_bridge.bridge import Bridge
 from absa_bridge.envelopes.partner.payloads import BadLines
 from absa_bridge.envelopes.signatures import canonical
@@ -127,6 +127,7 @@ async def answer(request: Request, name: str) -> JSONResponse:
         async with STRANGERS.read(request, JSON_VALUE_LENGTH) as body:
             return await _signed_call(request, name, body)
     except HTTPException as error:
+        forget_frames(error)
         return _failure(
             error.status_code, "G2P-REQ-100" if error.status_code == 503 else "G2P-REQ-102", error.detail
         )
@@ -175,6 +176,7 @@ def _check(shape: TypeAdapter[Any], value: object, name: str) -> Any:
 
 
 def _refusal(bridge: Bridge, name: str, wrapper: _Wrapper, error: BridgeError) -> JSONResponse:
+    forget_frames(error)
     log.warning("Refused /g2p/%s (%s): %s", name, error.code, excerpt(error, 600))
     payload: object = [] if ROUTES[name].payload is not _ID else None
     if isinstance(error, BadLines):
@@ -197,6 +199,7 @@ async def _upload(request: Request, actor: Actor, body: bytes) -> JSONResponse:
                 raise InvalidInput(text, code="REQUEST_VALIDATION_ERROR")
             id = await to_thread.run_sync(_store_statement, bridge, actor, file, limiter=_ONE_WRITER)
     except REFUSALS as error:
+        forget_frames(error)
         code = error.code if error.code.isupper() else "STATEMENT_UPLOAD_ERROR"
         return _wrapped(bridge, "", None, InvalidInput(str(error), code=code))
     return _wrapped(bridge, "", {"statement_id": id})

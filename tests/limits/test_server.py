@@ -47,21 +47,33 @@ def test_a_body_of_tiny_values_is_refused_unparsed(api, value):
         assert "limit of 750,000 values" in answer.text
 
 
-def test_the_most_values_that_a_body_may_have_fit(api):
-    names = "{" + ",".join(f'"k{n}":0' for n in range(JSON_VALUES)) + "}"
-    for body in (
-        listing("{},", JSON_VALUES // 2 - 5),
-        listing("1e1,", JSON_VALUES - 5),
-        names,
-        "[" * 500_000,
-    ):
-        assert [api.post(route, content=body).status_code for route in ROUTES] == [422] * 4 + [400]
+MOST_VALUES = {
+    "objects": lambda: listing("{},", JSON_VALUES // 2 - 5),
+    "numbers": lambda: listing("1e1,", JSON_VALUES - 5),
+    "names": lambda: "{" + ",".join(f'"k{n}":0' for n in range(JSON_VALUES)) + "}",
+    "levels": lambda: "[" * JSON_VALUES,
+}
+
+
+@pytest.mark.parametrize("case", MOST_VALUES)
+@pytest.mark.parametrize(("routes", "status"), [(ROUTES[:-1], 422), (ROUTES[-1:], 400)], ids=["v1", "g2p"])
+def test_the_most_values_that_a_body_may_have_fit(api, case, routes, status):
+    body = MOST_VALUES[case]()
+    assert {api.post(route, content=body).status_code for route in routes} == {status}
 
 
 def test_a_request_in_which_every_field_is_bad(api):
     fields = [*payment("P1"), "payee", "ledger_code", "id_number", "account_type"]
     body = listing(f"{json.dumps(dict.fromkeys(fields, True), separators=(',', ':'))},", REQUEST_PAYMENTS - 1)
     assert "too many to list" in api.post("/v1/requests", content=body).text
+
+
+def test_bodies_that_were_refused_are_not_kept(api):
+    header = {"sender_app_mnemonic": "A", "request_id": "1"}
+    unsigned = json.dumps({"request_header": header, "request_body": {"request_payload": []}})
+    for route, body in [(ROUTES[0], "{"), (ROUTES[1], "{"), (ROUTES[-1], unsigned)]:
+        for _ in range(35):
+            assert api.post(route, content=body.ljust(JSON_VALUE_LENGTH)).status_code < 500
 
 
 def test_the_largest_request_is_taken(api):
