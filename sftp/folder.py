@@ -88,6 +88,9 @@ class TransferFolder(Folder, Protocol):
     def move(self, name: str, folder: str, new_name: str) -> None:
         """Like `rename`, into another folder on the same side, given by its path."""
 
+    def forbids_removing(self) -> bool:
+        """True only if that can be told without touching a file."""
+
 
 def plain_name(name: str) -> str:
     """Return the name, if it can only mean a file directly inside a folder."""

@@ -72,6 +72,9 @@ class LocalFolder:
                 path.unlink()
             os.fsync(folder)
 
+    def forbids_removing(self) -> bool:
+        return not os.access(self.path, os.W_OK)
+
     def _regular_files(self) -> Iterator[FileInfo]:
         for path in self.path.iterdir():
             try:

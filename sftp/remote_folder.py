@@ -1,6 +1,7 @@
 """A folder on an SFTP server. `Connection.folder` makes one."""
 
 import posixpath
+import secrets
 import stat
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -45,7 +46,7 @@ class RemoteFolder:
         files = (
             FileInfo(name, entry.size or 0, float(entry.modified or 0))
             for name, entry in entries.items()
-            if entry.mode is None or stat.S_ISREG(entry.mode)
+            if _may_be(stat.S_IFREG, entry)
         )
         return listing(files, str(self))
 
@@ -107,7 +108,20 @@ class RemoteFolder:
 
     def remove(self, name: str) -> None:
         with self._doing(f"remove {name!r}"), self._expecting(name) as path:
+            # Some servers confirm the removal of a file that was gone already, or of one that they keep.
+            if self._is_present(name) is False:
+                raise Missing(f"{name!r} is not in {self}.")
             self._session.remove(path)
+            if self._is_present(name):
+                raise Refusal(SFTP_PERMISSION_DENIED, "Success, but the file is still there")
+
+    def forbids_removing(self) -> bool:
+        with self._doing("try removing a file"):
+            try:
+                self._session.remove(self._path_of(f"absent-{secrets.token_hex(8)}"))
+            except Refusal as refusal:
+                return _REFUSALS.get(refusal.code) is NotAllowed
+        return False
 
     def _path_of(self, name: str) -> str:
         return posixpath.join(self._path, plain_name(name))
@@ -123,8 +137,7 @@ class RemoteFolder:
 
     def _is_folder(self) -> bool:
         with suppress(Refusal):
-            mode = self._session.stat(self._path).mode
-            return mode is None or stat.S_ISDIR(mode)
+            return _may_be(stat.S_IFDIR, self._session.stat(self._path))
         return False
 
     def _is_present(self, name: str) -> bool | None:
@@ -178,6 +191,11 @@ class RemoteFolder:
         self, action: str, cause_and_remedy: str, kind: type[FolderError] = FolderError
     ) -> FolderError:
         return kind(f"In {self}, cannot {action}: {cause_and_remedy}")
+
+
+def _may_be(file_type: int, entry: Attributes) -> bool:
+    """A server may show no mode, or only its permissions."""
+    return stat.S_IFMT(entry.mode or 0) in (0, file_type)
 
 
 def _size(ask: Callable[[], Attributes]) -> int | None:

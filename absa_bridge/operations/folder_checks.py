@@ -23,13 +23,12 @@ def check_inbox(bridge: Bridge, name: str, inbox: TransferFolder) -> Iterator[Re
     """It downloads and removes nothing, since a bank may give a file only once."""
     try:
         yield "ok", f"can be read, and has {plural(len(inbox.list()), 'file')}"
+        if bridge.settings.profiles[name].transport.remove_fetched:
+            states = {row.state for row in InboxMemory(bridge, name).rows.values()}
+            if FetchState.UNDELETABLE in states or inbox.forbids_removing():
+                yield "warning", "fetched files cannot be removed. Set `remove_fetched: false`"
     except FolderError as error:
         yield "FAILED", str(error)
-        return
-    if bridge.settings.profiles[name].transport.remove_fetched:
-        memory = InboxMemory(bridge, name)
-        if any(row.state == FetchState.UNDELETABLE for row in memory.rows.values()):
-            yield "warning", "fetched files cannot be removed. Set `remove_fetched: false`"
 
 
 def check_outbox(bridge: Bridge, name: str, folders: Folders, empty: Path) -> Iterator[Result]:

@@ -4,6 +4,7 @@ import errno
 import os
 import re
 import shutil
+import stat
 import threading
 from collections import Counter
 from itertools import count
@@ -16,7 +17,7 @@ from absa_bridge.exchange.transport import TransportError
 from absa_bridge.jobs.job_list import Runner, jobs_for
 from absa_bridge.jobs.runner import attempt
 from absa_bridge.simulator.folder import collect
-from absa_bridge.simulator.sftp_server import Quirk
+from absa_bridge.simulator.sftp_server import Quirk, _Files
 from tests.safety import crash_points
 from tests.support.faulty_sftp import FaultySftpServer
 from tests.support.office import payment, profile, wait_until
@@ -172,6 +173,35 @@ def test_a_file_that_went_as_the_line_dropped_is_neither_sent_again_nor_voided(s
     server.run(2)
     assert server.offers == {"PAY-1": 1}
     assert office.statuses() == {"PAY-1": "submitted"}
+
+
+def test_removing_what_is_gone_is_no_proof_that_it_was_not_sent(server, monkeypatch):
+    # As in object storage, where deleting a name that does not exist succeeds.
+    monkeypatch.setattr(_Files, "_delete", lambda _, path: path.unlink(missing_ok=True))
+    server.lose_rename_answer()
+    assert server.run()
+    (reply,) = server.office.inbox.iterdir()
+    reply.unlink()
+    server.run()
+    assert server.offers == {"PAY-1": 1}
+
+
+def test_a_file_that_is_given_once_and_outlasts_its_removal_stops_nothing(server, monkeypatch):
+    monkeypatch.setattr(_Files, "_delete", lambda *_: None)
+    server.quirks.add(Quirk.GIVES_ONCE)
+    assert server.run(3) is None
+    assert server.office.attention_kinds() == ["inbox_not_emptied"]
+
+
+def test_a_server_may_show_permissions_without_the_type_of_file(server, monkeypatch):
+    def without_type(_, shown):
+        shown.st_mode = stat.S_IMODE(shown.st_mode)
+        return shown
+
+    monkeypatch.setattr(_Files, "_shown", without_type)
+    server.quirks.add(Quirk.EMPTY_IS_MISSING)
+    assert server.run(2) is None
+    assert server.office.statuses() == {"PAY-1": "accepted"}
 
 
 def test_a_broken_direct_upload_asks_a_person_at_once(server):
@@ -341,6 +371,18 @@ def test_doctor_names_the_setting_that_fits(server, quirks, setting):
     server.office("doctor", exit=0)
     left = [*server.office.outbox.iterdir(), *(server.root / "taken").iterdir()]
     assert not any(path.stat().st_size for path in left)
+
+
+def test_doctor_finds_that_only_the_inbox_forbids_removing(server):
+    def refuse(step, path):
+        if (step, path.parent.name) == ("remove", "out"):
+            raise PermissionError(errno.EACCES, "The bank's files stay")
+
+    assert "remove_fetched" not in server.office("doctor", exit=0).output
+    server.before = refuse
+    assert "remove_fetched: false" in server.office("doctor", exit=0).output
+    server.settings["remove_fetched"] = False
+    assert "remove_fetched" not in server.office("doctor", exit=0).output
 
 
 def test_a_server_is_polled_more_slowly_with_nothing_in_flight(server):
