@@ -6,10 +6,12 @@ the audit trail has their SHA-256.
 
 import hashlib
 import json
+import shutil
 from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from datetime import date
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 from typing import TYPE_CHECKING, NamedTuple
 
 from sqlalchemy import select
@@ -119,10 +121,35 @@ def open_file(path: Path, scratch: Path, choices: Iterable[Pgp | None], limit: i
         return Opened(path)
     problems: list[InvalidInput] = []
     for pgp in dict.fromkeys(filter(None, choices)) if packing == PGP else ():
-        with keyring_of(pgp) as keyring, scratch.open("wb") as target:
+        with keyring_of(pgp) as keyring:
             try:
-                return Opened(scratch, keyring.unpack(path, target, limit), pgp)
+                return Opened(scratch, _unpack(keyring, path, scratch, limit), pgp)
             except InvalidInput as problem:
                 problems.append(problem)
     unread = InvalidInput(f"It is {packing}. {advice_for(packing)}.", code="packed_file")
     return Opened(path, problem=problems[0] if problems else unread)
+
+
+def _unpack(keyring: "Keyring", path: Path, scratch: Path, limit: int) -> str:
+    """A bank may sign and encrypt in two steps, in either order. One of them must have its signature."""
+    signer = _unpack_once(keyring, path, scratch, limit)
+    with scratch.open("rb") as stream:
+        has_another = packing_of(stream) == PGP
+    if has_another:
+        with NamedTemporaryFile(dir=scratch.parent) as inner:
+            shutil.copyfile(scratch, inner.name)
+            signer = _unpack_once(keyring, Path(inner.name), scratch, limit) or signer
+    if signer is None:
+        raise InvalidInput("It is encrypted but not signed.", code="pgp_unsigned")
+    return signer
+
+
+def _unpack_once(keyring: "Keyring", source: Path, scratch: Path, limit: int) -> str | None:
+    """None if it was decrypted whole and has no signature."""
+    with scratch.open("wb") as target:
+        try:
+            return keyring.unpack(source, target, limit)
+        except InvalidInput as problem:
+            if problem.code != "pgp_unsigned":
+                raise
+    return None

@@ -136,6 +136,23 @@ def test_apply_and_inspect_read_a_signed_file_and_apply_refuses_a_plain_one(secu
     assert path.exists()
 
 
+@pytest.mark.parametrize(
+    ("inner", "outer", "status"),
+    [
+        ({"to": None}, {"by": []}, "accepted"),
+        ({"by": []}, {"to": None}, "accepted"),
+        ({"by": []}, {"by": []}, "submitted"),
+        ({"to": None, "by": ["stranger"]}, {"by": []}, "submitted"),
+    ],
+    ids=["signed, then encrypted", "encrypted, then signed", "never signed", "signed by another"],
+)
+def test_signing_and_encrypting_may_be_two_steps(secured, gpg, inner, outer, status):
+    secured.bank.deliver(gpg.message(gpg.message(send(secured, gpg), "--armor", **inner), **outer))
+    secured("run")
+    assert secured.statuses() == {"P1": status}
+    assert secured.attention_kinds() == ([] if status == "accepted" else ["bank_file"])
+
+
 def test_without_settings_a_packed_file_is_named_and_left_in_the_inbox(secured, gpg):
     reply = send(secured, gpg)
     pgp = secured.profile["transport"].pop("pgp")
