@@ -85,7 +85,7 @@ def _sent(conn: Connection, day: date) -> list[Figure]:
 
 def _due(bridge: Bridge, conn: Connection, now: datetime) -> list[Figure]:
     first_chance = cache(partial(departure, bridge, since=now.replace(hour=0, minute=0)))
-    group = (requests.c.profile, requests.c.kind, requests.c.date)
+    group = (requests.c.profile, requests.c.kind, func.coalesce(payments.c.not_before, requests.c.date))
     own = payments.c.pk.between(requests.c.pk * STRIDE, (requests.c.pk + 1) * STRIDE - 1)
     figures = []
     for status, state in (("pending", "still to go"), ("held", "held")):

@@ -213,6 +213,18 @@ def test_digest_comes_once_a_day_from_its_time(office, mail, monkeypatch):
     ]
 
 
+def test_digest_has_a_dated_retry_only_on_its_day(sqlite_office, mail, monkeypatch):
+    office = sqlite_office
+    office.bank.refuse_account("666")
+    office.pay(payment("P1", account_number="666"))
+    office("retry", "P1", "--date", "2027-02-10", "--reason", "The account opens then")
+    add_receiver(office, monkeypatch, mail.url, digest="05:00")
+    for day, due in (("04", "Due today: nothing."), ("10", "1 EFT (R19.99) still to go")):
+        office.at(f"2027-02-{day} 05:00")
+        office("run")
+        assert due in mail.take()[-1].get_content()
+
+
 @pytest.fixture
 def beats(monkeypatch):
     """The path of each GET that a monitor got."""
