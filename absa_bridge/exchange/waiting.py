@@ -89,6 +89,15 @@ def _queued(bridge: Bridge, conn: Connection, now: datetime, where: Where) -> It
             first, last = figures[2:]
             since, cut_off = _window(bridge, profile, kind, asked, first)
             fresh = first > now
+            arrival = _window(bridge, profile, kind, asked, first - GRACE)
+            if not fresh and arrival[1] < cut_off:
+                promised = rest & _imported_just_before(arrival[1], now)
+                payments, worth = conn.execute(sums.where(promised)).one()[:2]
+                if payments:
+                    yield Waiting(profile, kind, asked, where, payments, worth, *arrival, False, promised)
+                    rest &= ~_imported_just_before(arrival[1], now)
+                    figures = list(conn.execute(sums.where(rest)).one())
+                    continue
             sooner = (cut_off > EXPECTED_AT) & ((last if fresh else now) >= EXPECTED_AT)
             mixed = last >= cut_off or (not fresh and last > now)
             these = rest & sooner if mixed else rest
@@ -98,6 +107,12 @@ def _queued(bridge: Bridge, conn: Connection, now: datetime, where: Where) -> It
                 break
             rest &= ~sooner
             figures = list(conn.execute(sums.where(rest)).one())
+
+
+def _imported_just_before(cut_off: datetime, now: datetime) -> ColumnElement[bool]:
+    """`import` said that these would leave that day. A program's stream always has some that just miss it."""
+    in_time = (requests.c.received_at < cut_off) & (cut_off + GRACE > EXPECTED_AT)
+    return (requests.c.origin == "file") & in_time & (now >= EXPECTED_AT)
 
 
 def _undelivered(bridge: Bridge, conn: Connection, now: datetime) -> Iterator[Waiting]:

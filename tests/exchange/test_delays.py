@@ -1,5 +1,6 @@
 """A person hears of due money that is not going, and an ordinary day stays quiet."""
 
+import json
 from contextlib import contextmanager
 
 import pytest
@@ -8,8 +9,10 @@ from absa_bridge.actors import SYSTEM
 from absa_bridge.errors import BridgeError
 from absa_bridge.ledger.attention import open_items
 from absa_bridge.ledger.job_health import record_outcome
+from absa_bridge.operations.requests import check_request, submit_requests
 from absa_bridge.operations.status import overview
 from tests.support.office import payment
+from tests.support.serving import request
 
 WAGES = [
     payment(f"P{n}", request="wages", amount="1000.00", account_number=f"6200000000{n}") for n in (1, 2, 3)
@@ -136,11 +139,33 @@ def test_payments_that_come_at_or_after_the_cut_off_are_tomorrows(sqlite_office)
     office = sqlite_office
     office.queue(WAGES[0])
     office("hold", "P1", "--reason", "query")
-    office.at("2027-02-03 15:58")
+    office.at("2027-02-03 16:00")
     office.queue(WAGES[1])
     office.at("2027-02-03 17:00")
     office("release", "P1", "--reason", "answered")
     assert not run_at(office, "23:00")
+
+
+@pytest.mark.both_databases
+def test_file_that_was_told_it_leaves_today_is_late_if_it_does_not(office):
+    office.at("2027-02-03 15:50")
+    office.queue(payment("first"))
+    office("run")
+    office.at("2027-02-03 15:52")
+    assert "Leaves on Wed 2027-02-03" in office.queue(*WAGES).stdout
+    # A program's steady stream always has some that come too late for the last file.
+    bridge = office.bridge()
+    submit_requests(bridge, [check_request(bridge, SYSTEM, json.dumps(request("R", "R1")).encode())], "rest")
+    office.at("2027-02-03 16:01")
+    office.queue(payment("later", amount="4"))
+    office.bank.process()
+    assert not run_at(office, "16:06")
+    for time in ("16:07", "23:00"):
+        (missed,) = run_at(office, time).values()
+        assert (missed["kind"], missed["count"], missed["subject"]["requests"]) == ("unsent", 3, ["wages"])
+    office.at("2027-02-04 06:00")
+    office.exchange()
+    assert not stored(office)
 
 
 @pytest.mark.both_databases
