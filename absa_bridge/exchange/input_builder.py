@@ -30,15 +30,16 @@ from absa_bridge.ledger.archive import sha256_of
 from absa_bridge.ledger.attention import Item, item_id, open_item
 from absa_bridge.ledger.columns import total
 from absa_bridge.ledger.files import record_file
-from absa_bridge.ledger.key_ranges import request_span, spans_of
+from absa_bridge.ledger.key_ranges import request_span, size_of, spans_of, without
 from absa_bridge.ledger.payment_queries import has_any
 from absa_bridge.ledger.profiles import in_flight, profile_row
 from absa_bridge.ledger.rows import all_rows
 from absa_bridge.ledger.statuses import FileState, SetState
-from absa_bridge.ledger.tables import File, Request, contras, requests, sets, transmissions
+from absa_bridge.ledger.tables import File, Request, contras, payments, requests, sets, transmissions
 from absa_bridge.ledger.transaction import Transaction
-from absa_bridge.ledger.transitions import Move, Reason, move
-from absa_bridge.payments.approval.efts import has_approved_pending
+from absa_bridge.ledger.transitions import Move, Reason, is_due, move
+from absa_bridge.payments.approval.efts import subject_of
+from absa_bridge.payments.approval.standing import unapproved
 from absa_bridge.payments.guards import GuardCheck
 from absa_bridge.payments.seal import SealBroken, SealedRow
 from absa_bridge.payments.verified_accounts import awaiting_answer
@@ -141,17 +142,22 @@ def _due_requests(
     ordered = waiting.where(or_(*due)).order_by(requests.c.cut.desc(), requests.c.pk)
     if not (bridge.settings.approvals or bridge.settings.guards.verify_accounts):
         return all_rows(conn, Request, ordered.limit(limit))
-    return list(
-        islice((one for one in all_rows(conn, Request, ordered) if _may_go(bridge, conn, one)), limit)
-    )
+    found = all_rows(conn, Request, ordered)
+    return list(islice((one for one in found if _may_go(bridge, conn, one, now.date())), limit))
 
 
-def _may_go(bridge: Bridge, conn: Connection, request: Request) -> bool:
-    """False if all its pending payments wait for approval, or all for verification."""
+def _may_go(bridge: Bridge, conn: Connection, request: Request, today: dt.date) -> bool:
+    """False if each of its pending payments waits: for approval, for verification or for its own date."""
     waiting = awaiting_answer(conn, bridge.settings.guards, request)
-    if sum(last - first + 1 for first, last in waiting) == request.pending:
+    if size_of(waiting) == request.pending:
         return False
-    return not bridge.settings.approvals or has_approved_pending(bridge, conn, request)
+    if not (bridge.settings.approvals or request.own_dates):
+        return True
+    subject = subject_of(request)
+    allowed = without(without([subject.span], waiting), unapproved(bridge, conn, subject))
+    day = action_date(cast(Kind, request.kind), today, bridge.calendar)
+    due = select(payments.c.pk).filter_by(status="pending").where(is_due(day)).limit(1)
+    return any(conn.execute(due.where(subject.within(span))).first() for span in allowed)
 
 
 def _has_come(day: dt.date) -> ColumnElement[bool]:

@@ -2,6 +2,7 @@ import re
 
 import pytest
 
+from absa_bridge.exchange.input_builder import is_anything_due
 from absa_bridge.operations import approvals
 from tests.approvals.helpers import EVERYTHING, approve, decline, person, sql, states
 from tests.support.office import Office, payment
@@ -87,6 +88,23 @@ def test_a_retry_needs_approval_again_and_a_rollback_does_not(ruled):
     assert [approve(ruled, 1, total) for total in ("24.99", "5")] == ["total_differs", "approved"]
     ruled.exchange()
     assert ruled.paid() == ["GOOD", "BAD"]
+
+
+def test_an_approved_retry_for_later_and_an_unapproved_one_for_now_keep_watch_idle(ruled):
+    ruled.bank.refuse_account("666")
+    ruled.queue(*(payment(id, account_number="666", amount=id[1], request="R") for id in ("P5", "P7")))
+    approve(ruled, 1, "12")
+    ruled.exchange()
+    ruled("retry", "P5", "--date", "2027-02-10", *WHY)
+    assert approve(ruled, 1, "5") == "approved"
+    ruled("retry", "P7", *WHY)
+    ruled("run")
+    assert set(ruled.statuses().values()) == {"pending"}
+    # `watch` logs in to the bank at every tick for as long as anything is due.
+    assert not is_anything_due(ruled.bridge(), "main")
+    ruled.at("2027-02-10T09:00")
+    ruled("run")
+    assert ruled.statuses() == {"P5": "submitted", "P7": "pending"}
 
 
 def test_a_corrected_amount_is_judged_anew_and_a_new_date_needs_approval_again(ruled):

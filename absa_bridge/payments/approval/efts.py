@@ -9,7 +9,7 @@ from itertools import groupby
 from sqlalchemy import ColumnElement, Connection, select
 
 from absa_bridge.bridge import Bridge
-from absa_bridge.ledger.key_ranges import Span, request_of, request_span, without
+from absa_bridge.ledger.key_ranges import Span, request_of, request_span
 from absa_bridge.ledger.payment_queries import Json, has_any
 from absa_bridge.ledger.rows import all_rows, one_row
 from absa_bridge.ledger.seals import stored_seal
@@ -18,7 +18,7 @@ from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.ledger.transitions import Move, Reason, move
 from absa_bridge.payments.approval import changes
 from absa_bridge.payments.approval.rules import Scope
-from absa_bridge.payments.approval.standing import Standing, standing, unapproved
+from absa_bridge.payments.approval.standing import Standing, standing
 from absa_bridge.payments.approval.subject import Part, Subject
 from absa_bridge.payments.seal import SealBroken, require_intact
 from absa_bridge.settings.model import Settings
@@ -99,14 +99,6 @@ def released(tx: Transaction, settings: Settings, spans: Iterable[Span]) -> int:
         return 0
     adopted = cache(lambda number: subject_numbered(tx.conn, number).request.origin == "adopted")
     return needs_approval_again(tx, settings, [span for span in spans if adopted(request_of(span[0]))])
-
-
-def has_approved_pending(bridge: Bridge, conn: Connection, request: Request) -> bool:
-    """Whether any of its pending payments is approved, or needs no approval."""
-    subject = subject_of(request)
-    pending = select(payments.c.pk).filter_by(status="pending").limit(1)
-    allowed = without([subject.span], unapproved(bridge, conn, subject))
-    return any(conn.execute(pending.where(subject.within(span))).first() for span in allowed)
 
 
 def waiting_requests(
