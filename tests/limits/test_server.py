@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from absa_bridge.actors import shell_user
 from absa_bridge.readers.limits import JSON_VALUE_LENGTH, JSON_VALUES, REQUEST_PAYMENTS
 from tests.support import caps
 from tests.support.console import User, refusal, text_of
@@ -72,7 +73,7 @@ def test_bodies_that_were_refused_are_not_kept(api):
     header = {"sender_app_mnemonic": "A", "request_id": "1"}
     unsigned = json.dumps({"request_header": header, "request_body": {"request_payload": []}})
     for route, body in [(ROUTES[0], "{"), (ROUTES[1], "{"), (ROUTES[-1], unsigned)]:
-        for _ in range(35):
+        for _ in range(50):
             assert api.post(route, content=body.ljust(JSON_VALUE_LENGTH)).status_code < 500
 
 
@@ -90,7 +91,7 @@ def test_large_bodies_that_wait_for_a_writer_are_told_to_come_back(api):
         )
 
     with ThreadPoolExecutor(51) as pool:
-        with api.server.office.bridge().ledger.write():
+        with api.server.office.bridge().ledger.write(shell_user()):
             posts = [pool.submit(post, n) for n in range(50)]
             wait_until(lambda: sum(one.done() for one in posts) >= 46)
             small = pool.submit(api.post, "/v1/requests", json=request("S", "S1"))

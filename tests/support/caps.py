@@ -50,5 +50,6 @@ if __name__ == "__main__":
     sys.path[0] = str(CAPPED.parents[2])
     from absa_bridge.commands.app import main
 
-    cap(350 if "serve" in sys.argv else 250)
+    # What is only reserved counts too, and orjson can reserve 200 MB more for a body than it uses.
+    cap(450 if "serve" in sys.argv else 250)
     main()
