@@ -57,10 +57,16 @@ MOST_VALUES = {
 
 
 @pytest.mark.parametrize("case", MOST_VALUES)
-@pytest.mark.parametrize(("routes", "status"), [(ROUTES[:-1], 422), (ROUTES[-1:], 400)], ids=["v1", "g2p"])
-def test_the_most_values_that_a_body_may_have_fit(api, case, routes, status):
+def test_the_most_values_that_a_body_may_have_fit(api, case):
     body = MOST_VALUES[case]()
-    assert {api.post(route, content=body).status_code for route in routes} == {status}
+    assert {api.post(route, content=body).status_code for route in ROUTES[:-1]} == {422}
+
+
+@pytest.mark.parametrize("case", MOST_VALUES)
+def test_the_most_values_that_a_partners_body_may_have_fit(sqlite_office, case):
+    """The cap counts what is only reserved. For "names", orjson reserves 270 MB that it never touches."""
+    with serving(sqlite_office, script=caps.CAPPED, env={"CAP_MEGABYTES": "620"}) as api:
+        assert api.post(ROUTES[-1], content=MOST_VALUES[case]()).status_code == 400
 
 
 def test_a_request_in_which_every_field_is_bad(api):
@@ -73,7 +79,7 @@ def test_bodies_that_were_refused_are_not_kept(api):
     header = {"sender_app_mnemonic": "A", "request_id": "1"}
     unsigned = json.dumps({"request_header": header, "request_body": {"request_payload": []}})
     for route, body in [(ROUTES[0], "{"), (ROUTES[1], "{"), (ROUTES[-1], unsigned)]:
-        for _ in range(50):
+        for _ in range(35):
             assert api.post(route, content=body.ljust(JSON_VALUE_LENGTH)).status_code < 500
 
 

@@ -7,6 +7,7 @@
 Past the cap on memory a process fails with MemoryError, and past that on time it is killed.
 """
 
+import os
 import resource
 import subprocess
 import sys
@@ -50,6 +51,5 @@ if __name__ == "__main__":
     sys.path[0] = str(CAPPED.parents[2])
     from absa_bridge.commands.app import main
 
-    # What is only reserved counts too, and orjson can reserve 200 MB more for a body than it uses.
-    cap(450 if "serve" in sys.argv else 250)
+    cap(int(os.environ.get("CAP_MEGABYTES", 350 if "serve" in sys.argv else 250)))
     main()
