@@ -13,6 +13,7 @@ from absa_bridge.ledger.payment_queries import has_any
 from absa_bridge.ledger.profiles import in_flight, profile_row
 from absa_bridge.ledger.tables import requests
 from absa_bridge.payments.approval.efts import waiting_requests
+from absa_bridge.text import KIND_NOUNS
 from absa_bridge.verification.store import counted
 
 
@@ -33,6 +34,7 @@ def why_nothing_goes(bridge: Bridge, name: str) -> str:
         if flight := in_flight(conn, name):
             return f"Transmission {flight.number} is in flight ({flight.state})."
         for kind, first_due in conn.execute(waiting).all():
+            noun = KIND_NOUNS[kind]
             if kind not in services:
                 reasons.append(f"The settings have no {kind} service.")
             elif not (hours := bridge.hours(name, kind)).is_open(now):
@@ -41,15 +43,15 @@ def why_nothing_goes(bridge: Bridge, name: str) -> str:
                     f"{kind} is closed" + (f" until {opening:%a %Y-%m-%d %H:%M}." if opening else ".")
                 )
             elif first_due > action_date(kind, now.date(), bridge.calendar):
-                reasons.append(f"The next {kind} is for {first_due}.")
+                reasons.append(f"The next {noun} is for {first_due}.")
             elif not read_counter(conn, name, services[kind].user_code).chain(now.date()).room:
                 reasons.append(f"{kind} has used up today's sequence numbers.")
             elif any(waiting_requests(bridge, conn, requests.c.profile == name, requests.c.kind == kind)):
-                reasons.append(f"The {kind} requests that are due wait for approval, or are held by a guard.")
+                reasons.append(f"The {noun} requests that are due wait for approval, or are held by a guard.")
             elif awaits_verification(bridge, conn, (requests.c.profile == name) & (requests.c.kind == kind)):
-                reasons.append(f"The {kind} payments that are due wait for their accounts to be verified.")
+                reasons.append(f"The {noun}s that are due wait for their accounts to be verified.")
             else:
-                reasons.append(f"No {kind} that is due gets past the guards.")
+                reasons.append(f"No {noun} that is due gets past the guards.")
         if due := due_enquiries(bridge, conn, name, now):
             reasons.append(f"A file of {counted(len(due))} would go.")
         elif has_pending(conn, name):

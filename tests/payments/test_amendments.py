@@ -31,7 +31,7 @@ def test_retry_by_reason_waits_for_its_date_and_is_neither_late_nor_stale(office
         "2027-02-25",
         3998,
     )
-    assert "The next debit_order is for 2027-02-25" in office("run", "--dry-run").stdout
+    assert "The next debit order is for 2027-02-25" in office("run", "--dry-run").stdout
     office.at("2027-02-24 13:59")
     office.exchange()
     assert (office.paid(), office.attention()) == ([], [])
