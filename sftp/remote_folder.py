@@ -109,9 +109,10 @@ class RemoteFolder:
     def remove(self, name: str) -> None:
         with self._doing(f"remove {name!r}"), self._expecting(name) as path:
             # Some servers confirm the removal of a file that was gone already, or of one that they keep.
-            if self._is_present(name) is False:
-                raise Missing(f"{name!r} is not in {self}.")
+            was_gone = self._is_present(name) is False
             self._session.remove(path)
+            if was_gone:
+                raise Missing(f"{name!r} is not in {self}.")
             if self._is_present(name):
                 raise Refusal(SFTP_PERMISSION_DENIED, "Success, but the file is still there")
 

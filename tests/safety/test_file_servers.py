@@ -193,6 +193,16 @@ def test_a_file_that_is_given_once_and_outlasts_its_removal_stops_nothing(server
     assert server.office.attention_kinds() == ["inbox_not_emptied"]
 
 
+def test_the_inbox_is_emptied_although_stat_denies_that_its_files_exist(server):
+    def deny(step, path):
+        if step == "stat" and path.is_file():
+            raise FileNotFoundError(errno.ENOENT, "Only folders are shown")
+
+    server.before = deny
+    assert server.run(2) is None
+    assert (server.office.statuses(), list(server.office.inbox.iterdir())) == ({"PAY-1": "accepted"}, [])
+
+
 def test_a_server_may_show_permissions_without_the_type_of_file(server, monkeypatch):
     def without_type(_, shown):
         shown.st_mode = stat.S_IMODE(shown.st_mode)
