@@ -41,12 +41,12 @@ class OwnAccount(NamedTuple):
 
 @contextmanager
 def list_unpaids(
-    bridge: Bridge, actor: Actor, wanted: UnpaidFilter, *, skip: int = 0
+    bridge: Bridge, actor: Actor, wanted: UnpaidFilter, *, skip: int = 0, limit: int | None = None
 ) -> Iterator[Iterator[Unpaid]]:
-    """Oldest first. They are read as they are taken, so a page is `skip` and as many as it wants."""
+    """Oldest first. They are read as they are taken."""
     wanted = _checked(bridge, actor, wanted)
     with bridge.ledger.read() as conn:
-        yield unpaids(conn, wanted, actor.profiles, skip)
+        yield unpaids(conn, wanted, actor.profiles, skip, limit)
 
 
 def unpaids_by_reason(bridge: Bridge, actor: Actor, wanted: UnpaidFilter) -> list[ReasonTotal]:

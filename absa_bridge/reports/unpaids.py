@@ -90,6 +90,7 @@ class _Found(NamedTuple):
 
 _PLAIN = Unpaid._fields.index("code")
 _ITS_PAYMENT = (payments.c.pk == returns.c.payment_pk) & (returns.c.outcome == ReturnOutcome.MATCHED)
+_ITS_ITEM = items.c.id == payments.c.item
 _UNPAIDS = (
     select(returns.c.date, payments.c.id, requests.c.name, returns.c.profile, returns.c.kind)
     .add_columns(payments.c.payee, payments.c.account_name, returns.c.branch_code, returns.c.account_number)
@@ -101,8 +102,7 @@ _UNPAIDS = (
     .outerjoin(payments, _ITS_PAYMENT)
     .outerjoin(requests, requests.c.pk == payments.c.request_pk)
     .outerjoin(contras, contras.c.pk == payments.c.contra_pk)
-    .outerjoin(items, items.c.id == payments.c.item)
-    .where(returns.c.type == ReturnType.UNPAID)
+    .outerjoin(items, _ITS_ITEM)
     .order_by(returns.c.date, returns.c.pk)
 )
 
@@ -115,6 +115,7 @@ _IS_OPEN = (
 
 
 def _conditions(wanted: UnpaidFilter, profiles: Profiles) -> Iterator[ColumnElement[bool]]:
+    yield returns.c.type == ReturnType.UNPAID
     yield returns.c.date.between(wanted.first_day or dt.date.min, wanted.last_day or dt.date.max)
     if wanted.code:
         yield returns.c.reason == wanted.code
@@ -131,21 +132,21 @@ def _conditions(wanted: UnpaidFilter, profiles: Profiles) -> Iterator[ColumnElem
 def by_reason(conn: Connection, wanted: UnpaidFilter, profiles: Profiles) -> list[ReasonTotal]:
     """The commonest first."""
     group, cents = (returns.c.reason, returns.c.kind), returns.c.amount_cents
-    statement = _UNPAIDS.with_only_columns(
+    statement = select(
         *group, func.count(), total(cents), func.count(case((_IS_OPEN, 1))), total(case((_IS_OPEN, cents)))
     )
+    statement = statement.outerjoin_from(returns, payments, _ITS_PAYMENT).outerjoin(items, _ITS_ITEM)
     statement = statement.where(*_conditions(wanted, profiles)).group_by(*group)
-    return [
-        ReasonTotal(*row)
-        for row in conn.execute(statement.order_by(None).order_by(func.count().desc(), *group))
-    ]
+    return [ReasonTotal(*row) for row in conn.execute(statement.order_by(func.count().desc(), *group))]
 
 
-def unpaids(conn: Connection, wanted: UnpaidFilter, profiles: Profiles, skip: int = 0) -> Iterator[Unpaid]:
+def unpaids(
+    conn: Connection, wanted: UnpaidFilter, profiles: Profiles, skip: int = 0, limit: int | None = None
+) -> Iterator[Unpaid]:
     statement = _UNPAIDS.where(*_conditions(wanted, profiles))
     if wanted.newest_first:
         statement = statement.order_by(None).order_by(returns.c.date.desc(), returns.c.pk.desc())
-    with conn.execute(statement.offset(skip).execution_options(yield_per=BATCH)) as result:
+    with conn.execute(statement.offset(skip).limit(limit).execution_options(yield_per=BATCH)) as result:
         while batch := [(row[:_PLAIN], _Found(*row[_PLAIN:])) for row in islice(result, BATCH)]:
             attempts = _attempts(conn, sorted({row.payment_pk for _, row in batch if row.payment_pk}))
             for plain, row in batch:

@@ -2,7 +2,6 @@
 
 import datetime as dt
 from dataclasses import replace
-from itertools import islice
 
 from starlette.responses import Response
 
@@ -42,8 +41,8 @@ def _filter_of(visit: Visit) -> UnpaidFilter:
 @router.page("/unpaids", Right.READ, operation="unpaids")
 def listing(visit: Visit) -> Response:
     wanted, start = _filter_of(visit), visit.number("start") or 0
-    with list_unpaids(visit.bridge, visit.actor, wanted, skip=start) as every:
-        found = list(islice(every, PAGE_SIZE + 1))
+    with list_unpaids(visit.bridge, visit.actor, wanted, skip=start, limit=PAGE_SIZE + 1) as every:
+        found = list(every)
     return visit.render(
         "unpaids/list.html",
         wanted=wanted,

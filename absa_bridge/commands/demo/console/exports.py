@@ -46,7 +46,7 @@ def standard(
             path.stem,
             *one[:4],
             decimal(one.cents),
-            f"{what} {one.code}",
+            f"{what} {one.code} {day:%d%b}".upper(),
             from_account,
         ]
         for one in parties

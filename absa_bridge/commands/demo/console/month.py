@@ -54,10 +54,10 @@ class Month:
         return day
 
     def play(self, on_progress: Callable[[float], None]) -> None:
-        for one in (KAROO.customers[7], KAROO.customers[31]):
-            self.karoo.always_unpaid(one.account_number, NO_FUNDS)
-        for one in OUTENIQUA.customers[17::45]:
-            self.outeniqua.always_unpaid(one.account_number, NO_FUNDS)
+        short = [(self.karoo, KAROO.customers[7]), (self.karoo, KAROO.customers[31])]
+        short += [(self.outeniqua, one) for one in OUTENIQUA.customers[17::45]]
+        for bank, one in short:
+            bank.always_unpaid(one.account_number, NO_FUNDS)
         self.outeniqua.always_unpaid(OUTENIQUA.customers[290].account_number, CLOSED)
         for number in range(FIRST_DAY, 0):
             self.site.clock.set(self.day(number), "08:20")
@@ -65,6 +65,9 @@ class Month:
                 self._approve_and_send()
             self._evening(number)
             on_progress(1 - number / FIRST_DAY)
+        # So that collecting again works.
+        for bank, one in short:
+            bank.clear_account(one.account_number)
         self._this_morning()
 
     def _morning(self, number: int) -> bool:
@@ -125,7 +128,7 @@ class Month:
         self._standard(KAROO, "owners", "eft", OWNERS[:6], "ADVANCE", "trust")
         self._verify()
         self._approve_and_send()
-        self._deposit(KAROO.customers[31])
+        self._deposit(KAROO.customers[27])
         self._deposit(KAROO.customers[44], cleared=False)
 
         clock.set(self.today, "08:30")
