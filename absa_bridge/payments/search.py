@@ -28,7 +28,7 @@ from absa_bridge.payments import fields
 
 LONGEST = 200
 FIRST_PAGE = 51
-_CODES = payments.c.id + " " + func.coalesce(payments.c.payee, "")
+_CODES = payments.c.id, payments.c.payee
 
 
 def search_payments(
@@ -79,11 +79,18 @@ def _newest_first(
 
 def _may_have(conn: Connection, parts: list[str]) -> ColumnElement[bool]:
     """SQL cannot drop accents, so it reads the name as the bank got it, and passes what it cannot judge."""
-    said = payments.c.bank_name + " " + payments.c.reference + " " + func.upper(_CODES)
     on_sqlite = conn.dialect.name == "sqlite"
-    size = func.length(cast(_CODES, LargeBinary)) if on_sqlite else func.octet_length(_CODES)
+
+    def size(column: ColumnElement[str]) -> ColumnElement[int]:
+        return func.length(cast(column, LargeBinary)) if on_sqlite else func.octet_length(column)
+
+    # SQLite's LIKE ignores case as it is.
+    codes = _CODES if on_sqlite else map(func.upper, _CODES)
+    texts = payments.c.bank_name, payments.c.reference, *codes
+    # A column at a time, since joining them costs more. The longest part is the likeliest to rule a row out.
+    longest_first = sorted(parts, key=len, reverse=True)
     return or_(
-        and_(*(said.contains(part) for part in parts)),
+        and_(*(or_(*(column.like(f"%{part}%") for column in texts)) for part in longest_first)),
         func.length(payments.c.bank_name) >= fields.NAME_LENGTH,
-        size != func.length(_CODES),
+        *(size(column) != func.length(column) for column in _CODES),
     )
