@@ -111,7 +111,7 @@ def measure() -> dict[str, str]:
         "The full day on SQLite": f"{full:.1f} s, {day.over_floor(full)}",
         "Idle, on the full ledger": quick_commands(day.site),
         "A tenth of the day, and the whole": f"{tenth:.1f} s and {full:.1f} s, {full / tenth:.1f} times",
-        f"{scaled(1000):,} and {scaled(9999):,} requests of one payment": (
+        f"Small requests: {scaled(1000):,} of one payment, and {scaled(9999):,}": (
             f"{few:.1f} s and {many:.1f} s, {many / few:.1f} times"
         ),
     }
