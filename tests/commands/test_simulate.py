@@ -13,6 +13,7 @@ def test_demo_agrees_with_the_bank_and_leaves_a_folder_to_explore(sqlite_office)
     assert (process.returncode, error) == (0, "")
     assert "sent transmission 9999" in output
     assert "sent transmission 1," in output
+    assert output.endswith("absa-bridge demo console\n")
     assert (folder / "report.html").exists()
     sqlite_office.at("2027-02-05 08:00")
     state = json.loads(sqlite_office("--config", folder / "absa-bridge.yaml", "status", "--json").stdout)

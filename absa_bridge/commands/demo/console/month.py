@@ -204,8 +204,8 @@ class Month:
     def _payouts(self) -> None:
         rows = [
             ["id", "iban", "amount_cents", "currency", "reference"],
-            ["PO-4471", "DE89370400440532013000", 412_500, "EUR", "Optical splitters, invoice 4471"],
-            ["PO-4472", "GB29NWBK60161331926819", 89_900, "GBP", "Network monitoring licence"],
+            ["PO-4471", "DE89370400440532013000", "412500", "EUR", "Optical splitters, invoice 4471"],
+            ["PO-4472", "GB29NWBK60161331926819", "89900", "GBP", "Network monitoring licence"],
         ]
         path = exports.write(self._file(OUTENIQUA, "payouts"), rows)
         payouts.import_file(self.bridge, self.clerk, path, reading_options(self.bridge, self.clerk))
