@@ -108,9 +108,11 @@ def test_an_actor_neither_sees_nor_touches_another_profile(office):
     )
     assert payments.change_payments(*asking, "cancel", Selection(), "why").payments == 0
     file, options = office.csv(payment("P2")), read_options(asking[0].settings)
-    assert refusal(imports.import_payments, *asking, file, options) == "other_profile"
-    assert (
-        refusal(requests.check_request, *asking, json.dumps(request("A", "A1")).encode()) == "other_profile"
-    )
+    assert refusal(imports.import_payments, *asking, file, options, profile="main") == "other_profile"
+    body = json.dumps(request("A", "A1", profile="main")).encode()
+    assert refusal(requests.check_request, *asking, body) == "other_profile"
+    # Without a name it is the outsider's own profile, and never the only one in the settings.
+    assert refusal(imports.import_payments, *asking, file, options)
+    assert refusal(requests.check_request, *asking, json.dumps(request("A", "A1")).encode())
     assert refusal(stops.list_stops, *asking) == "other_profile"
     assert office.statuses() == {"P1": "pending"}
