@@ -38,9 +38,9 @@ def test_control_totals_are_in_the_files_currency_and_a_check_stores_nothing(sql
     assert list(sqlite_desk.statuses()) == ["A", "B"]
 
 
-def test_a_workbook_may_show_the_rows_own_currency(sqlite_desk):
+def test_cents_that_a_workbook_shows_as_whole_euros_are_refused(sqlite_desk):
     file = workbook_in_euros(sqlite_desk.office, payout("A"), "amount_cents")
-    assert "EUR 19.99" in sqlite_desk.office("payouts", "import", file, exit=0).stdout
+    assert sqlite_desk.office.refusal("payouts", "import", file) == "bad_rows"
 
 
 def test_a_file_of_several_currencies_has_no_total_to_expect(sqlite_desk):

@@ -168,9 +168,10 @@ def test_a_host_without_the_archive_sends_nothing_of_a_file_that_another_built(s
         run.advance_to("before name INPUT.ids in the archive")
     shared.wait_for_the_turn()
 
-    result = another_host(shared.office)("run", exit=1)
-
-    assert "missing from the archive" in result.stderr
+    host = another_host(shared.office)
+    assert "seal key" in host("run", exit=1).stderr
+    host.settings["seal_key_file"] = str(shared.bridge.archive.root / ".seal-key")
+    assert "missing from the archive" in host("run", exit=1).stderr
     assert shared.at_the_bank() == []
     scenarios.carry_on(shared)
     shared.check_ended(scene.ending)

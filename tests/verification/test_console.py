@@ -20,7 +20,7 @@ def test_clerk_asks_and_reads_the_answer(office, console):
     answer(office)
     assert enquiries(office) == {"V1": "passed", "V2": "failed"}
     page = clerk.text("/verification?status=failed")
-    assert ("the ID number does not match" in page, "V1" in page, ID_NUMBER in page) == (True, False, False)
+    assert ("The ID number does not match" in page, "V1" in page, ID_NUMBER in page) == (True, False, False)
 
 
 def test_clerk_stops_waiting_for_one_enquiry(office, console):
