@@ -107,7 +107,10 @@ def _parts(conn: Connection, transmission: Transmission) -> Iterator[dict[str, o
         for spans in by_request(run.span for run in runs_of_set(conn, user_set.pk)):
             request = conn.scalar(_REQUEST, {"key": request_of(spans[0][0])})
             for part in parts(spans):
-                yield {"request": request, "ids": _IDS.execute(conn, part).scalars().all()}
+                with _IDS.execute(conn, part) as result:
+                    # The driver's own tuples: this runs for every row of a full day.
+                    ids = [id for (id,) in result.cursor.fetchall()]
+                yield {"request": request, "ids": ids}
 
 
 def unknown_manifests(bridge: Bridge, conn: Connection, name: str) -> list[Manifest]:

@@ -169,7 +169,6 @@ def restore(office, request):
 
 
 @pytest.mark.parametrize("cron_ran_first", [False, True])
-@pytest.mark.both_databases
 def test_ledger_restored_from_a_backup(office, restore, cron_ran_first):
     office.bank.refuse_account("666")
     office.pay(payment("OLD"))

@@ -50,6 +50,7 @@ def cluster(tmp_path, postgres_ledger, redis_url):
                 cluster.kill(running)
 
 
+@pytest.mark.slow
 def test_beat_and_two_workers_pay_each_once_although_one_is_killed_during_a_payment(cluster):
     scheme, office = cluster.scheme, cluster.scheme.office
     scheme.sponsor.pay.faults.append(Late(120))

@@ -69,7 +69,7 @@ def end_state(office):
     }
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in (1, 2, 3))])
 def test_any_order_and_any_number_of_times(tmp_path, seed):
     chance = random.Random(seed)
     with Office(tmp_path / "first") as first, Office(tmp_path / "second") as second:

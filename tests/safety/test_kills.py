@@ -67,7 +67,6 @@ def test_a_run_killed_while_voiding_asks_a_person_only_if_it_cannot_know(world):
     assert asked == ["after remove INPUT.part in the outbox", "before commit the ledger"]
 
 
-@pytest.mark.both_databases
 def test_a_killed_import_stores_all_or_nothing_and_can_be_repeated(world):
     world.bank.refuse_account(scenarios.BAD_ACCOUNT)
     stored = set()

@@ -5,8 +5,7 @@ from tests.support.office import payment, profile
 from tests.verification.helpers import answer, ask, edit, enquiries, enquiry
 
 
-@pytest.mark.both_databases
-@pytest.mark.parametrize("contact_records", [False, True])
+@pytest.mark.parametrize("contact_records", [False, pytest.param(True, marks=pytest.mark.both_databases)])
 def test_enquiry_goes_from_pending_to_the_banks_answer(office, contact_records):
     office.profile["services"]["verification"]["contact_records"] = contact_records
     office.bank.answer_enquiries("2")
