@@ -9,7 +9,7 @@ from functools import cache, partial
 from itertools import groupby
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, bindparam, select, update
+from sqlalchemy import BigInteger, ColumnElement, bindparam, select, update
 
 from absa_bridge.formats.codes import OWN_FUNDS, unpaid_meaning
 from absa_bridge.ledger import attention
@@ -91,7 +91,7 @@ class _Judged(NamedTuple):
 _MARK = (
     update(returns)
     .where(returns.c.pk.in_(bindparam("keys", expanding=True)))
-    .values(payment_pk=returns.c.sequence + bindparam("offset"))
+    .values(payment_pk=returns.c.sequence + bindparam("offset", type_=BigInteger))
 )
 
 

@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import pytest
 
+from tests.approvals.helpers import sql
 from tests.reconciliation.scenarios import (
     accept_twice,
     apply,
@@ -349,3 +350,16 @@ def test_guards_judge_each_scattered_retry_and_nothing_between_them(sqlite_offic
     office("retry", "--request", "R", "--yes", "--reason", "Funded")
     between = {"B": "held" if with_unsent else "accepted", "D": "accepted", "AGAIN": "accepted"}
     assert office.statuses() == {"A": "pending", "C": "pending", "E": "held"} | between
+
+
+@pytest.mark.both_databases
+def test_an_unpaid_finds_a_payment_whose_key_needs_more_than_32_bits(office):
+    # The next request gets the number after this one, as after some months of work.
+    earlier = "INSERT INTO other_requests (number, kind, name, currency, received_at) VALUES"
+    sql(office, f"{earlier} (1000, 'payout', 'Earlier', 'USD', '2027-01-04 08:00:00')")
+    office.pay(payment("A"), payment("B"), payment("C"))
+    assert sql(office, "SELECT min(pk) FROM payments")[0][0] > 2**32
+    for reference in "AC":
+        office.bank.return_payment(paid(office, reference), "012")
+    apply(office, office.bank.output())
+    assert office.statuses() == {"A": "rejected", "B": "accepted", "C": "rejected"}
