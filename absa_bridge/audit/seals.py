@@ -10,10 +10,12 @@ from absa_bridge.envelopes.seal import altered
 from absa_bridge.envelopes.statuses import State
 from absa_bridge.envelopes.store import in_state, rows_where
 from absa_bridge.envelopes.tables import WAITING, Envelope, envelopes
+from absa_bridge.exchange.file_seal import is_sealed
+from absa_bridge.ledger.files import file_by_key
 from absa_bridge.ledger.rows import all_rows
 from absa_bridge.ledger.seal_key import Key, KeyFile, KeyUnusable, recorded_fingerprint
 from absa_bridge.ledger.seals import stored_seal
-from absa_bridge.ledger.tables import Request, events, meta, requests
+from absa_bridge.ledger.tables import Request, Transmission, events, meta, requests, transmissions
 from absa_bridge.ledger.trail_seal import Position, sealed_head
 from absa_bridge.payments.approval import record
 from absa_bridge.payments.seal import SealBroken, SealedRequest
@@ -37,6 +39,7 @@ def check_seals(conn: Connection, key_file: KeyFile) -> Iterator[str]:
     if not sealed_head(conn, key, Position(*conn.execute(select(*meta.c["last_event", "last_hash"])).one())):
         yield "The audit trail does not match its seal, so it was rebuilt or added to."
     yield from _requests(conn, key)
+    yield from _files_in_flight(conn, key_file)
     yield from _payouts(conn, key)
     yield from _disbursements(conn, key)
     yield from _approvals(conn, key_file)
@@ -49,6 +52,13 @@ def _requests(conn: Connection, key: Key) -> Iterator[str]:
             SealedRequest(conn, key, request).check()
         except SealBroken:
             yield f"Request {request.name} does not match its seal."
+
+
+def _files_in_flight(conn: Connection, key_file: KeyFile) -> Iterator[str]:
+    ours = select(transmissions).filter_by(ended_at=None, adopted=False).order_by(transmissions.c.pk)
+    for flight in all_rows(conn, Transmission, ours):
+        if not is_sealed(key_file, conn, file_by_key(conn, flight.file_pk)):
+            yield f"Transmission {flight.number} of profile {flight.profile} does not match its seal."
 
 
 def _payouts(conn: Connection, key: Key) -> Iterator[str]:

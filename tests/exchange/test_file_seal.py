@@ -20,6 +20,7 @@ def foreign(tmp_path):
 def test_only_the_shell_sends_an_adopted_file_and_only_without_approval_rules(sqlite_office, foreign):
     office, operator = sqlite_office, sqlite_office.add_user("sipho", "operator")
     operator("adopt", foreign)
+    office("audit", "verify", exit=0)
     assert operator.refusal(*RESEND) == "not_our_file"
     office.settings["approvals"] = EVERYTHING
     assert office.refusal(*RESEND) == "not_our_file"
@@ -59,6 +60,10 @@ def test_a_file_that_was_given_up_is_not_revived_by_an_edit(office):
     office("in-flight", "lost", "--reason", "The bank has nothing")
     office("cancel", "P1", "--reason", "Not to be paid")
     sql(office, "UPDATE transmissions SET state = 'built', ended_at = NULL, temporary_name = NULL")
+    assert (
+        "Transmission 1 of profile main does not match its seal"
+        in office("audit", "verify", exit=(1, 3)).output
+    )
     office.exchange()
     assert "database_edited" in office.attention_kinds()
     assert office.refusal(*RESEND) == "not_our_file"
@@ -74,6 +79,7 @@ def test_a_file_in_flight_is_sealed_again_when_a_lost_key_is_replaced(sqlite_off
     next(office.outbox.iterdir()).unlink()
     (office.folder / "archive/.seal-key").unlink()
     office("seal", "reset", "--reason", "The key is lost")
+    office("audit", "verify", exit=0)
     office(*RESEND)
     office.exchange()
     assert office.paid() == ["P1"]
