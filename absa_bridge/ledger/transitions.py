@@ -123,6 +123,17 @@ def matching(tx: Transaction, spans: Iterable[Span], condition: ColumnElement[bo
     return spans_of(row[0] for group in by_request(spans) for row in keys.rows(tx.conn, group))
 
 
+class _Group(NamedTuple):
+    """A row of `_GROUPS`: the payments of a part that are in one state."""
+
+    status: str
+    contra_pk: int | None
+    item: str | None
+    guard: int
+    payments: int
+    cents: int
+
+
 @dataclass
 class _Found:
     spans: list[Span] = field(default_factory=list)
@@ -137,7 +148,8 @@ class _Found:
 def _find(tx: Transaction, spans: list[Span], how: Move) -> _Found:
     found = _Found()
     for part in parts(spans):
-        groups = [row for row in _GROUPS.execute(tx.conn, part).all() if how.takes(row[0], row[1])]
+        rows = _GROUPS.execute(tx.conn, part).all()
+        groups = [group for group in map(_Group._make, rows) if how.takes(group.status, group.contra_pk)]
         for status, contra_pk, item, guard, count, cents in groups:
             found.statuses[status] += count
             found.cents[status] += cents
@@ -148,7 +160,7 @@ def _find(tx: Transaction, spans: list[Span], how: Move) -> _Found:
             if item:
                 before = found.items.get(item, Moved())
                 found.items[item] = Moved(before.payments + count, before.cents + cents)
-        if sum(row[4] for row in groups) == size_of(part):
+        if sum(group.payments for group in groups) == size_of(part):
             found.spans += part
         elif groups:
             rows = _KEYS.execute(tx.conn, part).all()
@@ -275,7 +287,7 @@ def _write(tx: Transaction, spans: list[Span], how: Move) -> None:
 
 
 def _write_placed(tx: Transaction, spans: list[Span], how: Move, place: Place, given: list[Span]) -> None:
-    """A payment of `given` that is passed over keeps its sequence from the others."""
+    """Sequences count through all of `given`, so a payment that does not move leaves a gap."""
     values = _values(tx, how) | {"contra_pk": place.contra_pk}
     sequence, rows = place.sequence, []
     for span in given:

@@ -88,6 +88,17 @@ class _Judged(NamedTuple):
     outcome: str
 
 
+class _Cause(NamedTuple):
+    """What the unpaids that move together have in common."""
+
+    request_pk: int
+    contra_pk: int
+    file_pk: int
+    code: str | None
+    qualifier: str | None
+
+
+# The offset is as large as a payment's key. Left to itself, it would get the sequence's 32 bits.
 _MARK = (
     update(returns)
     .where(returns.c.pk.in_(bindparam("keys", expanding=True)))
@@ -215,13 +226,14 @@ def _reject(tx: Transaction, batch: Batch, unpaids: list[_Judged]) -> None:
     """A request's payments that came back from one contra for one reason move together."""
     returned = [(row, sent) for row, sent, _ in unpaids if sent.still_there]
     keep_paid(tx, {sent.pk: sent.contra_pk for _, sent in returned})
-    alike: dict[tuple[int, int, int, str | None, str | None], dict[int, int]] = defaultdict(dict)
+    lines_by_cause: dict[_Cause, dict[int, int]] = defaultdict(dict)
     for row, sent in returned:
-        alike[request_of(sent.pk), sent.contra_pk, row.file_pk, row.reason, row.qualifier][sent.pk] = row.line
-    unfunded = {file_pk for _, _, file_pk, code, _ in alike if code == OWN_FUNDS}
+        cause = _Cause(request_of(sent.pk), sent.contra_pk, row.file_pk, row.reason, row.qualifier)
+        lines_by_cause[cause][sent.pk] = row.line
+    unfunded = {cause.file_pk for cause in lines_by_cause if cause.code == OWN_FUNDS}
     items = {file_pk: _unfunded_item(tx, batch.profile, file_pk) for file_pk in unfunded}
     owed = cache(partial(owed_item, tx))
-    for (request_pk, contra_pk, file_pk, code, qualifier), lines in alike.items():
+    for (request_pk, contra_pk, file_pk, code, qualifier), lines in lines_by_cause.items():
         how = Move(
             # Rejected ones too: of two unpaids with different reasons, the same one must stand in any order.
             ["accepted", "settled", "rejected"],

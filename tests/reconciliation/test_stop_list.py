@@ -158,3 +158,11 @@ def test_doubtful_changes_to_the_list_are_refused(sqlite_office):
     assert "--branch-code" in office("stops", "remove", ACCOUNT, *WHY, exit=1).stderr
     office("stops", "remove", ACCOUNT, "--branch-code", "250655", *WHY, exit=0)
     assert [stop["branch_code"] for stop in office.json("stops", "list")] == ["051001"]
+
+
+@pytest.mark.both_databases
+def test_a_stops_reason_is_stored_as_it_was_given(office):
+    reason = "She said \\N, \\t and \\. on the 'phone"
+    office("stops", "add", "62000000001", "--reason", reason, exit=0)
+    with office.bridge().ledger.read() as conn:
+        assert conn.exec_driver_sql("SELECT note, code FROM stopped_accounts").all() == [(reason, None)]
