@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from collections.abc import Iterator
 from decimal import Decimal
 from functools import partial
 from typing import Any
@@ -13,13 +14,30 @@ TOO_DEEP = "is nested too deeply. Check that it holds payments"
 TOO_MANY = f"has more than the limit of {JSON_VALUES:,} values. Split it"
 REPEATED = Unusable("", "is given more than once. Keep one.")
 _LONGEST_NUMBER = 100
+_BLOCK = 65_536
 
 
 def has_too_many_values(text: str | bytes) -> bool:
-    """Without parsing it: one of these marks comes before each value of a list or an object."""
+    """Without parsing it: a comma or an opening bracket comes before each value of a list or an object."""
     if len(text) <= JSON_VALUES:
         return False
-    return sum(map(text.count, ",[{" if isinstance(text, str) else b",[{")) > JSON_VALUES  # type: ignore[arg-type]
+    raw = text.encode(errors="replace") if isinstance(text, str) else text
+    # The first count is quicker, and nearly always settles it.
+    return _marks(raw) > JSON_VALUES and sum(map(_marks, _outside_quotes(raw))) > JSON_VALUES
+
+
+def _marks(raw: bytes) -> int:
+    return sum(map(raw.count, b",[{"))
+
+
+def _outside_quotes(raw: bytes) -> Iterator[bytes]:
+    """A block at a time, so that millions of short texts take little memory."""
+    unescaped = raw.replace(b"\\\\", b"").replace(b'\\"', b"")
+    quotes = 0
+    for start in range(0, len(unescaped), _BLOCK):
+        pieces = unescaped[start : start + _BLOCK].split(b'"')
+        yield b"".join(pieces[quotes % 2 :: 2])
+        quotes += len(pieces) - 1
 
 
 def _fraction(literal: str) -> Decimal | Unusable:

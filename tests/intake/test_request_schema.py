@@ -6,6 +6,7 @@ import pytest
 from absa_bridge.intake.request_schema import InvalidRequest, PaymentRequest, parse_request
 from absa_bridge.payments.row import PaymentRow
 from absa_bridge.readers import limits
+from absa_bridge.readers.exact_json import has_too_many_values
 
 PAYMENT = {
     "id": "P1",
@@ -85,3 +86,17 @@ def test_the_schema_describes_what_callers_send():
     assert payment["required"] == list(PAYMENT)
     assert payment["properties"]["amount"]["anyOf"] == [{"type": "string"}, {"type": "number"}]
     assert payment["additionalProperties"] is False
+
+
+def test_commas_and_brackets_inside_texts_do_not_count_as_values():
+    name = 'A \\ "B" ' + "[C], " * 20 + "D"
+    one = {"account_name": name, "branch_code": "250655", "account_number": "62000000001", "amount": "1,50"}
+    payments = [one | {"id": f"P{number}", "reference": "RENT"} for number in range(16_000)]
+    body = json.dumps({"id": "R", "kind": "eft", "payments": payments}).encode()
+    assert sum(map(body.count, b",[{")) > limits.JSON_VALUES
+    assert len(parse_request(body).payments) == len(payments)
+
+
+@pytest.mark.parametrize("before", ['"\\\\"', '"\\""', '"\\\\\\""'])
+def test_an_escape_hides_no_values_from_the_limit(before):
+    assert has_too_many_values(f"[{before}{',0' * limits.JSON_VALUES}]")
