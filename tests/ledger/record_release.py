@@ -50,6 +50,19 @@ def leave_work_unfinished(office):
     office.queue(payment("PENDING"), payment("HELD", reference="ACCEPTED"))
 
 
+def use_the_controls(office):
+    """Leaves users, a stop, a receipt, and a request that is approved beside one that waits."""
+    office.settings["approvals"] = [{"above": 10_000, "approvers": 1}]
+    approver = office.add_user("lerato", "approver")
+    for id in ("APPROVED", "UNAPPROVED"):
+        office.queue(payment(id, amount="20000.00", date="2027-02-25", request=id, payee=id))
+    approver("approve", office.json("requests")[1]["number"], "--total", "20000.00")
+    office("stops", "add", "62000000009", "--reason", "asked by telephone")
+    office.bank.deposit(OWN_ACCOUNT, 850_00, "FLAT 4")
+    office.bank.send_notify_me()
+    office("run")
+
+
 def fill(office):
     os.environ["PAYOUTS_API_KEY"] = API_KEY
     with scheme_of(office) as scheme, PayoutBank(API_KEY, lambda: office.now) as bank:
@@ -62,12 +75,14 @@ def fill(office):
         desk = Desk(office, bank)
         desk.queue("SENT")
         pay_through_absa(office)
+        use_the_controls(office)
         leave_work_unfinished(office)
         desk.queue("WAITING")
 
 
 def answers(office):
     questions = ["status", "list", "numbers show", "files", "keys list", "payouts list", "envelopes list"]
+    questions += ["requests", "users list", "stops list", "receipts", "unpaids"]
     questions += [f"show {id}" for id in office.statuses()]
     questions += ["envelopes show GRANT-1", "envelopes show PENSION-1"]
     return {question: office.json(*question.split()) for question in questions}
