@@ -133,6 +133,7 @@ def test_a_port_that_is_taken_is_said_plainly(sqlite_office):
     assert process.returncode == 1
 
 
+@pytest.mark.slow
 def test_a_missing_extra_is_named_and_other_commands_need_none(sqlite_office, hook, monkeypatch):
     for module in ("fastapi", "confluent_kafka"):
         monkeypatch.setitem(sys.modules, module, None)

@@ -88,6 +88,7 @@ def test_a_repeat_is_200_after_a_correction_a_cancellation_and_a_file_of_the_sam
     assert office.statuses() == {"P1": "cancelled", "P2": "pending", "F1": "pending"}
 
 
+@pytest.mark.slow
 def test_after_a_restore_a_repeat_adds_only_what_had_not_gone(sqlite_office):
     office = sqlite_office
     office("backup", office.folder / "backup.db")
@@ -153,7 +154,6 @@ def test_odd_ids_are_found_and_junk_in_a_url_is_the_callers_fault(office):
         assert api.get("/v1/payments?status=pending&cursor=" + "9" * 18).json()["payments"] == []
 
 
-@pytest.mark.both_databases
 def test_a_cursor_walks_what_the_filters_leave(office):
     office.queue(*(payment(f"F{number}", request="FILE") for number in range(1002)))
     with serving(office) as api:

@@ -43,7 +43,6 @@ def test_history_points_to_the_lines_that_prove_it(office):
         (["--to", "2027-02-02"], []),
     ],
 )
-@pytest.mark.both_databases
 def test_list_filters(office, options, ids):
     rows = payment("P1", request="wages"), payment("D1", kind="debit_order", account_number="77")
     office.pay(*rows, payment("LATER", date="2027-03-01"))

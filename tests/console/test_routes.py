@@ -70,6 +70,7 @@ def test_every_post_needs_the_token_and_this_site(console, routes):
     assert refusal(user.client.post("/logout", data=form, headers=elsewhere)) == "csrf"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("profiles", [(), pytest.param(["main"], marks=pytest.mark.slow)])
 @pytest.mark.parametrize("role", Role)
 def test_role_reaches_the_routes_of_its_rights_and_no_other(console, routes, role, profiles):

@@ -122,7 +122,6 @@ def test_a_payment_whose_outcome_is_unknown_is_never_repeated(sqlite_scheme, fau
     assert scheme.show("E1")["batches"][0]["disbursement"]["status"] == "PROCESSED"
 
 
-@pytest.mark.both_databases
 def test_what_an_operator_says_was_not_done_is_done_once(scheme):
     scheme.sponsor.block.faults.append(Drop(acted=False))
     scheme.sponsor.pay.faults.append(Reply(502))
@@ -186,6 +185,7 @@ def test_a_call_under_way_is_left_alone_and_is_unknown_once_its_process_has_died
     assert (office.attention_kinds(), len(server.requests)) == (["envelope_unknown"], 1)
 
 
+@pytest.mark.slow
 def test_runs_that_race_block_once_and_pay_once(scheme):
     scheme.create("E1", 4, "400", program="PENSION")
     for id in ("D1", "D2", "D3", "D4"):

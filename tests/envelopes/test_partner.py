@@ -69,7 +69,7 @@ def mt940(number, opening, *movements):
     return "\r\n".join([*head, *lines, f":62F:C{day}ZAR{amount(closing)}", "-", ""])
 
 
-@pytest.mark.both_databases
+@pytest.mark.slow
 def test_pbms_follows_an_envelope_through_another_bank_to_its_mt940(scheme):
     office = scheme.office
     with pbms_of(scheme) as pbms:

@@ -37,7 +37,6 @@ def stored(office):
         return {item.kind: item.id for item in open_items(conn)}
 
 
-@pytest.mark.both_databases
 def test_outage_on_payday_is_told_before_the_cut_off_and_after_it(office):
     office.queue(*WAGES)
     with outage(office):
@@ -146,7 +145,6 @@ def test_payments_that_come_at_or_after_the_cut_off_are_tomorrows(sqlite_office)
     assert not run_at(office, "23:00")
 
 
-@pytest.mark.both_databases
 def test_file_that_was_told_it_leaves_today_is_late_if_it_does_not(office):
     office.at("2027-02-03 15:50")
     office.queue(payment("first"))

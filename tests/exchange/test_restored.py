@@ -55,6 +55,7 @@ def test_a_restored_ledger_fetches_but_sends_nothing_until_it_is_recovered(offic
     assert (office.paid(), office.attention()) == (["P1", "P2"], [])
 
 
+@pytest.mark.slow
 def test_a_backup_of_any_moment_of_a_send_never_sends_the_file_again(tmp_path):
     for count in range(0, 30, 3):
         with Office(tmp_path / str(count)) as office:

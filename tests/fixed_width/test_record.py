@@ -178,6 +178,7 @@ def test_impossible_layout_is_refused_when_declared(start, message):
         type("Wrong", (Row,), {"extra": Text(start, 2)})
 
 
+@pytest.mark.slow
 @settings(derandomize=True, max_examples=200, deadline=None, database=None)
 @given(text=st.text(max_size=7), number=st.integers(-5, 10_005), signed=st.integers(-10_005, 10_005))
 def test_value_is_either_refused_or_read_back_unchanged(text, number, signed):

@@ -45,6 +45,7 @@ def test_arriving_file_wakes_it_without_a_poll(office):
     assert stop(process) == ""
 
 
+@pytest.mark.slow
 def test_it_outlives_a_lost_connection(sqlite_office):
     office = sqlite_office
     office.settings["watch"] = {"poll": "1s"}
@@ -75,6 +76,7 @@ def drop(sqlite_office):
     return folder
 
 
+@pytest.mark.slow
 def test_dropped_files_are_imported_and_moved_aside_with_their_results(sqlite_office, drop):
     office = sqlite_office
     shutil.copy(office.csv(payment("P1")), drop / "good.csv")
@@ -89,6 +91,7 @@ def test_dropped_files_are_imported_and_moved_aside_with_their_results(sqlite_of
     assert office.attention_kinds() == ["refused_import"]
 
 
+@pytest.mark.slow
 def test_last_row_of_an_upload_that_broke_off_is_held(sqlite_office, drop):
     office = sqlite_office
     whole = office.csv(payment("P1"), payment("P2", reference="INVOICE 1234")).read_bytes()
@@ -111,6 +114,7 @@ def test_growing_file_is_left_alone(sqlite_office, drop, monkeypatch):
     assert list(sqlite_office.statuses()) == ["P1", "P2"]
 
 
+@pytest.mark.slow
 def test_file_that_cannot_be_moved_aside_needs_attention_and_holds_up_no_other(sqlite_office, drop):
     office = sqlite_office
     office.settings["watch"] = {"poll": "1s"}

@@ -21,7 +21,10 @@ def test_migrations_make_the_tables_that_the_code_declares(office):
         assert compare_metadata(MigrationContext.configure(conn), METADATA) == []
 
 
-@pytest.mark.parametrize("revision", schema.REVISIONS[:-1])
+@pytest.mark.parametrize(
+    "revision",
+    [pytest.param(one, marks=() if one == "0005" else pytest.mark.slow) for one in schema.REVISIONS[:-1]],
+)
 def test_older_ledger_is_migrated_by_the_first_command(office, database, revision):
     old = open_database(database.replace("sqlite:///", f"sqlite:///{office.folder}/"))
     with old.engine.connect() as conn:

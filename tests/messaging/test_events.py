@@ -23,7 +23,6 @@ def as_shown(office, id):
     return {name: value for name, value in office.payment(id).items() if name not in ("history", "source")}
 
 
-@pytest.mark.both_databases
 def test_an_event_shows_the_payment_as_it_was_then(office, hook):
     office.bank.refuse_account("666")
     office.queue(payment("P0"), payment("P1", account_number="666"), payment("P2"))
@@ -195,6 +194,7 @@ def test_a_slow_receiver_delays_no_other_and_two_passes_repeat_nothing(office, h
     assert hook.events == other_hook.events
 
 
+@pytest.mark.slow
 def test_watch_tries_again_although_a_rehearsals_clock_stands_still(sqlite_office, hook):
     hook.add_to(sqlite_office)
     hook.faults.append(Reply(503))

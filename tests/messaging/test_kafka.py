@@ -82,6 +82,7 @@ def test_a_consumer_killed_between_the_two_commits_adds_nothing_twice(sqlite_off
     assert cluster.read("dead_letter") == []
 
 
+@pytest.mark.slow
 def test_after_a_restore_a_new_group_queues_only_what_the_ledger_lacks(sqlite_office, cluster):
     office = sqlite_office
     backup = office.folder / "backup.db"
@@ -106,6 +107,7 @@ def test_after_a_restore_a_new_group_queues_only_what_the_ledger_lacks(sqlite_of
     assert (office.paid(), office.attention()) == (["A1", "B1", "B2", "C1"], [])
 
 
+@pytest.mark.slow
 def test_bad_messages_go_unchanged_to_the_dead_letter_topic_and_block_nothing(sqlite_office, cluster):
     cluster.settings["options"]["message.max.bytes"] = 10_000
     bad = {
@@ -133,6 +135,7 @@ def test_bad_messages_go_unchanged_to_the_dead_letter_topic_and_block_nothing(sq
     assert list(sqlite_office.statuses()) == ["A1", "C1"]
 
 
+@pytest.mark.slow
 def test_dead_letters_are_one_attention_item_until_it_is_resolved(sqlite_office, cluster):
     office = sqlite_office
     cluster.send(encoded("A", "A1"))
@@ -155,6 +158,7 @@ def test_dead_letters_are_one_attention_item_until_it_is_resolved(sqlite_office,
     office("audit", "verify", exit=0)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif("ABSA_BRIDGE_TEST_KAFKA" in os.environ, reason="A real broker takes 1 MB by default.")
 def test_a_message_beyond_the_limit_is_a_bad_message(sqlite_office, cluster):
     value = encoded("A", "A1").ljust(JSON_VALUE_LENGTH + 1)
@@ -166,6 +170,7 @@ def test_a_message_beyond_the_limit_is_a_bad_message(sqlite_office, cluster):
     assert (letter.value() == value, b"larger than" in dict(letter.headers())["reason"]) == (True, True)
 
 
+@pytest.mark.slow
 def test_no_offset_is_committed_while_the_dead_letter_cannot_be_written(sqlite_office, cluster):
     # Too little even for the reason alone.
     cluster.settings["options"]["message.max.bytes"] = 1000
@@ -199,6 +204,7 @@ def test_a_database_outage_pauses_the_consumer_even_beyond_the_groups_patience(t
         assert cluster.read("dead_letter") == []
 
 
+@pytest.mark.slow
 def test_a_stuck_webhook_does_not_block_intake(sqlite_office, cluster, hook):
     sqlite_office.pay(payment("P1"))
     hook.add_to(sqlite_office)

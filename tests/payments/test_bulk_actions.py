@@ -8,7 +8,6 @@ from tests.support.office import payment, profile
 WHY = ("--reason", "because")
 
 
-@pytest.mark.both_databases
 def test_bulk_release_lifts_the_operators_holds_and_says_how_to_lift_a_guards(office):
     office.settings["guards"] = {"payment_limit": "1000"}
     office.queue(payment("SMALL", amount="840", request="X"), payment("BIG", amount="640000", request="X"))

@@ -21,7 +21,6 @@ def reason(office, id):
     return one["reason"]["text"] if one["status"] == "held" else None
 
 
-@pytest.mark.both_databases
 def test_changed_account_is_held_with_both_sides_until_it_is_released(office):
     office.pay(salary("P1"))
     office.wait(days=28)

@@ -29,6 +29,7 @@ def test_each_payout_is_sent_once_in_order_and_keeps_the_banks_id(desk):
     desk.office("audit", "verify", exit=0)
 
 
+@pytest.mark.slow
 def test_an_answer_after_five_seconds_is_asked_for_again_and_pays_once(sqlite_desk):
     sqlite_desk.queue("A")
     sqlite_desk.bank.faults.append(Late(120))

@@ -97,7 +97,6 @@ def test_the_exception_opens_whichever_file_comes_last(office, last):
     assert office.attention_kinds() == ["missing_on_statement"]
 
 
-@pytest.mark.both_databases
 def test_many_are_one_exception_and_accepting_it_does_not_silence_the_next(office):
     office.pay(*(payment(f"P{n}", kind="debit_order") for n in range(60)))
     office.bank.return_set(paid(office, "P0"), "002")

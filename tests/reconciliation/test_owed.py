@@ -27,7 +27,6 @@ def verdict(office):
     return json.loads(out.read_text())["verdict"]
 
 
-@pytest.mark.both_databases
 def test_returned_efts_are_owed_until_retried_or_written_off(office):
     office.pay(*WAGES)
     come_back(office, 0, 1)

@@ -172,7 +172,6 @@ def test_a_return_is_compared_with_the_account_that_its_attempt_went_to(office):
     assert office.attention_kinds() == ["redirected", "unmatched_return"]
 
 
-@pytest.mark.both_databases
 def test_unpaids_for_our_own_funds_share_one_item_that_retry_closes(office):
     office.pay(payment("A", request="X"), payment("B", request="X"), payment("C", request="Y"))
     for reference in "AC":

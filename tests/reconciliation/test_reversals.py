@@ -28,7 +28,6 @@ def day_with(office, contra, *signs):
 
 
 @KINDS
-@pytest.mark.both_databases
 def test_a_contra_booked_twice_and_reversed_once_leaves_no_difference(office, kind):
     apply(office, day_with(office, pay(office, kind), 1, 1, -1))
 

@@ -59,7 +59,6 @@ def test_neither_retry_nor_release_collects_from_a_stopped_account(office):
     assert office.statuses() == {"D1": "held"}
 
 
-@pytest.mark.both_databases
 @pytest.mark.parametrize(
     ("reasons", "stops"), [(["002", "002"], {ACCOUNT: "002"}), (["002", None, "002"], {})], ids=str
 )

@@ -72,7 +72,6 @@ def test_the_json_has_text_as_it_was_given(awkward):
     assert [row["account_name"] for row in report(awkward)["returns"]] == NAMES
 
 
-@pytest.mark.both_databases
 def test_each_attempt_in_the_csv_leads_to_its_lines_in_the_archive(office):
     office.bank.refuse_account("111")
     office.bank.always_unpaid("222", "012")

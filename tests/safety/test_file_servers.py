@@ -115,6 +115,7 @@ def test_each_payment_is_offered_once(server, kind):
     assert set(office.statuses().values()) == {"accepted"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("kind", "stride"),
     [("takes on close", 3), *(pytest.param(kind, 1, marks=pytest.mark.slow, id=kind) for kind in SERVERS)],

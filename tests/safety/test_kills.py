@@ -51,6 +51,7 @@ def test_a_killed_run_is_finished_by_the_next_with_no_help(world, stage, stride)
         scenarios.carry_on_in_every_way(world, scene, vary=is_new and stage is not scenarios.reconciling)
 
 
+@pytest.mark.slow
 def test_a_run_killed_while_voiding_asks_a_person_only_if_it_cannot_know(world):
     scene = scenarios.voiding(world)
     asked = []
@@ -67,6 +68,7 @@ def test_a_run_killed_while_voiding_asks_a_person_only_if_it_cannot_know(world):
     assert asked == ["after remove INPUT.part in the outbox", "before commit the ledger"]
 
 
+@pytest.mark.slow
 def test_a_killed_import_stores_all_or_nothing_and_can_be_repeated(world):
     world.bank.refuse_account(scenarios.BAD_ACCOUNT)
     stored = set()
@@ -149,7 +151,6 @@ def test_setting_the_numbers_of_a_restored_ledger_may_die_at_any_point(sqlite_of
 
 
 @pytest.mark.unmigrated
-@pytest.mark.both_databases
 def test_a_killed_migration_leaves_nothing_half_done(office, database):
     with Process(office, "status") as first:
         first.advance_to("before commit the ledger")

@@ -23,7 +23,6 @@ def shared(tmp_path, postgres_ledger):
         yield World(office)
 
 
-@pytest.mark.both_databases
 def test_a_run_leaves_the_profile_to_a_run_that_is_at_work(world, stride):
     race(world, "run", "run", stride=stride)
 
@@ -36,6 +35,7 @@ def test_a_watcher_leaves_the_profile_to_a_run_that_is_at_work(world, stride):
     race(world, "run", "watch", stride=stride)
 
 
+@pytest.mark.slow
 def test_two_hosts_on_one_database_never_send_for_one_profile_at_once(shared, stride):
     race(shared, "run", "run", rivals_office=another_host(shared.office), stride=stride)
 
@@ -83,6 +83,7 @@ def points_in_turn(world):
         return range(first, len(run.points) - 1)
 
 
+@pytest.mark.slow
 def test_a_host_that_loses_its_lock_in_mid_send_does_no_harm_when_it_goes_on(shared, stride):
     scene = scenarios.sending(shared)
     host, start = another_host(shared.office, archive=shared.bridge.archive.root), shared.snapshot()

@@ -24,6 +24,7 @@ def show(seen):
     print("", *(f"{count:>8,}  {name}" for name, count in sorted(seen.items())), sep="\n")
 
 
+@pytest.mark.slow
 def test_no_single_mistake_about_a_file_that_the_bank_has_pays_twice(world):
     seen = tell_every_guess(world)
 

@@ -114,6 +114,7 @@ def test_line_to_openssh_that_freezes_in_a_transfer_fails_it(openssh, source, mo
         assert relay.frozen.is_set()
 
 
+@pytest.mark.slow
 def test_slow_transfer_may_take_longer_than_the_timeout(server, source, monkeypatch):
     pause = 1.5 * SHORT_TIMEOUT / CHUNKS
     monkeypatch.setattr(server, "before", lambda step, path: threading.Event().wait(pause))

@@ -5,7 +5,7 @@ import os
 import shutil
 import sys
 import tempfile
-from functools import cache, lru_cache, partial
+from functools import cache, partial
 from pathlib import Path
 
 import argon2
@@ -14,6 +14,7 @@ import yaml
 from sqlalchemy import Engine, event
 
 MEMORY = Path("/dev/shm")
+SMALL_YAML = 2000
 
 
 class _CompiledSql(dict):
@@ -50,9 +51,14 @@ def _compile_sql_once():
 
 
 def _parse_yaml_once():
-    parse = lru_cache(yaml.compose)
+    parse, parsed = yaml.composer.Composer.get_single_node, {}
 
-    def compose(stream, Loader):
-        return parse(stream.read() if hasattr(stream, "read") else stream, Loader)
+    def get_single_node(loader):
+        if loader.stream or len(loader.buffer) > SMALL_YAML:
+            return parse(loader)
+        key = type(loader), loader.buffer
+        if key not in parsed:
+            parsed[key] = parse(loader)
+        return parsed[key]
 
-    yaml.compose = compose
+    yaml.composer.Composer.get_single_node = get_single_node

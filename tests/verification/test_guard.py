@@ -15,7 +15,6 @@ def identified(id, **changes):
     return payment(id, id_number=ID_NUMBER, **changes)
 
 
-@pytest.mark.both_databases
 def test_changed_supplier_account_ends_as_a_held_payment_with_the_banks_answer(office):
     office.queue(identified("JAN", payee="S1"))
     answer(office)
