@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from absa_bridge.remedies import Action
 
 DEBUG_VARIABLE = "ABSA_BRIDGE_DEBUG"
+DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 MAKE_ROOM = "Free some space, or raise the quota, and try again."
 
 
@@ -59,7 +60,7 @@ class Unavailable(BridgeError):
 
 def naming_a_full_disk(error: Exception) -> Exception:
     """The same error, unless it is the system's way of saying that there is no room."""
-    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+    if isinstance(error, OSError) and error.errno in DISK_FULL:
         what = f"{error.filename} cannot be written" if error.filename else "A file cannot be written"
         return Unavailable(f"{what}: the disk is full ({error.strerror}). {MAKE_ROOM}", code="disk_full")
     return error

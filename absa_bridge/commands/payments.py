@@ -15,7 +15,8 @@ from absa_bridge.money import rand
 from absa_bridge.text import plural
 
 if TYPE_CHECKING:
-    from absa_bridge.payments.actions import ActionResult, Holds, PaymentAction, Selection
+    from absa_bridge.payments.actions import ActionResult, Holds
+    from absa_bridge.payments.selection import PaymentAction, Selection
 
 app = typer.Typer()
 
@@ -43,7 +44,7 @@ def _selection(
     profile: str | None,
     received: date | None,
 ) -> "Selection":
-    from absa_bridge.payments.actions import Selection
+    from absa_bridge.payments.selection import Selection
 
     if [bool(ids), request is not None, item is not None, everything].count(True) != 1:
         raise typer.BadParameter("name the payments in one way: by ID…, --request, --item or --all.")

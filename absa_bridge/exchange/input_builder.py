@@ -18,7 +18,7 @@ from absa_bridge.bridge import Bridge
 from absa_bridge.exchange.counters import clock_is_behind, todays_chain
 from absa_bridge.exchange.file_seal import seal_file
 from absa_bridge.exchange.gate import RequestGate
-from absa_bridge.exchange.manifests import missing_last_input
+from absa_bridge.exchange.manifests import gap_item, missing_last_input
 from absa_bridge.exchange.restored import forgotten
 from absa_bridge.exchange.sequencer import Chain, action_date, next_number
 from absa_bridge.exchange.smaller_sets import set_starts
@@ -27,7 +27,7 @@ from absa_bridge.formats.common import LAST_SEQUENCE, MAX_CONTRA_CENTS, Kind
 from absa_bridge.formats.identification import FileIdentity
 from absa_bridge.formats.input import InputHeader, InputWriter, SetSpec
 from absa_bridge.ledger.archive import sha256_of
-from absa_bridge.ledger.attention import Item, item_id, open_item
+from absa_bridge.ledger.attention import open_item
 from absa_bridge.ledger.columns import total
 from absa_bridge.ledger.files import record_file
 from absa_bridge.ledger.key_ranges import request_span, size_of, spans_of, without
@@ -109,12 +109,11 @@ def keep_input(
 def _check_archive(bridge: Bridge, tx: Transaction, name: str) -> None:
     """It does not stop the file, since an archive that is lost for good must not stop all payments."""
     if path := missing_last_input(bridge, tx.conn, name):
-        id = item_id("archive_gap", path)
         text = (
             f"The archive lacks {path}, so it was moved, is not mounted, or is not shared with this host. "
             "Bring its parts together, and check it."
         )
-        open_item(tx, Item(id, "archive_gap", text, name, subject={"path": str(path)}))
+        open_item(tx, gap_item(name, path, text))
 
 
 def preview(bridge: Bridge, name: str) -> Plan:

@@ -18,6 +18,7 @@ from absa_bridge.formats.common import VERIFICATION
 from absa_bridge.formats.identification import outline_of
 from absa_bridge.formats.input import InputHeader
 from absa_bridge.ledger.archive import sha256_of
+from absa_bridge.ledger.attention import Item, item_id
 from absa_bridge.ledger.files import file_by_fingerprint, file_by_key
 from absa_bridge.ledger.in_spans import InSpans, parts
 from absa_bridge.ledger.key_ranges import by_request, request_of
@@ -156,6 +157,11 @@ def missing_last_input(bridge: Bridge, conn: Connection, name: str) -> Path | No
     latest = select(files.c.path).filter_by(profile=name, type="input").order_by(files.c.pk.desc()).limit(1)
     path = conn.scalar(latest)
     return bridge.archive.root / path if path and not (bridge.archive.root / path).exists() else None
+
+
+def gap_item(name: str, path: Path, text: str) -> Item:
+    """For the file that `missing_last_input` gives."""
+    return Item(item_id("archive_gap", path), "archive_gap", text, name, subject={"path": str(path)})
 
 
 def manifest_for(unknown: list[Manifest], header: InputHeader, sha256: str) -> Manifest | None:

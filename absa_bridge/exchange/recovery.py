@@ -14,6 +14,7 @@ from absa_bridge.exchange.attention import RUN, in_flight_actions
 from absa_bridge.exchange.bank_files import apply_copy, apply_file, identify_path, left_unapplied
 from absa_bridge.exchange.file_kinds import KINDS
 from absa_bridge.exchange.manifests import (
+    gap_item,
     is_behind_archive,
     is_flight_in_doubt,
     missing_last_input,
@@ -33,7 +34,7 @@ from absa_bridge.exchange.restored import (
 )
 from absa_bridge.formats.common import WITHOUT_CLIENT, FormatError
 from absa_bridge.formats.reply import Reply, read_reply
-from absa_bridge.ledger.attention import Item, item_id, open_item
+from absa_bridge.ledger.attention import open_item
 from absa_bridge.ledger.key_ranges import request_span
 from absa_bridge.ledger.payment_queries import has_any
 from absa_bridge.ledger.profiles import halt, in_flight
@@ -122,9 +123,7 @@ def _report_gap(bridge: Bridge, tx: Transaction, name: str) -> None:
             "transmission that it accepted and adopt what is missing."
         )
         log.warning("%s: %s", name, text)
-        open_item(
-            tx, Item(item_id("archive_gap", path), "archive_gap", text, name, subject={"path": str(path)})
-        )
+        open_item(tx, gap_item(name, path, text))
 
 
 def recover_before_setting_numbers(bridge: Bridge, actor: Actor, name: str, reason: str) -> list[str]:

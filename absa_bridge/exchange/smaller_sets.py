@@ -8,12 +8,12 @@ What lies between them stays together, because each accepted set is a line on th
 import json
 from collections import defaultdict
 from collections.abc import Iterable
-from itertools import chain, islice
+from itertools import islice
 
 from sqlalchemy import bindparam, update
 
 from absa_bridge.ledger.columns import among
-from absa_bridge.ledger.key_ranges import Span, request_of
+from absa_bridge.ledger.key_ranges import Span, keys_of, request_of, size_of
 from absa_bridge.ledger.tables import Request, requests
 from absa_bridge.ledger.transaction import Transaction
 
@@ -37,9 +37,8 @@ def split_after_fall(tx: Transaction, rests: Iterable[list[Span]]) -> None:
 
 def _starts(rest: list[Span]) -> list[int]:
     """The first key of each part, and of what follows the last."""
-    size = -(-sum(last - first + 1 for first, last in rest) // PARTS)
-    keys = chain.from_iterable(range(first, last + 1) for first, last in rest)
-    return [*islice(keys, 0, None, size), rest[-1][1] + 1]
+    size = -(-size_of(rest) // PARTS)
+    return [*islice(keys_of(rest), 0, None, size), rest[-1][1] + 1]
 
 
 def set_starts(request: Request) -> list[int]:

@@ -21,6 +21,7 @@ from absa_bridge.intake.schedule import Scheduled, date_warnings, schedule_lines
 from absa_bridge.intake.skipped_rows import report_old_skips
 from absa_bridge.ledger.archive import sha256_of
 from absa_bridge.ledger.columns import among
+from absa_bridge.ledger.key_ranges import size_of
 from absa_bridge.ledger.rows import all_rows
 from absa_bridge.ledger.tables import Request, requests
 from absa_bridge.ledger.transaction import Transaction
@@ -284,9 +285,8 @@ def _warn_of_enquiries(tx: Transaction, settings: Settings, queued: Queued) -> l
         return []
     new = select(requests).where(among(tx.conn, requests.c.pk, [one.pk for one in queued.requests]))
     count = sum(
-        last - first + 1
+        size_of(awaiting_answer(tx.conn, settings.guards, request))
         for request in all_rows(tx.conn, Request, new)
-        for first, last in awaiting_answer(tx.conn, settings.guards, request)
     )
     text = f"{plural(count, 'payment')} will wait for the bank to verify the account, which can take hours."
     return [text] if count else []

@@ -1,6 +1,5 @@
 """The archive: the bytes of every file sent or received, readable by their owner only."""
 
-import errno
 import hashlib
 import os
 import tempfile
@@ -10,11 +9,10 @@ from contextlib import contextmanager, suppress
 from datetime import date
 from pathlib import Path
 
-from absa_bridge.errors import Unavailable
+from absa_bridge.errors import DISK_FULL, Unavailable
 
 SCRATCH = ".scratch"
 ABANDONED_AFTER_SECONDS = 24 * 3600
-FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 class Damaged(Unavailable):
@@ -46,7 +44,7 @@ class Archive:
             yield Path(name)
         except OSError as error:
             # A failed write names no file, and the operator must know which disk to clear.
-            if error.errno not in FULL or error.filename:
+            if error.errno not in DISK_FULL or error.filename:
                 raise
             raise Unavailable(f"The archive {self.root} cannot be written to: {error.strerror}.") from error
         finally:

@@ -170,6 +170,7 @@ payments = table(
     partial_index("ix_payments_payee", "payee", "pk", where="payee IS NOT NULL"),
     partial_index("ix_payments_payee_account", "account_number", "payee", where="payee IS NOT NULL"),
 )
+IS_UNSENT = payments.c.status.in_(["pending", "held"])
 HAS_REASON = payments.c.reason_source.is_not(None)
 """True of every payment that is rejected or cancelled."""
 

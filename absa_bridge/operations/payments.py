@@ -16,7 +16,8 @@ from absa_bridge.ledger.source_files import source_of_payment
 
 # The others import the actions when they are called, so that `show` starts quickly.
 if TYPE_CHECKING:
-    from absa_bridge.payments.actions import ActionResult, PaymentAction, Selection
+    from absa_bridge.payments.actions import ActionResult
+    from absa_bridge.payments.selection import PaymentAction, Selection
 
 CORRECTABLE = ("account_number", "branch_code", "account_type")
 
@@ -102,11 +103,12 @@ def change_payments(
 def cancel_payment(bridge: Bridge, actor: Actor, id: str, reason: str) -> Json:
     """Gives the payment. Cancelling it again changes nothing, so a program may repeat the call."""
     from absa_bridge.payments import actions
+    from absa_bridge.payments.selection import Selection
 
     actor.require(Right.CHANGE)
     with bridge.ledger.write(actor) as tx:
         if find_payment(tx.conn, id, actor.profiles).status != "cancelled":
-            actions.cancel(tx, actions.Selection(ids=[id]), reason)
+            actions.cancel(tx, Selection(ids=[id]), reason)
         return as_json(find_payment(tx.conn, id))
 
 

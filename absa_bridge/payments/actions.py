@@ -6,29 +6,28 @@ They take only payments of the profiles that the transaction's actor sees.
 import datetime as dt
 import hashlib
 import json
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import groupby
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, and_, exists, func, or_, select, update
+from sqlalchemy import func, or_, select, update
 
 from absa_bridge.actors import Right
-from absa_bridge.errors import InvalidInput, NotFound, Refused
+from absa_bridge.errors import InvalidInput, Refused
 from absa_bridge.ledger.columns import among, total
+from absa_bridge.ledger.fingerprints import fingerprint
 from absa_bridge.ledger.in_spans import IN_SPAN
-from absa_bridge.ledger.key_ranges import Span, overlap, request_of, request_span, size_of, spans_of
-from absa_bridge.ledger.owed import OWED
-from absa_bridge.ledger.payment_queries import has_any, of_profiles
-from absa_bridge.ledger.rows import all_rows, one_row
-from absa_bridge.ledger.statuses import Status
-from absa_bridge.ledger.tables import HAS_REASON, STRIDE, Payment, Request, events, items, payments, requests
+from absa_bridge.ledger.key_ranges import Span, overlap, request_of, size_of, spans_of
+from absa_bridge.ledger.rows import one_row
+from absa_bridge.ledger.tables import Payment, Request, events, payments, requests
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.ledger.transitions import Move, Reason, matching, move
 from absa_bridge.money import rand
 from absa_bridge.payments.gate import SEAL_BROKEN
-from absa_bridge.payments.guards import GuardCheck, fingerprint
+from absa_bridge.payments.guards import GuardCheck
 from absa_bridge.payments.seal import resealing
+from absa_bridge.payments.selection import PaymentAction, Selection, selected
 from absa_bridge.payments.stop_list import stops_in_force
 from absa_bridge.remedies import Action
 from absa_bridge.settings.model import Guards
@@ -36,8 +35,6 @@ from absa_bridge.text import mask, plural
 
 # The one cause of a stop that a wrong branch code can explain.
 NO_SUCH_ACCOUNT = "026"
-
-PaymentAction = Literal["hold", "release", "cancel", "retry"]
 
 # Every other hold waits under an attention item.
 _PERSONS_HOLD = (payments.c.status == "held") & payments.c.item.is_(None)
@@ -47,23 +44,6 @@ _RIGHT_TO_RELEASE = {
     # Held because of a bank file, the numbers or an unknown outcome.
     Right.OPERATE: payments.c.item.is_not(None) & (payments.c.guard == 0),
 }
-
-
-@dataclass(frozen=True)
-class Selection:
-    """Payments by id, by request, by attention item, or else all of them."""
-
-    ids: Sequence[str] = ()
-    request: str | None = None
-    item: str | None = None
-    profile: str | None = None
-    received: dt.date | None = None
-    shown: str | None = None
-    """The `token` of a dry run. Then just those payments are taken, or none if they have changed."""
-    code: str | None = None
-    """Only those that came back with this reason."""
-    number: int | None = None
-    """Of the one request that is meant, among those named `request`."""
 
 
 class Holds(NamedTuple):
@@ -93,20 +73,20 @@ class ActionResult(NamedTuple):
 
 def hold(tx: Transaction, selection: Selection, reason: str) -> ActionResult:
     how = Move(["pending"], "held", Reason("operator", None, reason))
-    spans = _find(tx, "hold", selection, how.source)
+    spans = selected(tx, "hold", selection, how.source)
     return _conclude(tx, "hold", selection, reason, spans, ActionResult(*move(tx, spans, how)))
 
 
 def cancel(tx: Transaction, selection: Selection, reason: str) -> ActionResult:
     how = Move(["pending", "held"], "cancelled", Reason("operator", None, reason))
-    spans = _find(tx, "cancel", selection, how.source)
+    spans = selected(tx, "cancel", selection, how.source)
     return _conclude(tx, "cancel", selection, reason, spans, ActionResult(*move(tx, spans, how)))
 
 
 def release(tx: Transaction, selection: Selection, reason: str, guards: Guards) -> ActionResult:
     """Whoever undoes their own hold does not mean to overrule a guard, so no bulk release does both."""
     how = Move(["held"], "pending", overrule=True, details={"text": f"Released: {reason}"})
-    spans = _find(tx, "release", selection, how.source)
+    spans = selected(tx, "release", selection, how.source)
     overruled: Sequence[Holds] = holds_in(tx, spans)
     left: Sequence[Holds] = ()
     if overruled and not selection.ids and (own := matching(tx, spans, _PERSONS_HOLD)):
@@ -143,7 +123,7 @@ def retry(
         check_new_date(tx, day)
     text = f"Queued again{f' for {day}' if day else ''}: {reason}"
     how = Move(["rejected"], "pending", overrule=True, details={"text": text})
-    spans = _find(tx, "retry", selection, how.source)
+    spans = selected(tx, "retry", selection, how.source)
     _set_own_date(tx, spans, day)
     result = _conclude(tx, "retry", selection, reason, spans, ActionResult(*move(tx, spans, how)))
     checks: dict[str, GuardCheck] = {}
@@ -291,17 +271,6 @@ def correct_unsealed(tx: Transaction, key: int, wanted: Mapping[str, Any], profi
     tx.record("payment.corrected", data, profile=profile, request_pk=request_of(key), payment_pk=key)
 
 
-def _find(
-    tx: Transaction, action: PaymentAction, selection: Selection, source: Collection[Status]
-) -> list[Span]:
-    spans = _by_id(tx, selection, action, source) if selection.ids else _by_request(tx, selection, source)
-    if selection.shown is None:
-        return spans
-    # Requests that arrived since are left out, or a busy ledger could never be confirmed.
-    newest = selection.shown.partition("-")[0]
-    return [span for span in spans if newest.isdecimal() and request_of(span[0]) <= int(newest)]
-
-
 def _conclude(
     tx: Transaction,
     action: PaymentAction,
@@ -322,96 +291,3 @@ def _conclude(
         text = f"{action.capitalize()}: {plural(result.payments, 'payment')}, {rand(result.cents)} ({named})"
         tx.record_action(action, reason, text, profile=selection.profile)
     return result._replace(token=token, spans=spans)
-
-
-def _by_id(
-    tx: Transaction, selection: Selection, action: PaymentAction, source: Collection[Status]
-) -> list[Span]:
-    named = select(
-        payments.c.id,
-        payments.c.pk,
-        payments.c.status,
-        payments.c.reason_code,
-        requests.c.profile,
-        requests.c.received_at,
-    )
-    named = named.join_from(payments, requests, requests.c.pk == payments.c.request_pk)
-    named = named.where(*of_profiles(tx.actor.profiles))
-    found = {row.id: row for row in tx.execute(named.where(among(tx.conn, payments.c.id, selection.ids)))}
-    unknown = [id for id in selection.ids if id not in found]
-    if unknown:
-        raise NotFound(
-            f"There is no payment {', '.join(map(repr, unknown[:20]))}. Nothing was changed.",
-            code="no_payment",
-        )
-    outside = [
-        f"{row.id} belongs to profile {row.profile} and was received on {row.received_at.date()}"
-        for row in found.values()
-        if selection.profile not in (None, row.profile)
-        or selection.received not in (None, row.received_at.date())
-    ]
-    if outside:
-        raise Refused(
-            f"{', '.join(outside[:20])}, which is not what you asked for. Nothing was changed.",
-            code="outside_selection",
-        )
-    wrong = [f"{row.id} is {row.status}" for row in found.values() if row.status not in source]
-    if wrong:
-        raise Refused(
-            f"{', '.join(wrong[:20])}, and a {action} takes only {' or '.join(source)} payments. "
-            "Nothing was changed.",
-            code="wrong_status",
-        )
-    if other := [row.id for row in found.values() if selection.code not in (None, row.reason_code)]:
-        raise Refused(
-            f"{', '.join(other[:20])} did not come back with reason {selection.code}. Nothing was changed.",
-            code="outside_selection",
-        )
-    return spans_of(sorted(row.pk for row in found.values()))
-
-
-def _by_request(tx: Transaction, selection: Selection, source: Collection[Status]) -> list[Span]:
-    named = select(requests.c.pk).filter_by(name=selection.request).where(*of_profiles(tx.actor.profiles))
-    if selection.request is not None and not tx.execute(named).first():
-        raise NotFound(f"There is no request {selection.request!r}.", code="no_request")
-    if selection.item is not None:
-        item = tx.execute(select(items.c.profile).filter_by(id=selection.item)).first()
-        if item is None or not tx.actor.sees(item.profile):
-            raise NotFound(f"There is no item {selection.item!r}.", code="no_item")
-    conditions: list[ColumnElement[bool]] = [payments.c.status.in_(source)]
-    if selection.item is not None:
-        conditions.append(payments.c.item == selection.item)
-    elif "rejected" in source:
-        # Whoever wrote a payment off may have paid it in another way.
-        written_off = items.c.id == payments.c.item, items.c.kind == OWED, items.c.resolved_by.is_not(None)
-        conditions.append(~exists().where(*written_off))
-    if selection.code is not None:
-        conditions.append(payments.c.reason_code == selection.code)
-    if "rejected" in source:
-        conditions.append(HAS_REASON)
-    spans = [request_span(request.pk, request.size) for request in _requests(tx, selection, source)]
-    return matching(tx, spans, and_(*conditions))
-
-
-def _requests(tx: Transaction, selection: Selection, source: Collection[Status]) -> list[Request]:
-    statement = select(requests).where(*of_profiles(tx.actor.profiles)).order_by(requests.c.pk)
-    if selection.request is not None:
-        statement = statement.where(requests.c.name == selection.request)
-    if selection.number is not None:
-        statement = statement.where(requests.c.pk == selection.number)
-    if selection.profile is not None:
-        statement = statement.where(requests.c.profile == selection.profile)
-    if selection.item is not None:
-        statement = statement.where(
-            requests.c.pk.in_(select(payments.c.request_pk).filter_by(item=selection.item))
-        )
-    if "rejected" in source:
-        with_any = select(payments.c.pk // STRIDE).where(payments.c.status == "rejected", HAS_REASON)
-        statement = statement.where(requests.c.withdrawn.is_(None), requests.c.pk.in_(with_any))
-    else:
-        statement = statement.where(or_(*map(has_any, source)))
-    return [
-        row
-        for row in all_rows(tx.conn, Request, statement)
-        if selection.received in (None, row.received_at.date())
-    ]

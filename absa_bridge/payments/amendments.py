@@ -10,7 +10,17 @@ from absa_bridge.ledger.attention import as_item
 from absa_bridge.ledger.columns import total
 from absa_bridge.ledger.key_ranges import Span, request_span
 from absa_bridge.ledger.rows import first_row, one_row
-from absa_bridge.ledger.tables import GRACE, Attention, Payment, Request, items, members, payments, requests
+from absa_bridge.ledger.tables import (
+    GRACE,
+    IS_UNSENT,
+    Attention,
+    Payment,
+    Request,
+    items,
+    members,
+    payments,
+    requests,
+)
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.ledger.transitions import Move, Reason, matching, move
 from absa_bridge.money import rand
@@ -21,8 +31,6 @@ from absa_bridge.payments.seal import resealing
 from absa_bridge.settings.model import Settings
 from absa_bridge.text import plural
 
-_IS_UNSENT = payments.c.status.in_(["pending", "held"])
-
 
 def reschedule(
     tx: Transaction, settings: Settings, request: Request, day: dt.date, reason: str
@@ -32,7 +40,7 @@ def reschedule(
     its = payments.c.pk.between(*span)
     gone = payments.c.status.in_(["submitted", "accepted", "settled"])
     if sent := tx.execute(select(func.count()).where(its, gone)).scalar_one():
-        if retries := matching(tx, [span], _IS_UNSENT & payments.c.not_before.is_not(None)):
+        if retries := matching(tx, [span], IS_UNSENT & payments.c.not_before.is_not(None)):
             return _reschedule_retries(tx, settings, request, retries, day, reason)
         raise Refused(
             f"Request {request.name} has {plural(sent, 'payment')} with the bank already, so its date stays. "
@@ -54,7 +62,7 @@ def reschedule(
     guard_check = GuardCheck(tx, settings.guards, request.profile)
     guard_check.on_release(request._replace(date=day), span)
     unsent = select(func.count(), total(payments.c.amount_cents))
-    count, cents = tx.execute(unsent.where(its, _IS_UNSENT)).one()
+    count, cents = tx.execute(unsent.where(its, IS_UNSENT)).one()
     return ActionResult(count, cents, guard_check.held, spans=[span])
 
 
@@ -62,7 +70,7 @@ def _reschedule_retries(
     tx: Transaction, settings: Settings, request: Request, spans: list[Span], day: dt.date, reason: str
 ) -> ActionResult:
     """They have dates of their own, so the request keeps the one on which the rest was paid."""
-    those = payments.c.pk.between(*request_span(request.pk, request.size)) & _IS_UNSENT
+    those = payments.c.pk.between(*request_span(request.pk, request.size)) & IS_UNSENT
     dating = update(payments).where(those, payments.c.not_before.is_not(None)).values(not_before=day)
     with resealing(tx, request.pk, spans):
         amounts = tx.execute(dating.returning(payments.c.amount_cents)).scalars().all()

@@ -16,10 +16,9 @@ from sqlalchemy import (
 
 from absa_bridge.ledger.attention import Item, held_item
 from absa_bridge.ledger.columns import among
-from absa_bridge.ledger.fingerprints import fingerprint
 from absa_bridge.ledger.key_ranges import Span, pieces, request_of, request_span, spans_of
 from absa_bridge.ledger.statuses import Status
-from absa_bridge.ledger.tables import Request, payments, requests
+from absa_bridge.ledger.tables import IS_UNSENT, Request, payments, requests
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.ledger.transitions import ASKED_DATE, Move, Reason, is_due, move
 from absa_bridge.money import rand
@@ -52,7 +51,7 @@ from absa_bridge.payments.verified_accounts import (
 from absa_bridge.settings.model import Guards
 from absa_bridge.text import plural
 
-__all__ = ["Guard", "GuardCheck", "fingerprint"]
+__all__ = ["Guard", "GuardCheck"]
 
 REASONS_IN_AN_ITEM = 3
 _UNVERIFIED = "The bank did not verify the account."
@@ -65,7 +64,6 @@ _PAYEE_GUARDS = {
 }
 
 
-_UNSENT = payments.c.status.in_(["pending", "held"])
 _OWN_IMPORT = select(requests.c.layout, requests.c.import_pk).where(requests.c.pk == bindparam("key"))
 _OWN_TIMING = select(requests.c.received_at, ASKED_DATE).where(requests.c.pk == bindparam("key"))
 _OWN_REASON = update(payments).where(payments.c.pk == bindparam("key"))
@@ -139,7 +137,7 @@ class GuardCheck:
     def against_verification(self, kind: str, span: Span, *, ask_again: bool = False) -> None:
         """Asks about accounts that have no enquiry, and holds the payments whose enquiry did not pass."""
         verifier = self.settings.verifier_of(self.profile)
-        if not verifier or not (found := identified(self.tx.conn, span, _UNSENT, IS_CHECKED)):
+        if not verifier or not (found := identified(self.tx.conn, span, IS_UNSENT, IS_CHECKED)):
             return
         latest = ask_where_needed(self.tx, verifier, kind, found, again=ask_again)
         failed, reasons = [], []

@@ -15,6 +15,7 @@ from sqlalchemy import bindparam, insert, select, update
 from absa_bridge.errors import InvalidInput
 from absa_bridge.formats.common import Kind
 from absa_bridge.ledger.columns import among, insert_many
+from absa_bridge.ledger.fingerprints import fingerprint
 from absa_bridge.ledger.key_ranges import Span, request_span, spans_of
 from absa_bridge.ledger.rows import all_rows
 from absa_bridge.ledger.tables import GRACE, STRIDE, Payment, events, payments, requests
@@ -23,7 +24,7 @@ from absa_bridge.ledger.transitions import record_status
 from absa_bridge.payments.all_or_none import store_new
 from absa_bridge.payments.approval.changes import submitted
 from absa_bridge.payments.approval.efts import subject_numbered
-from absa_bridge.payments.guards import Guard, GuardCheck, fingerprint
+from absa_bridge.payments.guards import Guard, GuardCheck
 from absa_bridge.payments.row import PaymentRow
 from absa_bridge.payments.seal import NewSeal
 from absa_bridge.payments.tables import NEXT_NUMBER

@@ -24,6 +24,14 @@ def press(page, name):
         page.keyboard.press("Enter")
 
 
+def download(page):
+    """The bytes behind the page's Download link."""
+    tab_to(page, page.get_by_role("link", name="Download"))
+    with page.expect_download() as coming:
+        page.keyboard.press("Enter")
+    return coming.value.path().read_bytes()
+
+
 def type_in(page, label, text):
     tab_to(page, page.get_by_label(label).first)
     page.keyboard.type(text)

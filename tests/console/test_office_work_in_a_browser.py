@@ -5,7 +5,7 @@ import datetime as dt
 import pytest
 
 from absa_bridge.simulator.http_server import Drop
-from tests.console.keyboard import press, shows, tab_to, type_in
+from tests.console.keyboard import download, press, shows, type_in
 from tests.envelopes.helpers import disbursement, scheme_of
 from tests.payouts.helpers import open_desk, payout
 from tests.support.office import OWN_ACCOUNT, OWN_BRANCH, PASSWORD, payment
@@ -118,10 +118,7 @@ def test_auditor_reads_the_cash_the_report_and_the_trail_and_takes_a_pack(browse
     page.goto("/audit/pack")
     browser.check(page, "pack")
     press(page, "Make the pack")
-    tab_to(page, page.get_by_role("link", name="Download"))
-    with page.expect_download() as download:
-        page.keyboard.press("Enter")
-    assert download.value.path().read_bytes().startswith(b"PK")
+    assert download(page).startswith(b"PK")
 
 
 def test_two_admins_add_an_approver_and_one_makes_a_key(browser):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.console.keyboard import press, shows, tab_to, type_in
+from tests.console.keyboard import download, press, shows, tab_to, type_in
 from tests.console.payroll import FEBRUARY, pay_january, verify
 from tests.support.office import payment
 
@@ -142,10 +142,7 @@ def test_clerk_follows_up_unpaids_stops_an_account_and_takes_a_proof(browser):
     browser.check(clerk, "bank-line")
     press(clerk, "Go back")
     press(clerk, "Proof of payment")
-    tab_to(clerk, clerk.get_by_role("link", name="Download"))
-    with clerk.expect_download() as download:
-        clerk.keyboard.press("Enter")
-    assert download.value.path().read_bytes().startswith(b"%PDF")
+    assert download(clerk).startswith(b"%PDF")
 
 
 def test_clerk_tries_out_a_layout_and_reaches_the_form_to_verify_an_account(browser):

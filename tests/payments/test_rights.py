@@ -9,8 +9,8 @@ from absa_bridge.errors import BridgeError
 from absa_bridge.intake.file_import import import_file, read_options
 from absa_bridge.ledger.payment_queries import Filter, find_payment
 from absa_bridge.operations import imports, payments, requests, stops
-from absa_bridge.payments.actions import Selection
 from absa_bridge.payments.guards import GuardCheck
+from absa_bridge.payments.selection import Selection
 from tests.support.office import payment
 from tests.support.serving import request
 

@@ -6,7 +6,7 @@ from absa_bridge.exchange import recovery
 from absa_bridge.operations import in_flight, stops
 from absa_bridge.operations.numbers import set_numbers
 from absa_bridge.payments import actions
-from absa_bridge.payments.actions import Selection
+from absa_bridge.payments.selection import Selection
 
 WHY = "An operator said so"
 

@@ -16,7 +16,7 @@ from absa_bridge.console.visit import PAGE_SIZE, Visit
 from absa_bridge.errors import Refused
 from absa_bridge.operations.profiles import visible_profiles
 from absa_bridge.operations.treasury import list_unpaids, unpaids_by_reason
-from absa_bridge.payments.actions import Selection
+from absa_bridge.payments.selection import Selection
 from absa_bridge.reports.exports import unpaid_rows
 from absa_bridge.reports.unpaids import UnpaidFilter
 

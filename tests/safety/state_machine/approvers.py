@@ -9,7 +9,7 @@ from absa_bridge.actors import Actor, Role
 from absa_bridge.errors import Refused
 from absa_bridge.operations import approvals
 from absa_bridge.operations.payments import change_payments
-from absa_bridge.payments.actions import Selection
+from absa_bridge.payments.selection import Selection
 from tests.safety.operators import WHY, Operators
 from tests.safety.state_machine.checks import Payments
 from tests.safety.state_machine.rules import index, one_of, pick

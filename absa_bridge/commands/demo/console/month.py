@@ -24,7 +24,7 @@ from absa_bridge.operations.imports import import_payments
 from absa_bridge.operations.layouts import reading_options
 from absa_bridge.operations.payments import change_payments
 from absa_bridge.operations.verification import add_enquiries
-from absa_bridge.payments.actions import Selection
+from absa_bridge.payments.selection import Selection
 from absa_bridge.verification.store import NewEnquiry
 
 FIRST_DAY = -20

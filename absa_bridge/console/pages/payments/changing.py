@@ -19,7 +19,8 @@ from absa_bridge.money import decimal, rand
 from absa_bridge.operations.amendments import correct_amount, write_off
 from absa_bridge.operations.browsing import request_details
 from absa_bridge.operations.payments import CORRECTABLE, change_payments, show_payment
-from absa_bridge.payments.actions import ActionResult, Holds, PaymentAction, Selection
+from absa_bridge.payments.actions import ActionResult, Holds
+from absa_bridge.payments.selection import PaymentAction, Selection
 from absa_bridge.remedies import Action
 from absa_bridge.text import plural
 
