@@ -23,7 +23,7 @@ from absa_bridge.exchange.manifests import (
     write_manifest,
 )
 from absa_bridge.exchange.profile_lock import profile_lock
-from absa_bridge.exchange.restored import end_if_level, remember
+from absa_bridge.exchange.restored import end_if_level, halt_where_unsent, is_recovering, remember
 from absa_bridge.exchange.transmissions import NOT_LIVE, PlannedContra, PlannedSet, submit, submit_enquiries
 from absa_bridge.exchange.verified_payments import review_unsent
 from absa_bridge.formats.charset import bank_text
@@ -141,6 +141,9 @@ def adopt_copy(bridge: Bridge, actor: Actor, name: str, path: Path, unknown: lis
                 halt(tx, name, BEHIND)
             else:
                 lift_halt_for(tx, name, BEHIND)
+                if manifest and not is_recovering(bridge, tx.conn):
+                    # In this write: without a journal, this lost file was the last sign of the restore.
+                    halt_where_unsent(tx, set(bridge.settings.profiles))
             tx.record_action("adopt", "", f"Adopted transmission {header.transmission}", profile=name)
     if manifest:
         record_manifest(bridge, transmission, file)

@@ -7,7 +7,7 @@ import pytest
 
 from absa_bridge.actors import SYSTEM
 from absa_bridge.errors import Unavailable
-from absa_bridge.exchange import input_builder, recovery, restored
+from absa_bridge.exchange import adoption, input_builder, recovery, restored
 from absa_bridge.exchange.job import exchange
 from tests.safety.crash_points import dying_after
 from tests.support.office import Office, payment, profile
@@ -169,6 +169,25 @@ def test_adopting_the_lost_file_by_hand_does_not_send_what_was_cancelled_since(o
     office("apply", reply)
     office.exchange()
     assert (office.paid(), office.attention_kinds()) == (["P1"], ["halt"])
+
+
+@pytest.mark.parametrize("journal", ["kept", "missing"])
+def test_an_adopt_that_dies_once_it_has_adopted_does_not_send_what_was_cancelled_since(office, journal):
+    office.queue(payment("P1"), payment("P2"))
+    office("backup", office.folder / "backup.db")
+    office("cancel", "P2", *WHY)
+    office.exchange()
+    sent, reply = (office.folder / "archive" / one["path"] for one in office.json("files"))
+    office.restore(office.folder / "backup.db")
+    if journal == "missing":
+        shutil.rmtree(office.folder / "archive" / ".journal")
+    with patch.object(adoption, "record_manifest", side_effect=Unavailable("The ledger is gone.")):
+        office("adopt", sent, exit=1)
+    office("apply", reply)
+    office.exchange()
+    assert office.paid() == ["P1"]
+    office("recover", *WHY)
+    assert (office.statuses(), office.attention_kinds()) == ({"P1": "accepted", "P2": "pending"}, ["halt"])
 
 
 def test_recovering_from_an_archive_that_lacks_a_profile_says_so(office):
