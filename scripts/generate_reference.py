@@ -2,6 +2,7 @@
 
 import ast
 import inspect
+from collections import defaultdict
 from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import Path
@@ -101,29 +102,42 @@ def default_of(field: FieldInfo) -> str:
     return f"`{text}`" if len(text) <= LONGEST_DEFAULT else "built in"
 
 
-def section_tables(section: type[BaseModel], path: str) -> Iterator[str]:
-    described, rows, inner = descriptions(section), [], []
+def rows_of(section: type[BaseModel]) -> Iterator[list[str]]:
+    described = descriptions(section)
     for name, field in section.model_fields.items():
-        key, text = field.alias or name, field.description or described.get(name)
+        text = field.description or described.get(name)
         if not text:
             raise ValueError(f"{section.__name__}.{name} has no description. Put a docstring under it.")
         if values := choices(field.annotation):
             text = f"{' or '.join(values)}. {text}"
         elif get_origin(field.annotation) is dict and (keys := choices(get_args(field.annotation)[0])):
             text = f"{text} Its keys: {', '.join(keys)}."
-        rows.append([f"`{key}`", default_of(field), text])
-        inner += sections_in(field.annotation, f"{path}.{key}".lstrip("."))
-    yield table(["Key", "Default", "Meaning"], rows)
-    previous = None
-    for inner_path, inner_section in inner:
-        yield "Or:" if inner_path == previous else f"{'###' if path else '##'} `{inner_path}`"
-        yield from section_tables(inner_section, inner_path)
-        previous = inner_path
+        yield [f"`{field.alias or name}`", default_of(field), text]
+
+
+def section_tables(forms: list[type[BaseModel]], path: str) -> Iterator[str]:
+    """A section may have several forms. The keys and sections that they share are given once."""
+    header, tables = ["Key", "Default", "Meaning"], [list(rows_of(form)) for form in forms]
+    if shared := [row for row in tables[0] if all(row in rows for rows in tables)]:
+        yield table(header, shared)
+    if len(forms) > 1:
+        for place, rows in enumerate(tables):
+            yield "Or:" if place else "And either:" if shared else "Either:"
+            yield table(header, [row for row in rows if row not in shared])
+    inner: dict[str, list[type[BaseModel]]] = defaultdict(list)
+    for form in forms:
+        for name, field in form.model_fields.items():
+            for where, section in sections_in(field.annotation, f"{path}.{field.alias or name}".lstrip(".")):
+                if section not in inner[where]:
+                    inner[where].append(section)
+    for where, sections in inner.items():
+        yield f"{'###' if path else '##'} `{where}`"
+        yield from section_tables(sections, where)
 
 
 def settings_page() -> Iterator[str]:
     yield from ("# Settings", NOTICE, SETTINGS_INTRO)
-    yield from section_tables(Settings, "")
+    yield from section_tables([Settings], "")
 
 
 def pages() -> dict[Path, str]:

@@ -67,9 +67,17 @@ def test_generated_pages_are_current():
         assert path.read_text(encoding="utf-8") == text, "Run `make docs`."
 
 
+def test_settings_page_gives_each_section_once_and_its_forms_together():
+    page = (DOCS / "reference/settings.md").read_text(encoding="utf-8")
+    titles = re.findall(r"^#+ (.+)$", page, re.MULTILINE)
+    assert len(titles) == len(set(titles))
+    transport = page.split("### `profiles.NAME.transport`")[1].split("###")[0]
+    assert [transport.count(f"| `{key}` |") for key in ("delivery", "kind", "host")] == [1, 2, 1]
+
+
 def test_setting_without_a_description_is_refused():
     with pytest.raises(ValueError, match=r"Undescribed\.port has no description"):
-        list(generate_reference.section_tables(Undescribed, ""))
+        list(generate_reference.section_tables([Undescribed], ""))
 
 
 class Undescribed(BaseModel):
