@@ -34,8 +34,10 @@ def _duration(value: object) -> timedelta:
     if isinstance(value, timedelta):
         return value
     found = re.fullmatch(r"(\d{1,6}) ?([smhd])", str(value).lower(), re.ASCII)
-    if not found or not int(found[1]):
+    if not found:
         raise ValueError(f"{value!r} is not a length of time such as 30s, 15m, 1h or 2d")
+    if not int(found[1]):
+        raise ValueError(f"{value!r} is too short. The least is 1s")
     return timedelta(**{UNITS[found[2]]: int(found[1])})
 
 

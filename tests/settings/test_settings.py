@@ -40,6 +40,8 @@ def test_values_mean_what_was_typed_and_paths_start_at_the_file(tmp_path):
         ("      debit_order:", "      EFT:", "EFT: this key is there twice"),
         ("archive: archive", "import: {profile: other}", "not in profiles"),
         ("archive: archive", "import: {folder: bank/out}", "shares with the bank"),
+        ("archive: archive", "watch: {poll: soon}", "watch.poll: 'soon' is not a length of time"),
+        ("archive: archive", "watch: {poll: 0s}", "watch.poll: '0s' is too short"),
         ("K202", "K101", "user code of its own"),
         ("sqlite:///ledger.db", "mysql://host/db", "database: write sqlite"),
         ("archive: archive", "archive: [", r"line \d+: this is not YAML"),
