@@ -1,6 +1,7 @@
 import pytest
 
 from absa_bridge.exchange.enquiry_builder import build_enquiries
+from tests.support.manual import follow
 from tests.support.office import payment, profile
 from tests.verification.helpers import answer, ask, edit, enquiries, enquiry
 
@@ -31,6 +32,14 @@ def test_enquiry_goes_from_pending_to_the_banks_answer(office, contact_records):
     office(
         "report", "--from", "2027-02-03", "--to", "2027-02-03", "--out", office.folder / "report.json", exit=0
     )
+
+
+def test_manuals_enquiries_are_asked_and_answered(office):
+    office.bank.answer_enquiries("62000000002")
+    follow(office, "operators/verification.md#asking")
+    office.exchange()
+    answer(office)
+    follow(office, "operators/verification.md#asking", 1)
 
 
 def test_service_stands_alone_without_an_account(office):
