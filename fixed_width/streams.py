@@ -1,7 +1,8 @@
 """Records from and to binary streams, in constant memory."""
 
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice, repeat
+from io import BytesIO
+from itertools import chain, groupby, islice, repeat
 from operator import itemgetter
 from typing import IO
 
@@ -12,8 +13,10 @@ LONGEST_LINE = 65_536
 
 _CHUNK = 65_536
 _BATCH = 500
-_FILLING = " \r\x1a"
-_BYTE_ORDER_MARK = "\xef\xbb\xbf"
+_FILLING = b" \r\n\x1a"
+# A bare `rstrip` is quicker, and differs from stripping the filling only over these.
+_RARE = b"\t\v\f\x1a"
+_BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 
 
 class LineTooLong(RecordError):
@@ -35,20 +38,40 @@ class Lines:
         """Each line that is not blank, with its number."""
         return filter(itemgetter(1), enumerate(chain.from_iterable(self.blocks()), 1))
 
+    def runs(self, alike: int) -> Iterator[tuple[int, list[str]]]:
+        """The same lines in lists, each with the number of its first.
+
+        Those of a list follow one another, and are the same in their first `alike` columns.
+        """
+        number = 1
+        for block in self.blocks():
+            for opening, lines in groupby(block, itemgetter(slice(alike))):
+                run = list(lines)
+                if opening:
+                    yield number, run
+                number += len(run)
+
     def blocks(self) -> Iterator[Iterable[str]]:
         """All lines, blank ones too, a few hundred at a time."""
-        count = 0
+        return (map(bytes.decode, block, repeat("latin-1")) for block in self.byte_blocks())
+
+    def byte_blocks(self) -> Iterator[Iterable[bytes]]:
+        """`blocks`, not decoded."""
+        count, unended = 0, b""
         while chunk := self._stream.read(_CHUNK):
-            text = self.unended + chunk.decode("latin-1")
+            content = unended + chunk
             if not count:
-                text = text.removeprefix(_BYTE_ORDER_MARK)
-            lines = text.split("\n")
-            self.unended = lines.pop()
+                content = content.removeprefix(_BYTE_ORDER_MARK)
+            # Twice as quick as `split`.
+            lines = BytesIO(content).readlines()
+            unended = lines.pop() if lines and not content.endswith(b"\n") else b""
+            self.unended = unended.decode("latin-1")
             count += len(lines)
-            yield map(str.rstrip, lines, repeat(_FILLING))
-            if len(self.unended) > LONGEST_LINE:
+            filling = _FILLING if any(byte in content for byte in _RARE) else None
+            yield map(bytes.rstrip, lines, repeat(filling))
+            if len(unended) > LONGEST_LINE:
                 raise LineTooLong(f"the line has not ended after {LONGEST_LINE:,} characters", line=count + 1)
-        yield [self.unended.rstrip(_FILLING)]
+        yield [unended.rstrip(_FILLING)]
 
 
 class Writer:

@@ -5,6 +5,7 @@ neither `recover` nor a good copy of the same records takes it for the bank's.
 """
 
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -19,7 +20,7 @@ from absa_bridge.formats.common import WITHOUT_CLIENT
 from absa_bridge.formats.identification import FileIdentity
 from absa_bridge.formats.packing import advice_for, packing_of
 from absa_bridge.ledger import attention
-from absa_bridge.ledger.archive import sha256_of
+from absa_bridge.ledger.archive import sha256_of, sync
 from absa_bridge.ledger.files import file_by_fingerprint, file_by_key, record_file, set_outcome
 from absa_bridge.ledger.statuses import FileState
 from absa_bridge.ledger.tables import File
@@ -43,6 +44,8 @@ class Arrival(NamedTuple):
     signer: str | None
     problem: InvalidInput | None
     """Why it must not be applied."""
+    sha256: str | None = None
+    """Of `plain`, if it could be read."""
 
     @property
     def is_unfinished(self) -> bool:
@@ -87,9 +90,19 @@ def _look(
         if signer and (packing := packing_of(stream)):
             text = f"What the bank signed is {packing}. {advice_for(packing)}."
             problem = InvalidInput(text, code="packed_content")
-        found = _NOTHING if problem else identify(stream)
+    found, sha256 = (_NOTHING, None) if problem else _identify_and_hash(plain)
     owner = owner_of(settings, found.client_code, found.mode) or profile_with_account(settings, found.account)
-    return Arrival(wire, plain, found, owner, signer, problem), used
+    return Arrival(wire, plain, found, owner, signer, problem, sha256), used
+
+
+def _identify_and_hash(path: Path) -> tuple[FileIdentity, str]:
+    """A second thread hashes it and waits for the disk, which spares the write that archives it."""
+    with ThreadPoolExecutor(1, "arrival") as beside, path.open("rb") as stream:
+        hashing, syncing = beside.submit(sha256_of, path), beside.submit(sync, path)
+        found = identify(stream)
+        # The system reports a failed write only once, so the archive's own `sync` would miss it.
+        syncing.result()
+        return found, hashing.result()
 
 
 def receive_unverified(bridge: Bridge, arrival: Arrival, name: str, profile: str | None) -> File:

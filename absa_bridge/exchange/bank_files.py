@@ -50,10 +50,16 @@ def identify_path(path: Path) -> FileIdentity:
 
 
 def receive(
-    bridge: Bridge, scratch: Path, name: str, found: FileIdentity, profile: str | None, actor: Actor = SYSTEM
+    bridge: Bridge,
+    scratch: Path,
+    name: str,
+    found: FileIdentity,
+    profile: str | None,
+    actor: Actor = SYSTEM,
+    sha256: str | None = None,
 ) -> File:
     """Archives and records a complete file, unless one with the same records is there already."""
-    sha256 = sha256_of(scratch)
+    sha256 = sha256 or sha256_of(scratch)
     with bridge.ledger.write(actor) as tx:
         known = file_by_fingerprint(tx.conn, found.fingerprint)
         if known:
@@ -77,7 +83,7 @@ def receive_arrival(
     """`arrival.wire` is a scratch file, which the archive takes."""
     if arrival.problem:
         return receive_unverified(bridge, arrival, name, profile)
-    file = receive(bridge, arrival.plain, name, arrival.found, profile, actor)
+    file = receive(bridge, arrival.plain, name, arrival.found, profile, actor, arrival.sha256)
     if arrival.signer:
         keep_signed(bridge, arrival, file)
     return file

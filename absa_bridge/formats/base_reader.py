@@ -1,6 +1,7 @@
 """What the readers share: the header, the trailer, and collecting a file's problems."""
 
 from collections.abc import Iterator
+from itertools import chain
 from typing import IO, NoReturn, TypeVar
 
 from absa_bridge.formats.common import MAX_PROBLEMS, FormatError, Problem
@@ -23,8 +24,9 @@ def of_other_service(record_id: str) -> bool:
 class Reading:
     """One pass over a file. It goes on after a problem, so that a person sees them all at once."""
 
-    def __init__(self, stream: IO[bytes]) -> None:
-        self._lines = iter(Lines(stream))
+    def __init__(self, stream: IO[bytes], alike: int = 3) -> None:
+        """`alike` is for `runs_until`. It covers at least a record's id."""
+        self._runs = Lines(stream).runs(alike)
         self._problems: list[Problem] = []
         self._first = ""
         self.warnings: list[Problem] = []
@@ -33,7 +35,9 @@ class Reading:
 
     def header(self, record: type[R]) -> R:
         try:
-            self.last_line, self._first = next(self._lines, (1, ""))
+            self.last_line, (self._first, *others) = next(self._runs, (1, [""]))
+            if others:
+                self._runs = chain([(self.last_line + 1, others)], self._runs)
             if not self._first:
                 self._fail(1, "the file is empty")
             self.records = 1
@@ -43,23 +47,40 @@ class Reading:
 
     def until(self, trailer_id: str) -> Iterator[tuple[int, str]]:
         """The records after the header and before the trailer, which is then in `trailer`."""
+        for first, run in self._runs_before(trailer_id):
+            for numbered in enumerate(run, first):
+                self.records += 1
+                yield numbered
+
+    def runs_until(self, trailer_id: str) -> Iterator[tuple[int, list[str]]]:
+        """`until`, in lists of records that start alike. Each comes with the line of its first."""
+        for first, run in self._runs_before(trailer_id):
+            self.records += len(run)
+            yield first, run
+
+    def _runs_before(self, trailer_id: str) -> Iterator[tuple[int, list[str]]]:
         self.trailer: tuple[int, str] | None = None
         line = self.last_line
         try:
-            for numbered in self._lines:
-                self.records += 1
-                line, text = numbered
-                if text.startswith(trailer_id):
-                    self.trailer = numbered
+            for first, run in self._runs:
+                if run[0].startswith(trailer_id):
+                    line = first
+                    self._end_with_trailer(first, run)
                     break
-                yield numbered
-            if extra := next(self._lines, None):
-                self.problem(extra[0], "there are records after the trailer")
+                line = first + len(run) - 1
+                yield first, run
         except RecordError as error:
             self._fail(error.line or line, error.reason)
         self.last_line = line
         if self.trailer is None:
             self.problem(line, "the file ends without its trailer, so it is cut short or still arriving")
+
+    def _end_with_trailer(self, line: int, run: list[str]) -> None:
+        self.trailer = line, run[0]
+        self.records += 1
+        extra = (line + 1, run[1:]) if len(run) > 1 else next(self._runs, None)
+        if extra:
+            self.problem(extra[0], "there are records after the trailer")
 
     def parse(self, record: type[R], line: int, text: str) -> R | None:
         try:

@@ -58,28 +58,31 @@ def outline_of(stream: IO[bytes]) -> Outline:
     """Never raises over the file's content."""
     lines = Lines(stream)
     digest = hashlib.sha256()
-    opening: list[str] = []
-    last, count, ours = "", 0, False
+    opening: list[bytes] = []
+    final, count, ours = b"", 0, False
     try:
-        for block in lines.blocks():
+        for block in lines.byte_blocks():
             if records := list(filter(None, block)):
-                digest.update("\n".join([*records, ""]).encode("latin-1"))
+                digest.update(b"\n".join([*records, b""]))
                 opening = (opening + records[:2])[:2]
-                last, count = records[-1], count + len(records)
-                ours = ours or any(
-                    one[:3] not in ("000", "999") and not of_other_service(one[:3]) for one in records
-                )
+                final, count = records[-1], count + len(records)
+                ours = ours or any(_is_of_our_service(one[:3].decode("latin-1")) for one in records)
     except LineTooLong:
         # No bank file, but it still needs a fingerprint of its own.
-        last = ""
+        final = b""
         digest.update(lines.unended.encode("latin-1"))
         while chunk := stream.read(_CHUNK):
             digest.update(chunk)
-    first, second = [*opening, "", ""][:2]
+    opening += [b"", b""]
+    first, second, last = (one.decode("latin-1") for one in (opening[0], opening[1], final))
     others_only = of_other_service(second[:3]) and not ours
     return Outline(
         first, second, last, lines.unended, others_only, count, digest.hexdigest(), *ends_of(stream)
     )
+
+
+def _is_of_our_service(record_id: str) -> bool:
+    return record_id not in ("000", "999") and not of_other_service(record_id)
 
 
 def ends_of(stream: IO[bytes]) -> tuple[int, str, str]:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 from datetime import date
+from operator import itemgetter
 from typing import IO, NamedTuple
 
 from absa_bridge.formats.base_reader import Reading, of_other_service
@@ -24,6 +25,8 @@ from absa_bridge.text import printable
 from fixed_width import RecordError
 
 _WHOLE_TRANSMISSION = "000"
+_AMOUNT = PaymentEcho.amount_cents
+_CUT_AMOUNT = itemgetter(slice(_AMOUNT.offset, _AMOUNT.end))
 
 
 class Message(NamedTuple):
@@ -69,9 +72,23 @@ def read_reply(stream: IO[bytes]) -> Reply:
     return _ReplyReader(stream).read()
 
 
+def _sum_of_echoes(run: list[str]) -> tuple[str, int] | None:
+    """The user code and cents of payments' echoes that are alike up to that code. None if one is faulty."""
+    amounts = list(map(_CUT_AMOUNT, run))
+    digits = "".join(amounts)
+    if len(digits) != len(run) * _AMOUNT.length or not (digits.isascii() and digits.isdecimal()):
+        return None
+    try:
+        # Whatever else is wrong with any of them is wrong with the longest.
+        (user_code,) = PaymentEcho.parser("user_code")(max(run, key=len), None)
+    except RecordError:
+        return None
+    return user_code, sum(map(int, amounts))
+
+
 class _ReplyReader:
     def __init__(self, stream: IO[bytes]) -> None:
-        self._reading = Reading(stream)
+        self._reading = Reading(stream, alike=PaymentEcho.user_code.end)
         self._header = self._reading.header(BankHeader)
         self._verdicts: list[tuple[int, TransmissionStatus | None]] = []
         self._messages: list[Message] = []
@@ -79,9 +96,10 @@ class _ReplyReader:
         self._set_messages: defaultdict[tuple[str, int], list[Message]] = defaultdict(list)
         self._enquiry_sets: list[SetVerdict] = []
         self._enquiry_messages: list[tuple[int | None, Message]] = []
+        self._echoed: dict[str, tuple[int, int]] = {}
 
     def read(self) -> Reply:
-        echoed = self._read_records()
+        self._read_records()
         self._check_verdicts()
         self._reading.finish_transmission()
         line, status = self._verdicts[0]
@@ -96,33 +114,34 @@ class _ReplyReader:
             line=line,
             messages=self._messages,
             sets=list(self._sets.values()),
-            echoed=echoed,
+            echoed=self._echoed,
             records=self._reading.records,
             enquiry_sets=[self._with_messages(verdict) for verdict in self._enquiry_sets],
         )
 
-    def _read_records(self) -> dict[str, tuple[int, int]]:
+    def _read_records(self) -> None:
         mode = Echo.mode.codes[self._header.mode]
         payment_echoes = tuple(
             f"903{mode}{service_id}{mode}{record_type}"
             for service_id in SERVICE_IDS
             for record_type in PAYMENT_TYPES
         )
-        parse_echo = PaymentEcho.parser("user_code", "amount_cents")
-        totals: defaultdict[str, list[int]] = defaultdict(lambda: [0, 0])
-        for line, text in self._reading.until("999"):
-            if not text.startswith(payment_echoes):
-                self._read_record(line, text)
+        for first, run in self._reading.runs_until("999"):
+            are_payments = run[0].startswith(payment_echoes)
+            if are_payments and (summed := _sum_of_echoes(run)):
+                self._add_echoes(*summed, count=len(run))
                 continue
-            try:
-                user_code, amount = parse_echo(text, line)
-            except RecordError as error:
-                self._reading.problem(line, error.reason)
-                continue
-            total = totals[user_code]
-            total[0] += 1
-            total[1] += amount
-        return {user_code: (count, cents) for user_code, (count, cents) in totals.items()}
+            read = self._read_payment_echo if are_payments else self._read_record
+            for line, text in enumerate(run, first):
+                read(line, text)
+
+    def _read_payment_echo(self, line: int, text: str) -> None:
+        if echo := self._reading.parse(PaymentEcho, line, text):
+            self._add_echoes(echo.user_code, echo.amount_cents, count=1)
+
+    def _add_echoes(self, user_code: str, cents: int, *, count: int) -> None:
+        count_before, cents_before = self._echoed.get(user_code, (0, 0))
+        self._echoed[user_code] = count_before + count, cents_before + cents
 
     def _read_record(self, line: int, text: str) -> None:
         record_id, service_id = SetStatus.record_id.cut(text), SetStatus.kind.cut(text)

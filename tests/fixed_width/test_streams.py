@@ -42,6 +42,20 @@ def test_blank_lines_keep_their_numbers():
     assert list(Lines(BytesIO(b"A\n\nB\n"))) == [(1, "A"), (3, "B")]
 
 
+@pytest.mark.parametrize("ending", [b"\t", b"\v", b"\f", b"\x1c", b"\x85", b"\xa0", b"\0"])
+def test_other_white_space_is_part_of_the_record(ending):
+    assert list(Lines(BytesIO(b"A" + ending + b" \r\n"))) == [(1, "A" + ending.decode("latin-1"))]
+
+
+def test_only_a_line_feed_ends_a_line():
+    assert list(Lines(BytesIO(b"A\rB\x85C\n"))) == [(1, "A\rB\x85C")]
+
+
+def test_runs_are_of_lines_that_start_alike_and_follow_one_another():
+    runs = Lines(BytesIO(b"AA1\nAA2\nAB3\n\n\nAB4\nAA5\n")).runs(2)
+    assert list(runs) == [(1, ["AA1", "AA2"]), (3, ["AB3"]), (6, ["AB4"]), (7, ["AA5"])]
+
+
 def test_endless_line_is_refused_without_being_loaded():
     stream = Endless()
     with pytest.raises(LineTooLong, match="line 1"):
