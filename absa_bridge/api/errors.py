@@ -1,12 +1,14 @@
 """The one JSON shape of every error of the REST API."""
 
+import json
 import logging
 from collections.abc import Iterable, Mapping
+from io import BytesIO
 from typing import Any
 
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import JSONResponse
+from fastapi.responses import Response
 from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 
@@ -29,6 +31,7 @@ CODES = {
     503: "unavailable",
 }
 RETRY_LATER = {"Retry-After": "5"}
+_JSON = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 log = logging.getLogger(__name__)
 
@@ -61,7 +64,7 @@ def forget_frames(error: Exception) -> None:
     error.__traceback__ = error.__context__ = error.__cause__ = None
 
 
-async def _answer(_request: Request, error: Exception) -> JSONResponse:
+async def _answer(_request: Request, error: Exception) -> Response:
     if isinstance(error, BridgeError | HTTPException):
         forget_frames(error)
     if isinstance(error, HTTPException):
@@ -97,12 +100,12 @@ def _failure(
     fields: Iterable[tuple[str, str]] = (),
     headers: Mapping[str, str] | None = None,
     code: str | None = None,
-) -> JSONResponse:
+) -> Response:
     family = CODES.get(status, CODES[400])
-    body = {
-        "error": family,
-        "code": code or family,
-        "text": text,
-        "fields": [{"field": field, "text": fault} for field, fault in fields],
-    }
-    return JSONResponse(body, status, headers)
+    body = BytesIO()
+    body.write(_JSON({"error": family, "code": code or family, "text": text})[:-1].encode() + b',"fields":[')
+    # One by one: as a single text, the longest list of faults would take over 100 MB.
+    for index, (field, fault) in enumerate(fields):
+        body.write(b"," * (index > 0) + _JSON({"field": field, "text": fault}).encode())
+    body.write(b"]}")
+    return Response(body.getvalue(), status, headers, "application/json")

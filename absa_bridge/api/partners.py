@@ -27,7 +27,7 @@ from absa_bridge.errors import BridgeError, Forbidden, InvalidInput, NotFound, R
 from absa_bridge.ledger.payment_queries import Json
 from absa_bridge.operations import bank_files, partners
 from absa_bridge.operations.partners import BAD_SIGNATURE, Call
-from absa_bridge.readers.exact_json import TOO_MANY, has_too_many_values
+from absa_bridge.readers.exact_json import excess
 from absa_bridge.readers.limits import JSON_VALUE_LENGTH, REQUEST_PAYMENTS
 from absa_bridge.text import excerpt
 
@@ -154,8 +154,8 @@ async def _signed_call(request: Request, name: str, raw: bytes) -> JSONResponse:
 
 def _parse(raw: bytes) -> tuple[_Wrapper, bytes]:
     """We act on the very values from which the signed bytes are made."""
-    if has_too_many_values(raw):
-        raise HTTPException(413, f"The body {TOO_MANY}.")
+    if fault := excess(raw):
+        raise HTTPException(413, f"The body {fault}.")
     try:
         parsed = orjson.loads(raw)
         signed = canonical(parsed)

@@ -52,6 +52,7 @@ def read_submission(settings: Settings, body: bytes, profile: str | None = None)
         request = parse_request(body)
     except InvalidRequest as error:
         faults = error.fields
+        error.__traceback__ = error.__context__ = None  # They hold the parsed body.
         with suppress(InvalidRequest):
             faults = _bad_terms(settings, parse_body(_Head, body), profile) + faults
         raise InvalidRequest(faults) from None

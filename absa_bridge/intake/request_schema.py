@@ -23,7 +23,7 @@ from absa_bridge.payments import fields as values
 from absa_bridge.payments.row import PaymentRow
 from absa_bridge.readers import limits
 from absa_bridge.readers.cells import Unusable, is_blank
-from absa_bridge.readers.exact_json import BODY_DECODER, TOO_DEEP, TOO_MANY, has_too_many_values
+from absa_bridge.readers.exact_json import BODY_DECODER, TOO_DEEP, excess
 from absa_bridge.readers.problems import LISTED_ROWS, about, clipped
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -190,8 +190,8 @@ def _decoded(body: bytes) -> object:
     if len(body) > limits.JSON_VALUE_LENGTH:
         fault = f"is larger than the limit of {limits.JSON_VALUE_LENGTH:,} bytes. Split the request."
         raise InvalidRequest([(BODY, fault)])
-    if has_too_many_values(body):
-        raise InvalidRequest([(BODY, f"{TOO_MANY}.")])
+    if fault := excess(body):
+        raise InvalidRequest([(BODY, f"{fault}.")])
     try:
         return BODY_DECODER.decode(body.decode("utf-8-sig"))
     except UnicodeDecodeError:

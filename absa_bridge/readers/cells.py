@@ -43,7 +43,7 @@ class BadValue(ValueError):
     """Its text follows the value in a message: what is wrong, and then the remedy."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Unusable:
     """A value that its reader found fault with. That matters only if its column is used."""
 

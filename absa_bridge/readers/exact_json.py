@@ -8,7 +8,13 @@ from functools import partial
 from typing import Any
 
 from absa_bridge.readers.cells import Unusable
-from absa_bridge.readers.limits import BODY_NAMES, JSON_VALUES
+from absa_bridge.readers.limits import (
+    BODY_DIFFERENT_NAMES,
+    BODY_NAMES,
+    BODY_OBJECTS,
+    BODY_VALUES,
+    JSON_VALUES,
+)
 
 TOO_DEEP = "is nested too deeply. Check that it holds payments"
 TOO_MANY = f"has more than the limit of {JSON_VALUES:,} values. Split it"
@@ -22,22 +28,45 @@ def has_too_many_values(text: str | bytes) -> bool:
     if len(text) <= JSON_VALUES:
         return False
     raw = text.encode(errors="replace") if isinstance(text, str) else text
+    return _has_more(raw, b",[{", JSON_VALUES)
+
+
+def excess(body: bytes) -> str | None:
+    """What it has too much of to be parsed within the memory, if anything. The text follows "The body"."""
+    if _has_more(body, b",[{", BODY_VALUES):
+        return f"has more than the limit of {BODY_VALUES:,} values. Split it"
+    if _has_more(body, b"[{", BODY_OBJECTS):
+        return f"has more than the limit of {BODY_OBJECTS:,} lists and objects. Split it"
+    if body.count(b":") > BODY_DIFFERENT_NAMES and _has_too_many_names(body):
+        return f"has more than the limit of {BODY_DIFFERENT_NAMES:,} different field names. Correct them"
+    return None
+
+
+def _has_more(raw: bytes, marks: bytes, limit: int) -> bool:
     # The first count is quicker, and nearly always settles it.
-    return _marks(raw) > JSON_VALUES and sum(map(_marks, _outside_quotes(raw))) > JSON_VALUES
+    if sum(map(raw.count, marks)) <= limit:
+        return False
+    outside_quotes = (b"".join(pieces[::2]) for pieces in _split_at_quotes(raw))
+    return sum(sum(map(block.count, marks)) for block in outside_quotes) > limit
 
 
-def _marks(raw: bytes) -> int:
-    return sum(map(raw.count, b",[{"))
+def _has_too_many_names(raw: bytes) -> bool:
+    names: set[bytes] = set()
+    for pieces in _split_at_quotes(raw):
+        names.update(text for text, after in zip(pieces[1::2], pieces[2::2], strict=False) if b":" in after)
+        if len(names) > BODY_DIFFERENT_NAMES:
+            return True
+    return False
 
 
-def _outside_quotes(raw: bytes) -> Iterator[bytes]:
-    """A block at a time, so that millions of short texts take little memory."""
-    unescaped = raw.replace(b"\\\\", b"").replace(b'\\"', b"")
-    quotes = 0
+def _split_at_quotes(raw: bytes) -> Iterator[list[bytes]]:
+    """Odd pieces are in quotes. A block at a time, so that millions of short texts take little memory."""
+    unescaped = raw.replace(b"\\\\", b"\1").replace(b'\\"', b"\2")
+    in_quotes = False
     for start in range(0, len(unescaped), _BLOCK):
-        pieces = unescaped[start : start + _BLOCK].split(b'"')
-        yield b"".join(pieces[quotes % 2 :: 2])
-        quotes += len(pieces) - 1
+        pieces = (b'"' * in_quotes + unescaped[start : start + _BLOCK]).split(b'"')
+        yield pieces
+        in_quotes = len(pieces) % 2 == 0
 
 
 def _fraction(literal: str) -> Decimal | Unusable:

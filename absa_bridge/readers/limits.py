@@ -19,6 +19,11 @@ JSON_VALUES = 750_000
 """In one such object. Each costs a hundred bytes or more, however short it is in the text."""
 BODY_NAMES = 1000
 """In one object of a body. Each that is unknown makes a fault."""
+BODY_VALUES = 560_000
+"""In a body. The largest valid one has 11 for each payment, and a few more."""
+BODY_DIFFERENT_NAMES = 10_000
+BODY_OBJECTS = 120_000
+"""Lists and objects in a body. They, and names that are not repeated, cost far more than other values."""
 REQUEST_PAYMENTS = 50_000
 """In one request over REST or Kafka."""
 

@@ -62,7 +62,10 @@ def test_numbers_are_read_exactly_and_once(number):
         (" " * limits.JSON_VALUE_LENGTH + BODY, "body", "limit"),
         (json.dumps(REQUEST | {"payments": []}), "payments", "at least one"),
         (json.dumps(REQUEST | {"payments": [0] * 50_001}), "payments", "limit of 50,000"),
-        (json.dumps(REQUEST | dict.fromkeys(range(100_001))), "body", "limit of 1,000 fields"),
+        (json.dumps(REQUEST | dict.fromkeys(range(1001))), "body", "limit of 1,000 fields"),
+        (json.dumps(REQUEST | dict.fromkeys(range(100_001))), "body", "10,000 different field names"),
+        (json.dumps(REQUEST | {"payments": [[[]]] * 60_000}), "body", "120,000 lists and objects"),
+        (json.dumps(REQUEST | {"payments": [0] * 560_000}), "body", "560,000 values"),
         (json.dumps(REQUEST | {"payments": [{}] * 20_000}), "body", "more than 100,000 bad fields"),
         (
             json.dumps(REQUEST | {"payments": [*REQUEST["payments"][:1] * 250, {}]}),

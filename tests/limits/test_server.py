@@ -2,17 +2,26 @@
 
 import http.client
 import json
+import re
+import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
 from absa_bridge.actors import shell_user
-from absa_bridge.readers.limits import JSON_VALUE_LENGTH, JSON_VALUES, REQUEST_PAYMENTS
+from absa_bridge.readers.limits import (
+    BODY_DIFFERENT_NAMES,
+    BODY_OBJECTS,
+    BODY_VALUES,
+    JSON_VALUE_LENGTH,
+    REQUEST_PAYMENTS,
+)
 from tests.support import caps
 from tests.support.console import User, refusal, text_of
 from tests.support.office import payment, wait_until
 from tests.support.payroll import ANELE, HEADER
-from tests.support.serving import request, serving
+from tests.support.serving import Server, request, serving
 
 pytestmark = pytest.mark.slow
 
@@ -40,19 +49,23 @@ def listing(value, count):
     return f'{{"id": "R", "kind": "eft", "payments": [{value * count}0]}}'
 
 
+def members(count, value, names):
+    return "{" + ",".join(f'"{n % names:x}":{value}' for n in range(count)) + "},"
+
+
 @pytest.mark.parametrize("value", ["{},", "[],", "1.0,", "1e1,", '"ab",'])
 def test_a_body_of_tiny_values_is_refused_unparsed(api, value):
     for route in ROUTES:
         answer = api.post(route, content=listing(value, 9_999_000 // len(value)))
         assert answer.status_code == (413 if "g2p" in route else 422)
-        assert "limit of 750,000 values" in answer.text
+        assert "limit of 560,000 values" in answer.text
 
 
 MOST_VALUES = {
-    "objects": lambda: listing("{},", JSON_VALUES // 2 - 5),
-    "numbers": lambda: listing("1e1,", JSON_VALUES - 5),
-    "names": lambda: "{" + ",".join(f'"k{n}":0' for n in range(JSON_VALUES)) + "}",
-    "levels": lambda: "[" * JSON_VALUES,
+    "objects": lambda: listing("{},", BODY_OBJECTS - 5),
+    "numbers": lambda: listing("1e1,", BODY_VALUES - 5),
+    "names": lambda: members(BODY_VALUES, 0, BODY_DIFFERENT_NAMES - 500).rstrip(","),
+    "levels": lambda: "[" * BODY_OBJECTS,
 }
 
 
@@ -64,13 +77,38 @@ def test_the_most_values_that_a_body_may_have_fit(api, case):
 
 @pytest.mark.parametrize("case", MOST_VALUES)
 def test_the_most_values_that_a_partners_body_may_have_fit(sqlite_office, case):
-    """The cap counts what is only reserved. For "names", orjson reserves 270 MB that it never touches."""
+    """The cap counts what is only reserved. For "names", orjson reserves much that it never touches."""
     with serving(sqlite_office, script=caps.CAPPED, env={"CAP_MEGABYTES": "620"}) as api:
         assert api.post(ROUTES[-1], content=MOST_VALUES[case]()).status_code == 400
 
 
+COSTLIEST = {
+    "numbers": lambda: listing("1.1,", BODY_VALUES - 9),
+    "one name": lambda: listing(members(BODY_VALUES - 9, "1.1", 1), 1),
+    "many objects": lambda: listing(members(700, "1.1", 700), BODY_VALUES // 702),
+    "too many names": lambda: listing(members(BODY_VALUES - 9, "1.1", BODY_VALUES), 1),
+    "too many levels": lambda: listing('{"":' * 200 + "0" + "}" * 200 + ",", 3700),
+}
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="It reads /proc.")
+@pytest.mark.parametrize("case", COSTLIEST)
+def test_the_costliest_bodies_keep_the_server_under_300_mb(sqlite_office, case):
+    body = COSTLIEST[case]()
+    # One emoji makes every character of a text take four bytes.
+    body = '{"a":"\N{GRINNING FACE}' + "x" * (JSON_VALUE_LENGTH - len(body) - 20) + '",' + body[1:]
+    for route, refusals in [(ROUTES[0], {422}), (ROUTES[-1], {400, 413})]:
+        server = Server(sqlite_office, env={})
+        with server.client(name=f"key{min(refusals)}") as client:
+            status = client.post(route, content=body).status_code
+        peak = re.search(r"VmHWM:\s*(\d+) kB", Path(f"/proc/{server.process.pid}/status").read_text())
+        server.stop()
+        assert status in refusals
+        assert int(peak[1]) * 1024 < 300_000_000
+
+
 def test_a_request_in_which_every_field_is_bad(api):
-    fields = [*payment("P1"), "payee", "ledger_code", "id_number", "account_type"]
+    fields = [*request("R", "P1")["payments"][0], "payee", "ledger_code", "id_number", "account_type"]
     body = listing(f"{json.dumps(dict.fromkeys(fields, True), separators=(',', ':'))},", REQUEST_PAYMENTS - 1)
     assert "too many to list" in api.post("/v1/requests", content=body).text
 
