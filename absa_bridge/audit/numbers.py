@@ -39,6 +39,8 @@ def _check_profile(conn: Connection, profile: ProfileRow) -> Iterator[str]:
     if profile.transmission not in entered.possible("transmission", accepted):
         yield f"Profile {name} has transmission {profile.transmission}, which is not the last accepted."
     in_sets = sent.join_from(transmissions, sets).where(sets.c.state == SetState.ACCEPTED).order_by(sets.c.pk)
+    # The numbers move when the whole REPLY has been applied.
+    in_sets = in_sets.where(transmissions.c.ended_at.is_not(None))
     # Verification has one counter for all its department codes, and no sequence.
     chain = case((sets.c.kind == VERIFICATION, VERIFICATION), else_=sets.c.user_code)
     codes = {

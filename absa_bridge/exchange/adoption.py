@@ -24,7 +24,14 @@ from absa_bridge.exchange.manifests import (
 )
 from absa_bridge.exchange.profile_lock import profile_lock
 from absa_bridge.exchange.restored import end_if_level, halt_where_unsent, is_recovering, remember
-from absa_bridge.exchange.transmissions import NOT_LIVE, PlannedContra, PlannedSet, submit, submit_enquiries
+from absa_bridge.exchange.transmissions import (
+    NOT_LIVE,
+    PlannedContra,
+    PlannedSet,
+    record_plan,
+    submit_enquiries,
+    submit_planned,
+)
 from absa_bridge.exchange.verified_payments import review_unsent
 from absa_bridge.formats.charset import bank_text
 from absa_bridge.formats.common import FormatError
@@ -135,7 +142,8 @@ def adopt_copy(bridge: Bridge, actor: Actor, name: str, path: Path, unknown: lis
                 apply_early_answers(tx, name)
                 review_unsent(tx, bridge.settings.guards)
             else:
-                transmission = submit(tx, file, header, planned, adopted=True)
+                transmission = record_plan(tx, file, header, planned, adopted=True)
+                submit_planned(tx, transmission)
             held = adopter.hold_look_alikes()
             if any(other is not manifest for other in unknown):
                 halt(tx, name, BEHIND)

@@ -1,8 +1,10 @@
-"""Archives a bank file and applies it: whole or not at all, and only once."""
+"""Archives a bank file and applies it, only once. The next pass finishes what a crash interrupts."""
 
 import shutil
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import IO
 
 from sqlalchemy import or_, select
 
@@ -34,6 +36,7 @@ from absa_bridge.remedies import Action
 from absa_bridge.text import printable
 
 INSPECT = Action("See what it is", "inspect", "FILE")
+_REPEATED = Applied(FileState.REPEATED, "It was applied before, so nothing changed.")
 
 
 def require_size(path: Path) -> None:
@@ -126,12 +129,16 @@ def apply_file(bridge: Bridge, file: File, profile: str | None, actor: Actor = S
     """Needs the profile's lock."""
     if is_unverified(file):
         return Applied(FileState.REFUSED, file.note or "")
+    with bridge.ledger.read() as conn:
+        file = file_by_key(conn, file.pk)
+    if file.state == FileState.APPLIED:
+        return _REPEATED
     try:
-        with bridge.ledger.write(actor) as tx:
+        with _prepared(bridge, file, profile) as apply, bridge.ledger.write(actor) as tx:
             file = file_by_key(tx.conn, file.pk)
             if file.state == FileState.APPLIED:
-                return Applied(FileState.REPEATED, "It was applied before, so nothing changed.")
-            return _record_outcome(tx, file, profile, _apply(tx, bridge, file, profile))
+                return _REPEATED
+            return _record_outcome(tx, file, profile, apply(tx, file))
     except (InvalidInput, Damaged) as error:
         with bridge.ledger.write(actor) as tx:
             return _record_outcome(
@@ -139,28 +146,49 @@ def apply_file(bridge: Bridge, file: File, profile: str | None, actor: Actor = S
             )
 
 
-def _apply(tx: Transaction, bridge: Bridge, file: File, name: str | None) -> Applied:
+@contextmanager
+def _prepared(
+    bridge: Bridge, file: File, name: str | None
+) -> Iterator[Callable[[Transaction, File], Applied]]:
+    """Does what needs no transaction, for which other writers would wait."""
+    if refusal := _of_no_use(file):
+        yield lambda *_: refusal
+        return
+    kind = KINDS[file.type or ""]
+    apply = kind.apply
+    assert apply
+    with bridge.archive.checked(file.path, file.sha256).open("rb") as stream:
+        if refusal := _of_another_client(bridge, file, name, stream):
+            yield lambda *_: refusal
+        else:
+            content = kind.read(stream)
+            yield lambda tx, file: apply(tx, bridge, name or "", file, content)
+
+
+def _of_no_use(file: File) -> Applied | None:
     if file.type is None and file.client_code is None:
         return Applied(FileState.FAULTY, "It is none of the bank's files.")
     if file.type is None:
         return Applied(FileState.STRAY, "It is from a service of the bank's that this version cannot read.")
-    apply = KINDS[file.type].apply
-    if apply is None:
+    if KINDS[file.type].apply is None:
         return Applied(FileState.STRAY, f"It is an {file.type.upper()}, not one of the bank's answers.")
-    with bridge.archive.checked(file.path, file.sha256).open("rb") as stream:
-        if file.type in WITHOUT_CLIENT:
-            return apply(tx, bridge, name or "", file, stream)
-        if file.client_code is None:
-            raise FormatError(explain(stream).problems)
-        profile = bridge.settings.profiles.get(name or "")
-        if name is None or profile is None or profile.client_code != file.client_code:
-            owner = f"profile {name} is not" if profile else "no profile is"
-            return Applied(FileState.REFUSED, f"It is for client {file.client_code}, which {owner}.")
-        if file.mode != profile.mode:
-            return Applied(
-                FileState.REFUSED, f"It is a {file.mode} file, and profile {name} is in {profile.mode} mode."
-            )
-        return apply(tx, bridge, name, file, stream)
+    return None
+
+
+def _of_another_client(bridge: Bridge, file: File, name: str | None, stream: IO[bytes]) -> Applied | None:
+    if file.type in WITHOUT_CLIENT:
+        return None
+    if file.client_code is None:
+        raise FormatError(explain(stream).problems)
+    profile = bridge.settings.profiles.get(name or "")
+    if name is None or profile is None or profile.client_code != file.client_code:
+        owner = f"profile {name} is not" if profile else "no profile is"
+        return Applied(FileState.REFUSED, f"It is for client {file.client_code}, which {owner}.")
+    if file.mode != profile.mode:
+        return Applied(
+            FileState.REFUSED, f"It is a {file.mode} file, and profile {name} is in {profile.mode} mode."
+        )
+    return None
 
 
 def _record_outcome(tx: Transaction, file: File, profile: str | None, outcome: Applied) -> Applied:

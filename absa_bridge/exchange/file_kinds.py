@@ -4,7 +4,7 @@ To add a kind, give it a reader in `formats`, a name in `FileType` and a row in 
 """
 
 from collections.abc import Callable
-from typing import IO, NamedTuple
+from typing import IO, Any, NamedTuple
 
 from absa_bridge.bridge import Bridge
 from absa_bridge.exchange import other_statements
@@ -19,7 +19,7 @@ from absa_bridge.formats.inspection import Explanation
 from absa_bridge.formats.mt940_file import explain_mt940, recognise_mt940
 from absa_bridge.formats.notify_me import explain_notify_me, recognise_notify_me
 from absa_bridge.formats.packing import advice_for, packing_of
-from absa_bridge.formats.reply import read_reply
+from absa_bridge.formats.reply import Reply, read_reply
 from absa_bridge.ledger.profiles import halt
 from absa_bridge.ledger.statuses import FileState
 from absa_bridge.ledger.tables import File
@@ -37,12 +37,13 @@ class Applied(NamedTuple):
 class FileKind(NamedTuple):
     recognise: Callable[[Outline], FileIdentity | None]
     explain: Callable[[IO[bytes], Explanation], None]
-    apply: Callable[[Transaction, Bridge, str, File, IO[bytes]], Applied] | None
-    """Reads the file, judges it and writes the result for the named profile. None for a file of our own."""
+    apply: Callable[[Transaction, Bridge, str, File, Any], Applied] | None
+    """Judges what `read` gave, and writes the result for the named profile. None for a file of our own."""
+    read: Callable[[IO[bytes]], Any] = lambda stream: stream
+    """Runs before the transaction. Content that may not fit in memory is left for `apply` to read."""
 
 
-def _apply_reply(tx: Transaction, bridge: Bridge, name: str, file: File, stream: IO[bytes]) -> Applied:
-    reply = read_reply(stream)
+def _apply_reply(tx: Transaction, bridge: Bridge, name: str, file: File, reply: Reply) -> Applied:
     transmission = find_transmission(tx.conn, name, reply)
     if transmission:
         return Applied(FileState.APPLIED, apply_reply(tx, bridge, transmission, file, reply))
@@ -95,7 +96,7 @@ def _apply_mt940(tx: Transaction, bridge: Bridge, name: str, file: File, stream:
 KINDS: dict[str, FileKind] = {
     "statement": FileKind(identification.recognise_statement, inspection.explain_statement, _apply_statement),
     "input": FileKind(identification.recognise_input, _explain_input, None),
-    "reply": FileKind(identification.recognise_reply, inspection.explain_reply, _apply_reply),
+    "reply": FileKind(identification.recognise_reply, inspection.explain_reply, _apply_reply, read_reply),
     "output": FileKind(identification.recognise_output, _explain_output, _apply_output),
     "notify_me": FileKind(recognise_notify_me, explain_notify_me, _apply_notify_me),
     "mt940": FileKind(recognise_mt940, explain_mt940, _apply_mt940),

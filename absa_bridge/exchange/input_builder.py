@@ -1,4 +1,8 @@
-"""Builds the next INPUT file. One transaction numbers it, archives it and marks its payments submitted."""
+"""Builds the next INPUT file: numbers it, archives it and marks its payments submitted.
+
+That is one transaction, unless it keeps another writer waiting. Then it gives way now and again, and starts
+anew if that writer changed a request that is due. A file whose payments are not all marked never leaves.
+"""
 
 import datetime as dt
 import os
@@ -19,10 +23,17 @@ from absa_bridge.exchange.counters import clock_is_behind, todays_chain
 from absa_bridge.exchange.file_seal import seal_file
 from absa_bridge.exchange.gate import RequestGate
 from absa_bridge.exchange.manifests import gap_item, missing_last_input
+from absa_bridge.exchange.outbox import void_unfinished
 from absa_bridge.exchange.restored import forgotten
 from absa_bridge.exchange.sequencer import Chain, action_date, next_number
 from absa_bridge.exchange.smaller_sets import set_starts
-from absa_bridge.exchange.transmissions import PlannedContra, PlannedSet, submit
+from absa_bridge.exchange.transmissions import (
+    PlannedContra,
+    PlannedSet,
+    record_plan,
+    submit_planned,
+    was_taken_over,
+)
 from absa_bridge.formats.common import LAST_SEQUENCE, MAX_CONTRA_CENTS, Kind
 from absa_bridge.formats.identification import FileIdentity
 from absa_bridge.formats.input import InputHeader, InputWriter, SetSpec
@@ -35,7 +46,7 @@ from absa_bridge.ledger.payment_queries import has_any
 from absa_bridge.ledger.profiles import in_flight, profile_row
 from absa_bridge.ledger.rows import all_rows
 from absa_bridge.ledger.statuses import FileState, SetState
-from absa_bridge.ledger.tables import File, Request, contras, payments, requests, sets, transmissions
+from absa_bridge.ledger.tables import File, Request, contras, events, payments, requests, sets, transmissions
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.ledger.transitions import Move, Reason, is_due, move
 from absa_bridge.payments.approval.efts import subject_of
@@ -57,6 +68,10 @@ class Plan:
     held: int
 
 
+class _Overtaken(Exception):
+    """Another writer changed what the file was being built from."""
+
+
 def is_anything_due(bridge: Bridge, name: str) -> bool:
     with bridge.ledger.read() as conn:
         return bool(_due_requests(bridge, conn, name, bridge.clock(), limit=1))
@@ -65,20 +80,22 @@ def is_anything_due(bridge: Bridge, name: str) -> bool:
 def build(bridge: Bridge, name: str) -> None:
     """Needs the profile's lock. It builds nothing if nothing may go now."""
     try:
-        _build(bridge, name, read_twice=False)
-    except SealBroken:
-        # Rows are checked as they are written, so that attempt is lost. The next sets such requests aside.
-        _build(bridge, name, read_twice=True)
+        _build(bridge, name, is_sure=False)
+    except (SealBroken, _Overtaken):
+        void_unfinished(bridge, name)
+        _build(bridge, name, is_sure=True)
 
 
-def _build(bridge: Bridge, name: str, *, read_twice: bool) -> None:
+def _build(bridge: Bridge, name: str, *, is_sure: bool) -> None:
     with bridge.archive.scratch() as scratch, bridge.ledger.write(SYSTEM) as tx:
         with scratch.open("wb") as stream:
-            plan = _Builder(bridge, tx, name, stream, read_twice=read_twice).write()
+            builder = _Builder(bridge, tx, name, stream, is_sure=is_sure)
+            plan = builder.write()
         if not plan.sets:
             return
         file = keep_input(bridge, tx, name, scratch, plan.header, plan.sets[-1].contras[-1].line + 2)
-        submit(tx, file, plan.header, plan.sets, adopted=False)
+        transmission = record_plan(tx, file, plan.header, plan.sets, adopted=False)
+        submit_planned(tx, transmission, ["pending"], between_sets=builder.give_way)
 
 
 def next_header(bridge: Bridge, tx: Transaction, name: str) -> InputHeader:
@@ -120,7 +137,7 @@ def preview(bridge: Bridge, name: str) -> Plan:
     """What `build` would do, guards included. Nothing is stored."""
     with bridge.ledger.write(SYSTEM) as tx, Path(os.devnull).open("wb") as stream:
         tx.discard()
-        return _Builder(bridge, tx, name, stream, read_twice=True).write()
+        return _Builder(bridge, tx, name, stream, is_sure=True).write()
 
 
 def _due_requests(
@@ -188,9 +205,10 @@ class _PendingPayments:
 
 class _Builder:
     def __init__(
-        self, bridge: Bridge, tx: Transaction, name: str, stream: BinaryIO, *, read_twice: bool
+        self, bridge: Bridge, tx: Transaction, name: str, stream: BinaryIO, *, is_sure: bool
     ) -> None:
-        self.read_twice = read_twice
+        """A sure attempt cannot be lost: it checks each request's rows beforehand, and never gives way."""
+        self.is_sure = is_sure
         self.bridge, self.tx, self.name = bridge, tx, name
         self.profile = profile = bridge.settings.profiles[name]
         self.today = tx.now.date()
@@ -204,15 +222,25 @@ class _Builder:
             for kind, service in profile.services.items()
         }
         self.sent_cents = self._accepted_today()
+        self.due = {request.pk: request for request in _due_requests(bridge, tx.conn, name, tx.now)}
 
     def write(self) -> Plan:
-        for request in _due_requests(self.bridge, self.tx.conn, self.name, self.tx.now):
+        for request in self.due.values():
             if self.chains[request.kind].room:
+                self.give_way()
                 self._write_request(request)
         if self.plan.sets:
             self.writer.close()
         self.plan.held = self.guard_check.held
         return self.plan
+
+    def give_way(self) -> None:
+        since = self.tx.last_event
+        if self.is_sure or not self.bridge.ledger.give_way(self.tx):
+            return
+        changed = self.tx.conn.scalars(select(events.c.request_pk).where(events.c.pk > since)).all()
+        if not self.due.keys().isdisjoint(changed) or was_taken_over(self.tx, self.name, since):
+            raise _Overtaken
 
     def _write_request(self, request: Request) -> None:
         if request.withdrawn:
@@ -222,7 +250,7 @@ class _Builder:
         day = action_date(cast(Kind, request.kind), self.today, self.bridge.calendar)
         sent = self.sent_cents[request.kind]
         gate = RequestGate(
-            self.bridge, self.tx, request, self.guard_check, sent, day, read_twice=self.read_twice
+            self.bridge, self.tx, request, self.guard_check, sent, day, read_twice=self.is_sure
         )
         if not gate.ask():
             return

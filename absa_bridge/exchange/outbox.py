@@ -18,7 +18,7 @@ from absa_bridge.exchange.manifests import is_flight_in_doubt, write_manifest
 from absa_bridge.exchange.pgp_files import bytes_to_send
 from absa_bridge.exchange.restored import before_sending, forgotten, has_forgotten, remember
 from absa_bridge.exchange.set_outcomes import TransmissionCloser
-from absa_bridge.exchange.transmissions import contents, record_step
+from absa_bridge.exchange.transmissions import contents, has_set_in, record_step
 from absa_bridge.exchange.transport import Folders
 from absa_bridge.exchange.uploads import upload_names
 from absa_bridge.formats.common import VERIFICATION
@@ -26,7 +26,7 @@ from absa_bridge.ledger.attention import Item, item_id, open_item
 from absa_bridge.ledger.files import file_by_key
 from absa_bridge.ledger.profiles import in_flight, profile_row
 from absa_bridge.ledger.rows import first_row
-from absa_bridge.ledger.statuses import TransmissionState
+from absa_bridge.ledger.statuses import SetState, TransmissionState
 from absa_bridge.ledger.tables import (
     Transmission,
     sets,
@@ -39,6 +39,7 @@ from absa_bridge.settings.file_names import UploadNames
 from sftp.folder import FolderError, Missing, NameTaken, NotAllowed, ServerRefusal
 
 BROKEN_UPLOAD = "Its upload broke off, so the bank may have all of it, a part or nothing."
+UNFINISHED = "the work on it was interrupted"
 
 log = logging.getLogger(__name__)
 
@@ -227,6 +228,9 @@ def why_not_send(bridge: Bridge, flight: Transmission) -> str | None:
         halted = profile_row(conn, flight.profile).halted
         kinds = conn.scalars(select(sets.c.kind).where(sets.c.transmission_pk == flight.pk).distinct()).all()
         stopped = bridge.settings.guards.stopped_accounts and has_stopped_debit_order(conn, flight.pk)
+        unfinished = has_set_in(conn, flight, SetState.PLANNED)
+    if unfinished:
+        return UNFINISHED
     if halted:
         return "the profile was halted"
     if has_forgotten(bridge):
@@ -241,6 +245,15 @@ def why_not_send(bridge: Bridge, flight: Transmission) -> str | None:
     if not all(kind in services and bridge.hours(flight.profile, kind).is_open(now) for kind in kinds):
         return "the hours of its service had passed"
     return None
+
+
+def void_unfinished(bridge: Bridge, name: str) -> None:
+    """After a build that stopped halfway."""
+    with bridge.ledger.read() as conn:
+        flight = in_flight(conn, name)
+        if flight is None or not has_set_in(conn, flight, SetState.PLANNED):
+            return
+    _void(bridge, flight, UNFINISHED)
 
 
 def _void(bridge: Bridge, flight: Transmission, why: str) -> None:

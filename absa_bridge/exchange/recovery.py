@@ -32,6 +32,7 @@ from absa_bridge.exchange.restored import (
     halt_where_unsent,
     is_recovering,
 )
+from absa_bridge.exchange.transmissions import submit_planned
 from absa_bridge.formats.common import WITHOUT_CLIENT, FormatError
 from absa_bridge.formats.reply import Reply, read_reply
 from absa_bridge.ledger.attention import open_item
@@ -193,6 +194,7 @@ class _Recovery:
         with self.bridge.ledger.write(self.actor) as tx:
             flight = in_flight(tx.conn, self.name)
             if flight and is_flight_in_doubt(self.bridge, tx.conn, self.name):
+                submit_planned(tx, flight)
                 set_state(tx, flight, TransmissionState.SENT)
 
     def _read_reply(self, path: Path) -> None:

@@ -5,11 +5,13 @@ from collections import Counter, defaultdict
 from sqlalchemy import Connection, select, update
 
 from absa_bridge.bridge import Bridge
+from absa_bridge.errors import Refused
 from absa_bridge.exchange.enquiry_replies import apply_enquiry_reply
 from absa_bridge.exchange.rejection_summary import RejectionSummary
 from absa_bridge.exchange.reply_rules import Judgement, Outcome, SentSet, judge_file, quoted, text_of
 from absa_bridge.exchange.set_outcomes import TransmissionCloser
 from absa_bridge.exchange.smaller_sets import split_after_fall
+from absa_bridge.exchange.transmissions import submit_planned, was_taken_over
 from absa_bridge.formats.codes import OUT_OF_SEQUENCE
 from absa_bridge.formats.common import VERIFICATION
 from absa_bridge.formats.reply import Reply, SetVerdict
@@ -35,6 +37,7 @@ from absa_bridge.money import rand
 from absa_bridge.text import plural
 
 REJECTIONS_BEFORE_HALT = 3
+ACCEPTED = "Accepted by the bank"
 OUT_OF_STEP = "The bank expected another transmission number, and may have paid these payments already."
 
 
@@ -64,6 +67,8 @@ def accepts_anything(reply: Reply) -> bool:
 
 def apply_reply(tx: Transaction, bridge: Bridge, transmission: Transmission, file: File, reply: Reply) -> str:
     """Returns what it did, in a sentence."""
+    # A restored ledger may have the file as it was halfway through its recording.
+    submit_planned(tx, transmission)
     sent = sets_of(tx.conn, transmission.pk)
     if sent and sent[0].kind == VERIFICATION:
         return apply_enquiry_reply(TransmissionCloser(tx, transmission, file), bridge, sent, reply)
@@ -122,12 +127,21 @@ class _ReplyHandler:
     def accepted(self) -> str:
         answers = [(self._sent(user_set), self._verdict(user_set)) for user_set in self.sets]
         outcomes: Counter[Outcome] = Counter()
+        others = []
         for user_set, (_, verdict), judgement in zip(self.sets, answers, judge_file(answers), strict=True):
+            if user_set.state == SetState.ACCEPTED:
+                self.closer.accept(user_set, ACCEPTED)
+                outcomes[Outcome.ACCEPTED] += 1
+                continue
             outcomes[judgement.outcome] += 1
             if verdict and verdict.accepted:
+                # An acceptance is true by itself. Nothing may go again until the whole REPLY is applied.
+                self._give_way()
                 self._accept(user_set, verdict)
             else:
-                self._reject(user_set, verdict, judgement)
+                others.append((user_set, verdict, judgement))
+        for user_set, verdict, judgement in others:
+            self._reject(user_set, verdict, judgement)
         split_after_fall(self.tx, self.rests)
         if outcomes[Outcome.ACCEPTED] < len(self.sets):
             self.summary.read()
@@ -164,6 +178,11 @@ class _ReplyHandler:
         halt(self.tx, self.profile, why)
         return why
 
+    def _give_way(self) -> None:
+        last_event = self.tx.last_event
+        if self.bridge.ledger.give_way(self.tx) and was_taken_over(self.tx, self.profile, last_event):
+            raise Refused(f"Another job has taken over {self.title.lower()}.", code="taken_over")
+
     def _has_wrong_number(self) -> bool:
         codes = [message.code for message in self.reply.messages]
         return not self.reply.accepted and OUT_OF_SEQUENCE in codes
@@ -178,7 +197,7 @@ class _ReplyHandler:
         return self.verdicts.get((user_set.user_code, user_set.generation))
 
     def _accept(self, user_set: UserSet, verdict: SetVerdict) -> None:
-        self.closer.accept(user_set, "Accepted by the bank", verdict.line)
+        self.closer.accept(user_set, ACCEPTED, verdict.line)
         runs = runs_of_set(self.tx.conn, user_set.pk) if verdict.messages else []
         for message in verdict.messages:
             data = self.closer.evidence(message.line) | {"code": message.code}

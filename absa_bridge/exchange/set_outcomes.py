@@ -5,11 +5,12 @@ from dataclasses import replace
 from sqlalchemy import bindparam, update
 
 from absa_bridge.bridge import Bridge
+from absa_bridge.errors import Refused
 from absa_bridge.exchange.counters import advance
 from absa_bridge.exchange.file_seal import unseal_file
 from absa_bridge.exchange.number_jumps import hold_possibly_paid
 from absa_bridge.exchange.sequencer import next_number
-from absa_bridge.exchange.transmissions import NOT_LIVE, record_step
+from absa_bridge.exchange.transmissions import NOT_LIVE, has_set_in, record_step
 from absa_bridge.formats.common import VERIFICATION
 from absa_bridge.ledger import attention
 from absa_bridge.ledger.attention import Item
@@ -28,6 +29,7 @@ from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.ledger.transitions import Move, Place, Reason, move
 from absa_bridge.ledger.user_sets import by_contra, runs_of_set, sets_of, with_sequences
 from absa_bridge.reconciliation.acceptance_handler import after_acceptance
+from absa_bridge.remedies import Action
 from absa_bridge.text import plural
 from absa_bridge.verification import sets as enquiry_sets
 
@@ -46,6 +48,10 @@ class TransmissionCloser:
 
     def accept(self, user_set: UserSet, text: str, line: int | None = None) -> None:
         """An acceptance is always believed, wherever the set's payments have gone since."""
+        self.accepted.append(user_set)
+        if user_set.state == SetState.ACCEPTED:
+            # By a job that stopped halfway through the REPLY.
+            return
         if user_set.kind == VERIFICATION:
             enquiry_sets.accept(self.tx, user_set)
         how = Move([*NOT_LIVE, "submitted"], "accepted", details=self.evidence(line) | {"text": text})
@@ -55,7 +61,6 @@ class TransmissionCloser:
         if missed:
             self._paid_twice(user_set, missed)
         self.mark(user_set, SetState.ACCEPTED, None, line)
-        self.accepted.append(user_set)
 
     def put_back(self, user_set: UserSet, why: str, line: int | None = None, code: str | None = None) -> None:
         """Back to pending, to go in the next file. The system that sent an adopted one may do that itself."""
@@ -88,6 +93,14 @@ class TransmissionCloser:
         hold: bool = False,
     ) -> None:
         """Nothing in the file is live."""
+        if has_set_in(self.tx.conn, self.transmission, SetState.ACCEPTED):
+            raise Refused(
+                f"The bank has accepted sets of transmission {self.transmission.number}, in a REPLY that is "
+                "partly applied. The next run applies the rest. If it cannot, ask the bank, and take the "
+                "file as accepted.",
+                code="reply_partly_applied",
+                actions=[Action("Apply the rest", "run")],
+            )
         for user_set in sets_of(self.tx.conn, self.transmission.pk):
             (self.hold if hold else self.put_back)(user_set, why, line, code)
             self.mark(user_set, SetState.VOID, why, line)

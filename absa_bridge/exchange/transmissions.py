@@ -1,31 +1,34 @@
 """Records an INPUT file, ours or adopted, as in flight: its sets, its contras and its payments."""
 
 import datetime as dt
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate
 
-from sqlalchemy import Connection, insert, select
+from sqlalchemy import Connection, Executable, bindparam, insert, select, update
 
 from absa_bridge.exchange.smaller_sets import forget_splits
 from absa_bridge.formats.common import VERIFICATION, Kind
 from absa_bridge.formats.enquiries import EnquirySet
 from absa_bridge.formats.input import InputHeader
 from absa_bridge.ledger.columns import insert_many, total
-from absa_bridge.ledger.key_ranges import Span, by_request, request_of, size_of
-from absa_bridge.ledger.rows import one_row
+from absa_bridge.ledger.key_ranges import Span, request_of, size_of
+from absa_bridge.ledger.rows import all_rows, one_row
 from absa_bridge.ledger.statuses import SetState, Status, TransmissionState
 from absa_bridge.ledger.tables import (
+    Contra,
     File,
     Member,
     Transmission,
     contras,
+    events,
     members,
     sets,
     transmissions,
 )
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.ledger.transitions import Move, Place, move
+from absa_bridge.ledger.user_sets import runs_of_set, sets_of, with_sequences
 from absa_bridge.money import rand
 from absa_bridge.text import plural
 from absa_bridge.verification import sets as enquiry_sets
@@ -34,8 +37,10 @@ from absa_bridge.verification.tables import Enquiry
 
 NOT_LIVE: tuple[Status, ...] = ("pending", "held", "rejected", "cancelled")
 
-_ADD_SET = insert(sets).values(state=SetState.SUBMITTED).returning(sets.c.pk)
-_ADD_CONTRA = insert(contras).returning(contras.c.pk)
+_OF_SETS = ("payment.submitted", "payment.accepted")
+_ADD_SETS = insert(sets).returning(sets.c.pk, sort_by_parameter_order=True)
+_ADD_CONTRAS = insert(contras).returning(contras.c.pk, sort_by_parameter_order=True)
+_SUBMIT_SET = update(sets).where(sets.c.pk == bindparam("key")).values(state=SetState.SUBMITTED)
 
 
 @dataclass
@@ -54,6 +59,10 @@ class PlannedContra:
     def payments(self) -> int:
         return size_of(self.spans)
 
+    def row(self) -> dict[str, object]:
+        row = {name: value for name, value in vars(self).items() if name != "spans"}
+        return row | {"payments": self.payments, "own_account": self.own_account.lstrip("0")}
+
 
 @dataclass
 class PlannedSet:
@@ -64,24 +73,67 @@ class PlannedSet:
     line: int
     contras: list[PlannedContra] = field(default_factory=list)
 
+    def row(self) -> dict[str, object]:
+        row = {name: value for name, value in vars(self).items() if name != "contras"}
+        return row | {"last_sequence": self.contras[-1].sequence}
 
-def submit(
+
+def record_plan(
     tx: Transaction, file: File, header: InputHeader, planned: list[PlannedSet], *, adopted: bool
 ) -> Transmission:
+    """Records all that the file holds. `submit_planned` must follow."""
     transmission = _open(tx, file, header, adopted=adopted)
-    for user_set in planned:
-        row = {
-            name: getattr(user_set, name) for name in ("kind", "user_code", "generation", "first_sequence")
-        }
-        row |= {"last_sequence": user_set.contras[-1].sequence, "line": user_set.line}
-        set_pk = tx.execute(_ADD_SET, row | {"transmission_pk": transmission.pk}).scalar_one()
-        text = f"In transmission {header.transmission}, {user_set.user_code} generation {user_set.generation}"
-        for contra in user_set.contras:
-            _submit_contra(tx, set_pk, contra, file, text, adopted=adopted)
-    forget_splits(
-        tx, {request_of(first) for one in planned for each in one.contras for first, _ in each.spans}
-    )
+    of_file = {"transmission_pk": transmission.pk, "state": SetState.PLANNED}
+    set_pks = _add(tx, _ADD_SETS, [one.row() | of_file for one in planned])
+    its_contras = [(pk, each) for pk, one in zip(set_pks, planned, strict=True) for each in one.contras]
+    contra_pks = _add(tx, _ADD_CONTRAS, [each.row() | {"set_pk": pk} for pk, each in its_contras])
+    request_pks: set[int] = set()
+    for contra_pk, (_, contra) in zip(contra_pks, its_contras, strict=True):
+        sizes = (last - first + 1 for first, last in contra.spans)
+        starts = accumulate(sizes, initial=contra.sequence - contra.payments)
+        runs = [(contra_pk, start, *span) for start, span in zip(starts, contra.spans, strict=False)]
+        insert_many(tx.conn, members, Member._fields, runs)
+        request_pks.update(request_of(first) for first, _ in contra.spans)
+    forget_splits(tx, request_pks)
     return transmission
+
+
+def submit_planned(
+    tx: Transaction,
+    transmission: Transmission,
+    source: Collection[Status] = NOT_LIVE,
+    between_sets: Callable[[], object] = lambda: None,
+) -> None:
+    """Marks the payments of its planned sets. The default `source` is for a file that has left already."""
+    if not has_set_in(tx.conn, transmission, SetState.PLANNED):
+        return
+    of_file = select(contras).join(sets).where(sets.c.transmission_pk == transmission.pk)
+    its_contras = {contra.pk: contra for contra in all_rows(tx.conn, Contra, of_file)}
+    for user_set in sets_of(tx.conn, transmission.pk):
+        if user_set.state != SetState.PLANNED:
+            continue
+        between_sets()
+        text = f"In transmission {transmission.number}, {user_set.user_code} generation {user_set.generation}"
+        for contra_pk, sequence, spans in with_sequences(runs_of_set(tx.conn, user_set.pk)):
+            contra = its_contras[contra_pk]
+            line = contra.line - (contra.sequence - sequence)
+            details = {"text": text, "file": transmission.file_pk, "first_line": line}
+            moved = move(tx, spans, Move(source, "submitted", details=details), Place(contra_pk, sequence))
+            if moved.payments != size_of(spans):
+                raise RuntimeError("A payment of this file is live already.")
+        tx.execute(_SUBMIT_SET, {"key": user_set.pk})
+
+
+def has_set_in(conn: Connection, transmission: Transmission, state: SetState) -> bool:
+    found = select(sets.c.pk).filter_by(transmission_pk=transmission.pk, state=state).limit(1)
+    return conn.scalar(found) is not None
+
+
+def was_taken_over(tx: Transaction, profile: str, since: int) -> bool:
+    """Whether another job worked on the profile's files after that event, and so ours lost its lock."""
+    of_files = events.c.kind.startswith("transmission.") | events.c.kind.in_(_OF_SETS)
+    found = select(events.c.pk).where(events.c.pk > since, events.c.profile == profile, of_files)
+    return tx.conn.scalar(found.limit(1)) is not None
 
 
 def submit_enquiries(
@@ -97,7 +149,8 @@ def submit_enquiries(
     for user_set, found in planned:
         row = {"kind": VERIFICATION, "user_code": user_set.department, "generation": user_set.generation}
         row |= {"first_sequence": 1, "last_sequence": len(found), "line": user_set.line}
-        set_pk = tx.execute(_ADD_SET, row | {"transmission_pk": transmission.pk}).scalar_one()
+        row |= {"transmission_pk": transmission.pk, "state": SetState.SUBMITTED}
+        set_pk = tx.execute(_ADD_SETS, row).scalar_one()
         enquiry_sets.submit(tx, set_pk, found)
     return transmission
 
@@ -129,23 +182,8 @@ def _open(tx: Transaction, file: File, header: InputHeader, *, adopted: bool) ->
     return transmission
 
 
-def _submit_contra(
-    tx: Transaction, set_pk: int, contra: PlannedContra, file: File, text: str, *, adopted: bool
-) -> None:
-    row = {name: value for name, value in vars(contra).items() if name != "spans"}
-    row |= {"set_pk": set_pk, "payments": contra.payments, "own_account": contra.own_account.lstrip("0")}
-    contra_pk = tx.execute(_ADD_CONTRA, row).scalar_one()
-    sequence = contra.sequence - contra.payments
-    for spans in by_request(contra.spans):
-        starts = accumulate((size_of([span]) for span in spans), initial=sequence)
-        runs = [(contra_pk, start, *span) for start, span in zip(starts, spans, strict=False)]
-        insert_many(tx.conn, members, Member._fields, runs)
-        details = {"text": text, "file": file.pk, "first_line": contra.line - (contra.sequence - sequence)}
-        how = Move(NOT_LIVE if adopted else ["pending"], "submitted", details=details)
-        moved = move(tx, spans, how, Place(contra_pk, sequence))
-        if moved.payments != size_of(spans):
-            raise RuntimeError("A payment of this file is live already.")
-        sequence += moved.payments
+def _add(tx: Transaction, statement: Executable, rows: list[dict[str, object]]) -> list[int]:
+    return list(tx.conn.scalars(statement, rows)) if rows else []
 
 
 def record_step(tx: Transaction, transmission: Transmission, step: str, note: str | None = None) -> None:

@@ -7,6 +7,7 @@ import sqlite3
 import subprocess
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -51,6 +52,9 @@ class Database(Protocol):
     def begin_read(self, conn: Connection) -> None: ...
 
     def begin_write(self, conn: Connection) -> None: ...
+
+    def is_awaited(self, conn: Connection) -> bool:
+        """Inside a write: whether another connection waits to begin one."""
 
     def dump(self, target: Path) -> None:
         """Writes one consistent snapshot into an empty file."""
@@ -108,7 +112,14 @@ class Sqlite:
         conn.exec_driver_sql("BEGIN")
 
     def begin_write(self, conn: Connection) -> None:
-        conn.exec_driver_sql("BEGIN IMMEDIATE")
+        # SQLite does not say who waits for it, so each who does shares a lock on this folder.
+        with self._lock_folder() as descriptor:
+            fcntl.flock(descriptor, fcntl.LOCK_SH)
+            conn.exec_driver_sql("BEGIN IMMEDIATE")
+
+    def is_awaited(self, conn: Connection) -> bool:
+        with self._lock_folder() as descriptor:
+            return not _try_flock(descriptor)
 
     def dump(self, target: Path) -> None:
         try:
@@ -120,15 +131,7 @@ class Sqlite:
     @contextmanager
     def lock(self, name: str) -> Iterator[TryLock]:
         with self._lock_file(name) as descriptor:
-
-            def attempt() -> bool:
-                try:
-                    fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                except BlockingIOError:
-                    return False
-                return True
-
-            yield attempt
+            yield partial(_try_flock, descriptor)
 
     def risks(self, conn: Connection) -> Iterator[str]:
         version = sqlite3.sqlite_version_info
@@ -139,15 +142,29 @@ class Sqlite:
                 "mended too), or PostgreSQL"
             )
 
+    def _lock_file(self, name: str) -> AbstractContextManager[int]:
+        return self._among_locks(f"{_key(name):016x}", os.O_RDWR | os.O_CREAT)
+
+    def _lock_folder(self) -> AbstractContextManager[int]:
+        return self._among_locks(".", os.O_RDONLY)
+
     @contextmanager
-    def _lock_file(self, name: str) -> Iterator[int]:
+    def _among_locks(self, name: str, flags: int) -> Iterator[int]:
         folder = self.path.with_name(self.path.name + ".locks")
         folder.mkdir(mode=0o700, exist_ok=True)
-        descriptor = os.open(folder / f"{_key(name):016x}", os.O_RDWR | os.O_CREAT, 0o600)
+        descriptor = os.open(folder / name, flags, 0o600)
         try:
             yield descriptor
         finally:
             os.close(descriptor)
+
+
+def _try_flock(descriptor: int) -> bool:
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
 
 
 class Postgres:
@@ -190,6 +207,15 @@ class Postgres:
             "WHERE current_setting('synchronous_commit') = 'off'",
             f"SELECT pg_advisory_xact_lock({_key('write')})",
         )
+
+    def is_awaited(self, conn: Connection) -> bool:
+        high, low = divmod(_key("write"), 2**32)
+        waiting = (
+            "SELECT count(*) FROM pg_locks JOIN pg_database ON oid = database "
+            f"WHERE locktype = 'advisory' AND classid = {high} AND objid = {low} AND NOT granted "
+            "AND datname = current_database()"
+        )
+        return bool(conn.exec_driver_sql(waiting).scalar())
 
     def _begin(self, conn: Connection, isolation: str, *then: str) -> None:
         settings = dict(POSTGRES_SETTINGS)

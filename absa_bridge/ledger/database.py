@@ -21,6 +21,11 @@ from absa_bridge.ledger.transaction import Transaction
 
 Checked = TypeVar("Checked")
 
+# Long work keeps the ledger for so long at least, and then looks so often for a writer that waits.
+TURN_SECONDS, LOOK_SECONDS = 0.3, 0.03
+# SQLite's waiting writers try again ten times a second.
+PAUSE_SECONDS = 0.12
+
 
 class _Condition(threading.local):
     """Set by `Ledger.only_if`, for one thread."""
@@ -30,6 +35,31 @@ class _Condition(threading.local):
     is_checking = False
 
 
+class _Writers:
+    """A process's threads queue here, which is quicker and fairer than SQLite's sleeping and trying again."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self.waiting: set[int] = set()
+
+    def __enter__(self) -> None:
+        self.waiting.add(threading.get_ident())
+        try:
+            self._lock.acquire()
+        finally:
+            self.waiting.discard(threading.get_ident())
+
+    def __exit__(self, *_: object) -> None:
+        self._lock.release()
+
+    def stand_back(self, seconds: float) -> None:
+        self._lock.release()
+        try:
+            time.sleep(seconds)
+        finally:
+            self.__enter__()
+
+
 class Ledger:
     def __init__(self, url: str, clock: Clock, key_file: KeyFile) -> None:
         self.key_file = key_file
@@ -37,8 +67,8 @@ class Ledger:
         self._clock = clock
         # Runs at the start of each write, until one of them is stored.
         self.with_first_write: Callable[[Transaction], None] | None = None
-        # Threads queue here, which is quicker and fairer than SQLite's sleeping and trying again.
-        self._writer = threading.Lock()
+        self._writers = _Writers()
+        self._next_look = 0.0
         self._condition = _Condition()
         with self.read() as conn:
             current = schema.is_current(conn)
@@ -70,19 +100,44 @@ class Ledger:
         if self._condition.is_checking:
             text = "The ledger changed just then, so nothing was done. Try again."
             raise Refused(text, code="stale_page")
-        with self._writer, self._translated(), self.database.engine.connect() as conn:
+        with self._writers, self._translated(), self.database.engine.connect() as conn:
             self.database.begin_write(conn)
+            self._next_look = time.monotonic() + TURN_SECONDS
             tx = Transaction(conn, self._clock(), actor, self.key_file)
             if actor is not SYSTEM:
                 self._check_again(tx)
             if self.with_first_write:
                 self.with_first_write(tx)
             yield tx
-            tx.finish()
-            if not tx.discarded:
-                self.with_first_write = None
-                if actor is not SYSTEM:
-                    self._condition.check = None
+            self._finish(tx)
+
+    def give_way(self, tx: Transaction) -> bool:
+        """For long work, wherever the ledger is sound. True if it committed, and let other writers go first.
+
+        It does so only when the write has lasted a while and another waits. `tx` then goes on as a new write,
+        and what it read before may no longer be true.
+        """
+        if tx.discarded or not self._keeps_others_waiting(tx):
+            return False
+        self._finish(tx)
+        self._writers.stand_back(PAUSE_SECONDS)
+        self.database.begin_write(tx.conn)
+        self._next_look = time.monotonic() + TURN_SECONDS
+        tx.begin_again(self._clock())
+        return True
+
+    def _keeps_others_waiting(self, tx: Transaction) -> bool:
+        if time.monotonic() < self._next_look:
+            return False
+        self._next_look = time.monotonic() + LOOK_SECONDS
+        return bool(self._writers.waiting) or self.database.is_awaited(tx.conn)
+
+    def _finish(self, tx: Transaction) -> None:
+        tx.finish()
+        if not tx.discarded:
+            self.with_first_write = None
+            if tx.actor is not SYSTEM:
+                self._condition.check = None
 
     @contextmanager
     def only_if(self, check: Callable[[], Checked]) -> Iterator[Checked]:

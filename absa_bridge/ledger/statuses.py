@@ -52,6 +52,8 @@ class TransmissionState(StrEnum):
 
 
 class SetState(StrEnum):
+    PLANNED = "planned"
+    """It is in a file that is being recorded. Its payments are still pending, and the file cannot leave."""
     SUBMITTED = "submitted"
     ACCEPTED = "accepted"
     REJECTED = "rejected"

@@ -124,6 +124,18 @@ class Transaction:
                 self._seal_head(self._head)
         self.conn.commit()
 
+    def begin_again(self, now: datetime) -> None:
+        """After `finish`, once the connection writes again. Others may have written in between."""
+        before = self._head
+        self.now = now
+        self.tally.clear()
+        self.tally_cents.clear()
+        self._needs_key, self._sealed = False, None
+        self._head = None
+        self._first_head = Position(*self.execute(_HEAD).one())
+        if self._sound_from and not (before and trail_seal.leads_to(self.conn, before, self._first_head)):
+            self._sound_from = None
+
     def _seal_head(self, head: Position) -> None:
         """Only if the head that this write found was sound, so that a write never seals an edit."""
         key = self.key if self._needs_key else None

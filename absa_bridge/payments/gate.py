@@ -12,7 +12,7 @@ class Gate(ABC):
     """Each question sets aside what may not leave, and says whether anything is left to ask about."""
 
     def ask(self) -> bool:
-        """In the transaction that records the departure. The seal is first: the rest read sealed values."""
+        """In the write that records the departure. The seal is first: the rest read sealed values."""
         return self.seal() and self.hold() and self.approval() and self.limits()
 
     @abstractmethod

@@ -249,7 +249,7 @@ def user_sets(period: Period) -> Section:
 
 def rollbacks(period: Period) -> Section:
     query = sent_contras(period).add_columns(contras.c.pk, sets.c.note)
-    query = query.where(sets.c.state.not_in(["submitted", "accepted"]))
+    query = query.where(sets.c.state.not_in(["planned", "submitted", "accepted"]))
 
     def rows() -> Iterator[Row]:
         for row in _listed(period, query):

@@ -230,7 +230,7 @@ def test_inputs_that_the_ledger_could_not_record_do_not_pile_up(office):
     office.pay(payment("P1"))
     sent = inputs(office)
     office.queue(payment("P2"))
-    with patch.object(input_builder, "submit", side_effect=Unavailable("The ledger is full.")):
+    with patch.object(input_builder, "submit_planned", side_effect=Unavailable("The ledger is full.")):
         for _ in range(3):
             office("run", exit=1)
     assert len(inputs(office)) == len(sent) + 1

@@ -13,6 +13,7 @@ from typer.main import get_command
 
 from absa_bridge.commands.app import app
 from absa_bridge.jobs import watcher
+from absa_bridge.ledger import database
 from absa_bridge.ledger.database import Ledger
 from tests.safety.crash_points import Point, watching_steps
 from tests.support.forks import FORKS
@@ -151,6 +152,8 @@ def _main(line, arguments, environment, sabotage):
     # A collection would touch, and so copy, all the memory that the fork shares.
     gc.disable()
     os.environ.update(environment)
+    # A write that waits here for the test would seem long, and have more points on one run than on another.
+    database.TURN_SECONDS = PATIENCE_SECONDS * 10
     watcher.TICK_SECONDS = 0.02
     leash = _Leash(line)
     with sabotage(), leash.on_ledger(), watching_steps(leash.on_point):
