@@ -151,8 +151,8 @@ def _prepared(
     bridge: Bridge, file: File, name: str | None
 ) -> Iterator[Callable[[Transaction, File], Applied]]:
     """Does what needs no transaction, for which other writers would wait."""
-    if refusal := _of_no_use(file):
-        yield lambda *_: refusal
+    if useless := _of_no_use(file):
+        yield lambda *_: useless
         return
     kind = KINDS[file.type or ""]
     apply = kind.apply

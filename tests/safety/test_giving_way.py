@@ -129,13 +129,13 @@ def test_what_a_person_stops_in_a_pause_does_not_go_or_they_are_told_so(sqlite_o
 def test_a_correction_in_a_pause_is_what_the_bank_gets(sqlite_office):
     world, office = World(sqlite_office), sqlite_office
     scenarios.sending(world)
-    command = ("correct", "C1", "--account=777", *WHY)
+    command = ("correct", "C1", "--amount=7.77", *WHY)
     for at in each_pause(world):
         with giving_way(at, lambda: office(*command, exit=(0, 1)).exit_code == 0) as pauses:
             office("run")
         office.exchange()
         (paid,) = (one for one in office.bank.paid if one.reference == "C1")
-        assert (paid.account_number == "777") == pauses[at]
+        assert (paid.amount_cents == 777) == pauses[at]
         world.check_audit()
 
 
