@@ -36,7 +36,7 @@ def overdue_items(bridge: Bridge, conn: Connection, now: datetime) -> Iterator[I
             yield Item(item_id(CLOCK_BEHIND, name), CLOCK_BEHIND, why, name)
     delayed = delays.delay_items(bridge, conn, now, all_waiting(bridge, conn, now))
     yield from delayed
-    unreachable = {item.profile for item in delayed if item.kind == delays.BANK_UNREACHABLE}
+    unreachable = {item.profile for item in delayed if item.kind in delays.EXCHANGE_FAILING}
     yield from _replies(bridge, conn, now, unreachable)
     yield from _unfinished_files(conn, now)
     yield from inbox_memory.inbox_items(bridge, conn)

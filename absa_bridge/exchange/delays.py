@@ -25,7 +25,13 @@ from absa_bridge.ledger.tables import GRACE
 from absa_bridge.payments.approval.efts import waiting_requests
 
 BANK_UNREACHABLE = "bank_unreachable"
-KINDS = (BANK_UNREACHABLE, "job_failing", "cut_off_near", "unsent", "not_running")
+# By the error's code: the item's kind, and the cause.
+_KEY_FAULTS: dict[str | None, tuple[str, str]] = {
+    "seal_key": ("seal_key_unusable", "The seal key cannot be used."),
+    "pgp_keys": ("pgp_key_unusable", "A PGP key cannot be used."),
+}
+EXCHANGE_FAILING = (BANK_UNREACHABLE, *(kind for kind, _ in _KEY_FAULTS.values()))
+KINDS = (*EXCHANGE_FAILING, "job_failing", "cut_off_near", "unsent", "not_running")
 WITHOUT_A_RUN = timedelta(hours=2)
 # Waiting cures neither, and repeated logins can get the account locked.
 AT_ONCE = ("login_refused", "host_key_changed")
@@ -65,6 +71,9 @@ def _failing_jobs(bridge: Bridge, conn: Connection, now: datetime, due: Sequence
         kind = BANK_UNREACHABLE if profile else "job_failing"
         what = f"The exchange with the bank for profile {profile}" if profile else f"The job {job.name}"
         text = f"{what} has failed since {_moment(job.failing_since)}."
+        if profile and job.error_code in _KEY_FAULTS:
+            kind, cause = _KEY_FAULTS[job.error_code]
+            text += f" {cause} Have your administrator put the key right."
         id = item_id(kind, job.name, job.failing_since)
         item = Item(id, kind, text, profile, amount_cents=0, subject={"job": job.name}, count=0)
         if stopped := [one for one in due if one.where != "held" and profile in (None, one.profile)]:
@@ -123,8 +132,9 @@ def _cause(bridge: Bridge, conn: Connection, now: datetime, group: Waiting) -> s
         return "Payments wait for the bank to verify their accounts."
     if profile_row(conn, name).halted:
         return "The profile is halted."
-    if health_of(conn, exchange_job(name)).failing_since:
-        return "The exchange with the bank is failing."
+    if (health := health_of(conn, exchange_job(name))).failing_since:
+        fault = _KEY_FAULTS.get(health.error_code)
+        return fault[1] if fault else "The exchange with the bank is failing."
     if group.where == "undelivered":
         return "Their file has not reached the bank."
     flight = in_flight(conn, name)

@@ -33,9 +33,9 @@ WIRE_EVENT = "file.wire"
 
 
 def keyring_of(pgp: Pgp) -> AbstractContextManager["Keyring"]:
-    from absa_bridge.formats.pgp import open_keyring
+    from absa_bridge.formats.pgp import KeysUnusable, open_keyring
 
-    passphrase = secret(pgp.passphrase_env) if pgp.passphrase_env else None
+    passphrase = secret(pgp.passphrase_env, KeysUnusable.code) if pgp.passphrase_env else None
     return open_keyring(pgp.key_file, pgp.bank_key_file, passphrase)
 
 

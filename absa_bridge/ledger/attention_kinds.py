@@ -38,6 +38,7 @@ def _with_reason(label: str, operation: str, options: str = "") -> Action:
 RESOLVE = Action("Close it once it is dealt with", "resolve", "{id} --reason TEXT")
 _SEE_PAYMENTS = Action("See the payments", "list", "--item {id}")
 _CHECK_LINK = Action("Check the link to the bank", "doctor")
+_CHECK_KEYS = Action("Check the keys", "doctor")
 _SEE_WHY = Action("See why", "run", "--dry-run")
 _FLIGHT = "--profile {profile} --reference {reference}"
 _CANCEL_ONE = _with_reason("Cancel one disbursement", "envelopes cancel", "--disbursement ID -- {envelope}")
@@ -89,6 +90,8 @@ _PAYMENTS = {
 
 _BANK = {
     "bank_unreachable": _warning("The bank cannot be reached", _CHECK_LINK),
+    "seal_key_unusable": _warning("The seal key cannot be used", _CHECK_KEYS),
+    "pgp_key_unusable": _warning("A PGP key cannot be used", _CHECK_KEYS),
     "job_failing": _warning("A job keeps failing", Action("Check the installation", "doctor")),
     "halt": _critical(
         "A profile is halted",

@@ -80,11 +80,13 @@ def is_loopback(host: str | None) -> bool:
         return (host or "").lower() == "localhost"
 
 
-def secret(variable: str) -> str:
+def secret(variable: str, code: str | None = None) -> str:
     """The value of an environment variable that the settings name."""
     value = os.environ.get(variable)
     if not value:
-        raise InvalidInput(f"The settings take a secret from the variable {variable}, which is not set.")
+        raise InvalidInput(
+            f"The settings take a secret from the variable {variable}, which is not set.", code=code
+        )
     return value
 
 

@@ -78,6 +78,21 @@ def test_refused_login_and_changed_host_key_count_at_once(sqlite_office, code, k
     assert sqlite_office.attention_kinds() == ["bank_unreachable"] * kinds
 
 
+def test_missing_seal_key_is_named_and_the_bank_is_not_blamed(sqlite_office):
+    office = sqlite_office
+    office.queue(*WAGES)
+    key = office.folder / "archive" / ".seal-key"
+    away = key.rename(office.folder / "away")
+    run_at(office, "09:00", exit=1)
+    (item,) = run_at(office, "09:15").values()
+    assert (item["title"], item["severity"]) == ("The seal key cannot be used", "critical")
+    assert "restore the key" in item["text"]
+    assert "The seal key cannot be used." in run_at(office, "15:00")["cut_off_near"]["text"]
+    away.rename(key)
+    office.exchange()
+    assert (len(office.paid()), stored(office)) == (3, {})
+
+
 def test_failing_job_is_an_item_until_it_is_no_longer_run(sqlite_office):
     office = sqlite_office
     record_outcome(office.bridge().ledger, "payouts", BridgeError("No token."), office.now)

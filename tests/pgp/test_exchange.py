@@ -192,6 +192,17 @@ def test_nothing_is_sent_while_the_banks_key_has_expired(secured, gpg):
     assert len(list(secured.outbox.iterdir())) == 1
 
 
+@pytest.mark.parametrize("setting", ["key_file", "bank_key_file", "passphrase_env"])
+def test_a_missing_key_is_named_and_the_bank_is_not_blamed(secured, setting):
+    secured.queue(payment("P1"))
+    secured.profile["transport"]["pgp"][setting] = "NOT_THERE"
+    for time in ("09:00", "14:00"):
+        secured.at(f"2027-02-03 {time}")
+        secured("run", exit=1)
+    (item,) = secured.attention()
+    assert (item["title"], item["severity"]) == ("A PGP key cannot be used", "critical")
+
+
 def test_resend_sends_the_same_records_to_the_keys_of_today(secured, gpg):
     send(secured, gpg)
     (secured.folder / "bank.asc").write_bytes(gpg.public("bank", "next"))
