@@ -10,6 +10,7 @@ from fixed_width import Lines, Record, RecordError
 
 R = TypeVar("R", bound=Record)
 
+_MODE = slice(Transmitted.mode.offset, Transmitted.mode.end)
 _OUR_RECORD_IDS = frozenset(
     {"000", "001", "020", "010", "011", "013", "014", "016", "017", "018", "019", "900", "901", "903", "999"}
 )
@@ -100,8 +101,8 @@ class Reading:
             self.problem(line, f"a record that starts {text[:6]!a} does not belong here")
 
     def check_mode(self, line: int, text: str) -> None:
-        found, expected = Transmitted.mode.cut(text), Transmitted.mode.cut(self._first)
-        if found != expected:
+        if text[_MODE] != self._first[_MODE]:
+            found, expected = text[_MODE], self._first[_MODE]
             self.problem(line, f"{Transmitted.mode.place} is {found!a}, but the header's is {expected!a}")
 
     def expect(self, line: int, record: Record, source: str, **values: object) -> None:

@@ -2,36 +2,38 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from datetime import date
-from operator import attrgetter
-from typing import IO, cast
+from functools import cache
+from typing import IO
 
 from absa_bridge.formats.base_reader import Reading
 from absa_bridge.formats.common import FileHeader, Kind, Problem
 from absa_bridge.formats.records import (
     BankHeader,
     RedirectItem,
-    Returned,
     ReturnsHeader,
     ReturnsTrailer,
     UnpaidItem,
     UserHeader,
 )
+from fixed_width import RecordError
+from fixed_width.codegen import Read
 
 _COUNTS_AND_TOTALS = ("debit_count", "credit_count", "debit_cents", "credit_cents")
 _SIDES = {"eft": ("credit_count", "credit_cents"), "debit_order": ("debit_count", "debit_cents")}
 _HASH_LIMIT = 10**ReturnsTrailer.hash_total.length
 
 
-@dataclass(frozen=True, slots=True)
+# Not frozen, which would make each several times as slow to build.
+@dataclass(slots=True)
 class OutputItem:
     line: int
-    kind: Kind
     user_code: str
     own_branch: str
     own_account: str
     action_date: date
+    kind: Kind
     transmission_date: date
     sequence: int
     branch_code: str
@@ -43,25 +45,27 @@ class OutputItem:
     name: str
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Unpaid(OutputItem):
     reason: str
     qualifier: str
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Redirect(OutputItem):
     new_branch_code: str
     new_account_number: str
     new_account_type: int
 
 
-# The fields of `OutputItem`, in their order.
-_Shared = tuple[int, Kind, str, str, str, date, date, int, str, str, int, str, str]
-_OF_SET = attrgetter("user_code", "own_branch", "own_account", "action_date")
-_OF_RECORD = attrgetter(
-    "transmission_date", "sequence", "branch_code", "account_number", "amount_cents", "reference", "name"
-)
+_ITEMS: dict[str, type[Unpaid | Redirect]] = {"013": Unpaid, "017": Redirect}
+
+
+@cache
+def _parser(kind: type[OutputItem]) -> Read:
+    """Gives an item's fields in their order, after the line and those of its set."""
+    record = RedirectItem if kind is Redirect else UnpaidItem
+    return record.parser(*(field.name for field in fields(kind) if field.name in record.fields))
 
 
 class OutputReader:
@@ -78,24 +82,28 @@ class OutputReader:
         self._set_totals: Counter[str] = Counter()
 
     def __iter__(self) -> Iterator[Unpaid | Redirect]:
-        for line, text in self._reading.until("999"):
-            match UserHeader.record_id.cut(text):
-                case "010":
-                    self._start_user(line, text)
-                case "011" | "016":
-                    self._start_set(line, text)
-                case "013":
-                    yield from self._unpaid(line, text)
-                case "017":
-                    yield from self._redirect(line, text)
-                case "014" | "018":
-                    self._end_set(line, text)
-                case "019":
-                    self._end_user(line, text)
-                case _:
-                    self._reading.pass_over(line, text)
+        for first, run in self._reading.runs_until("999"):
+            record_id = UserHeader.record_id.cut(run[0])
+            if record_id in _ITEMS:
+                yield from self._items(_ITEMS[record_id], enumerate(run, first))
+            else:
+                for line, text in enumerate(run, first):
+                    self._read_record(record_id, line, text)
         self._require_no_open_user(self._reading.last_line)
         self._reading.finish_transmission()
+
+    def _read_record(self, record_id: str, line: int, text: str) -> None:
+        match record_id:
+            case "010":
+                self._start_user(line, text)
+            case "011" | "016":
+                self._start_set(line, text)
+            case "014" | "018":
+                self._end_set(line, text)
+            case "019":
+                self._end_user(line, text)
+            case _:
+                self._reading.pass_over(line, text)
 
     def _start_user(self, line: int, text: str) -> None:
         self._require_no_open_user(line)
@@ -111,31 +119,34 @@ class OutputReader:
         elif self._set:
             self._reading.expect(line, self._set, "the user code header has", user_code=self._user.user_code)
 
-    def _unpaid(self, line: int, text: str) -> Iterator[Unpaid]:
-        record = self._reading.parse(UnpaidItem, line, text)
-        if record and (values := self._count(line, record, redirect=False)):
-            yield Unpaid(*values, record.reason, record.qualifier)
-
-    def _redirect(self, line: int, text: str) -> Iterator[Redirect]:
-        record = self._reading.parse(RedirectItem, line, text)
-        if record and (values := self._count(line, record, redirect=True)):
-            yield Redirect(
-                *values, record.new_branch_code, record.new_account_number, record.new_account_type
+    def _items(
+        self, kind: type[Unpaid | Redirect], numbered: Iterator[tuple[int, str]]
+    ) -> Iterator[Unpaid | Redirect]:
+        parse, redirects = _parser(kind), kind is Redirect
+        within = self._set if self._set and self._set.redirects == redirects else None
+        for line, text in numbered:
+            try:
+                values = parse(text, line)
+            except RecordError as error:
+                self._reading.problem(line, error.reason)
+                continue
+            self._reading.check_mode(line, text)
+            if within is None:
+                what = "redirects" if redirects else "unpaids"
+                self._reading.problem(line, f"the item is outside a set of {what}")
+                continue
+            item = kind(
+                line, within.user_code, within.own_branch, within.own_account, within.action_date, *values
             )
+            self._count(item)
+            yield item
 
-    def _count(self, line: int, record: Returned, *, redirect: bool) -> _Shared | None:
-        """Adds an item to the totals, and returns what unpaids and redirects have in common."""
-        if self._set is None or self._set.redirects != redirect:
-            self._reading.problem(
-                line, f"the item is outside a set of {'redirects' if redirect else 'unpaids'}"
-            )
-            return None
+    def _count(self, item: OutputItem) -> None:
         totals = self._set_totals
-        count, cents = _SIDES[record.kind]
+        count, cents = _SIDES[item.kind]
         totals[count] += 1
-        totals[cents] += record.amount_cents
-        totals["hash_total"] += int(record.account_number)
-        return cast(_Shared, (line, record.kind, *_OF_SET(self._set), *_OF_RECORD(record)))
+        totals[cents] += item.amount_cents
+        totals["hash_total"] += int(item.account_number)
 
     def _end_set(self, line: int, text: str) -> None:
         current = self._leave_set()

@@ -57,6 +57,8 @@ class Line:
 
 def is_same_account(sent: str, returned: str) -> bool:
     """Leading zeros do not count. Of an account too long for an OUTPUT, either end may come back."""
+    if sent == returned:
+        return True
     digits, width = sent.lstrip("0"), Returned.account_number.length
     return returned.lstrip("0") in (digits[:width], digits[-width:].lstrip("0"))
 

@@ -2,6 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from datetime import date
+from functools import cache
 from typing import IO, Any
 
 from sqlalchemy import and_, delete, exists, func, select, update
@@ -42,8 +44,9 @@ def apply_output(tx: Transaction, bridge: Bridge, profile: str, file: File, stre
     for user_code, day in sorted(map(tuple, batches)):
         match_returns(tx, Batch(profile, user_code, day), returns.c.file_pk == file.pk)
     likenesses = select(returns.c.likeness).where(new).correlate(None)
-    pair_unpaids(tx, likenesses, min(day for _, day in batches))
-    await_lines(tx, returns.c.likeness.in_(likenesses))
+    if pair_unpaids(tx, likenesses, min(day for _, day in batches)):
+        # An earlier unpaid may have lost its line to one of these.
+        await_lines(tx, returns.c.likeness.in_(likenesses))
     for user_code, day in batches:
         await_lines(tx, Batch(profile, user_code, day).rows)
     find_missing_unpaids(tx, bridge.calendar)
@@ -66,26 +69,24 @@ def _rows(
 ) -> Iterator[tuple[Any, ...]]:
     assert file.mode
     assert file.date
-    of_file = (profile, file.mode, file.pk, file.date.isoformat(), ReturnOutcome.UNMATCHED)
-    mode = file.mode
+    # Plain strings, which the database's driver takes much sooner than an enum's members.
+    unpaid, redirect = ReturnType.UNPAID.value, ReturnType.REDIRECT.value
+    of_file = (profile, file.mode, file.pk, file.date.isoformat(), ReturnOutcome.UNMATCHED.value)
+    mode, short_name, as_text = file.mode, Payment.short_name.length, cache(date.isoformat)
     for key, item in enumerate(found, first):
-        reference = item.reference[Payment.short_name.length :]
+        reference = item.reference[short_name:]
         own: tuple[str | None, ...]
         if isinstance(item, Unpaid):
-            type, own = ReturnType.UNPAID, (item.reason, item.qualifier, None, None)
+            type, own = unpaid, (item.reason, item.qualifier, None, None)
             cents = item.amount_cents if item.kind == "eft" else -item.amount_cents
             like = likeness(mode, item.own_account, cents, reference)
             said["cents"] += item.amount_cents
         else:
-            type, own, like = (
-                ReturnType.REDIRECT,
-                (None, None, item.new_branch_code, item.new_account_number),
-                None,
-            )
+            type, own, like = redirect, (None, None, item.new_branch_code, item.new_account_number), None
         said[type] += 1
         payee = (item.branch_code, item.account_number, item.amount_cents, reference)
         content = (item.kind, item.own_account, *payee, *own)
-        numbers = (item.user_code, item.transmission_date.isoformat(), item.sequence)
+        numbers = (item.user_code, as_text(item.transmission_date), item.sequence)
         yield (key, *of_file, item.line, type, *numbers, short_hash(repr(content)), like, *content)
 
 

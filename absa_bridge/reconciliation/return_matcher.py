@@ -7,14 +7,15 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, partial
 from itertools import groupby
+from operator import attrgetter
 from typing import NamedTuple
 
-from sqlalchemy import BigInteger, ColumnElement, bindparam, select, update
+from sqlalchemy import BigInteger, ColumnElement, Update, bindparam, select, update
 
 from absa_bridge.formats.codes import OWN_FUNDS, unpaid_meaning
 from absa_bridge.ledger import attention
 from absa_bridge.ledger.attention import Item
-from absa_bridge.ledger.columns import among, refresh_statistics
+from absa_bridge.ledger.columns import among, among_keys, refresh_statistics
 from absa_bridge.ledger.files import file_by_key
 from absa_bridge.ledger.key_ranges import request_of, spans_of
 from absa_bridge.ledger.owed import owed_item
@@ -88,22 +89,15 @@ class _Judged(NamedTuple):
     outcome: str
 
 
-class _Cause(NamedTuple):
-    """What the unpaids that move together have in common."""
-
-    request_pk: int
-    contra_pk: int
-    file_pk: int
-    code: str | None
-    qualifier: str | None
+_Cause = tuple[int, int, int, str | None, str | None]
+"""What the unpaids that move together have in common: request, contra, file, reason and qualifier."""
 
 
-# The offset is as large as a payment's key. Left to itself, it would get the sequence's 32 bits.
-_MARK = (
-    update(returns)
-    .where(returns.c.pk.in_(bindparam("keys", expanding=True)))
-    .values(payment_pk=returns.c.sequence + bindparam("offset", type_=BigInteger))
-)
+@cache
+def _marking(dialect: str) -> Update:
+    # The offset is as large as a payment's key. Left to itself, it would get the sequence's 32 bits.
+    payment_pk = returns.c.sequence + bindparam("offset", type_=BigInteger)
+    return update(returns).where(among_keys(dialect, returns.c.pk)).values(payment_pk=payment_pk)
 
 
 def match_returns(tx: Transaction, batch: Batch, wanted: ColumnElement[bool]) -> None:
@@ -161,8 +155,10 @@ def _sent_with(
     found = tx.execute(columns.where(among(tx.conn, payments.c.pk, list(places))))
     for key, cents, reference, branch, account, under in found.all():
         for sequence, contra_pk in places[key]:
-            then = corrections.as_sent(key, contra_pk)
-            payee = then.get("branch_code", branch), then.get("account_number", account)
+            payee = branch, account
+            if corrections.may_concern(contra_pk):
+                then = corrections.as_sent(key, contra_pk)
+                payee = then.get("branch_code", branch), then.get("account_number", account)
             sent[sequence].append(_Sent(key, cents, reference, *payee, contra_pk, under == contra_pk))
     return sent
 
@@ -176,7 +172,7 @@ def _load(tx: Transaction, batch: Batch, sequences: list[int]) -> list[_Return]:
 
 
 def _changes(rows: list[_Return], sent: dict[int, list[_Sent]]) -> Iterator[_Judged]:
-    for (sequence, _), rivals in groupby(rows, key=lambda row: row[:2]):
+    for (sequence, _), rivals in groupby(rows, key=attrgetter("sequence", "type")):
         taken = set()
         for row in rivals:
             payment = _best(row, sent[sequence])
@@ -218,8 +214,9 @@ def _mark(tx: Transaction, changes: list[_Judged]) -> None:
     alike: dict[tuple[str, int, int], list[int]] = defaultdict(list)
     for row, sent, outcome in changes:
         alike[outcome, sent.contra_pk, sent.pk - row.sequence].append(row.pk)
+    marking = _marking(tx.conn.dialect.name)
     for (outcome, contra_pk, offset), keys in alike.items():
-        tx.execute(_MARK, {"keys": keys, "outcome": outcome, "contra_pk": contra_pk, "offset": offset})
+        tx.execute(marking, {"keys": keys, "outcome": outcome, "contra_pk": contra_pk, "offset": offset})
 
 
 def _reject(tx: Transaction, batch: Batch, unpaids: list[_Judged]) -> None:
@@ -228,9 +225,9 @@ def _reject(tx: Transaction, batch: Batch, unpaids: list[_Judged]) -> None:
     keep_paid(tx, {sent.pk: sent.contra_pk for _, sent in returned})
     lines_by_cause: dict[_Cause, dict[int, int]] = defaultdict(dict)
     for row, sent in returned:
-        cause = _Cause(request_of(sent.pk), sent.contra_pk, row.file_pk, row.reason, row.qualifier)
+        cause = request_of(sent.pk), sent.contra_pk, row.file_pk, row.reason, row.qualifier
         lines_by_cause[cause][sent.pk] = row.line
-    unfunded = {cause.file_pk for cause in lines_by_cause if cause.code == OWN_FUNDS}
+    unfunded = {file_pk for _, _, file_pk, code, _ in lines_by_cause if code == OWN_FUNDS}
     items = {file_pk: _unfunded_item(tx, batch.profile, file_pk) for file_pk in unfunded}
     owed = cache(partial(owed_item, tx))
     for (request_pk, contra_pk, file_pk, code, qualifier), lines in lines_by_cause.items():

@@ -27,16 +27,19 @@ _ON_STATEMENT = lines.join(statements, statements.c.pk == lines.c.statement_pk)
 _UNPAID, _LINE = 0, 1
 
 
-def pair_unpaids(tx: Transaction, likenesses: Select[*tuple[Any, ...]], since: dt.date) -> None:
-    """Pairs anew the lines with these likenesses, from the first day that new evidence can change."""
+def pair_unpaids(tx: Transaction, likenesses: Select[*tuple[Any, ...]], since: dt.date) -> bool:
+    """Pairs anew the lines with these likenesses, from the first day that new evidence can change.
+
+    False if there are no such lines.
+    """
     touched = select(lines.c.pk).select_from(_ON_STATEMENT)
     touched = touched.where(lines.c.likeness.in_(likenesses), statements.c.date >= since)
     later = select(statements.c.pk).where(statements.c.date >= since)
     if not tx.execute(later.limit(1)).first():
-        return
+        return False
     keys = tx.execute(touched.with_only_columns(statements.c.pk).distinct()).scalars().all()
     if not keys:
-        return
+        return False
     tx.execute(delete(pairs).where(pairs.c.line_pk.in_(touched)))
     shown = touched.where(statements.c.counted).with_only_columns(
         lines.c.likeness, statements.c.date, literal(_LINE), statements.c.number, LINE_PLACE, lines.c.pk
@@ -57,6 +60,7 @@ def pair_unpaids(tx: Transaction, likenesses: Select[*tuple[Any, ...]], since: d
         tx.conn, Statement, select(statements).where(among(tx.conn, statements.c.pk, keys))
     ):
         _sync_statement(tx, statement)
+    return True
 
 
 def _paired(in_time: Iterable[Sequence[int]]) -> Iterator[tuple[int, int]]:
