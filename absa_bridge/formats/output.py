@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
 from datetime import date
-from functools import cache
 from typing import IO
 
 from absa_bridge.formats.base_reader import Reading
@@ -61,7 +60,6 @@ class Redirect(OutputItem):
 _ITEMS: dict[str, type[Unpaid | Redirect]] = {"013": Unpaid, "017": Redirect}
 
 
-@cache
 def _parser(kind: type[OutputItem]) -> Read:
     """Gives an item's fields in their order, after the line and those of its set."""
     record = RedirectItem if kind is Redirect else UnpaidItem
