@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, LargeBinary, Select, and_, cast, func, or_
+from sqlalchemy import ColumnElement, Connection, LargeBinary, Select, and_, cast, func, or_, select
 
 from absa_bridge.errors import InvalidInput
 from absa_bridge.formats.charset import bank_text
@@ -28,7 +28,8 @@ from absa_bridge.payments import fields
 
 LONGEST = 200
 FIRST_PAGE = 51
-_CODES = payments.c.id, payments.c.payee
+_SMALL_CACHE_KIB = 1000
+_ANY_PAYEE = select(func.min(payments.c.payee)).where(payments.c.payee.is_not(None))
 
 
 def search_payments(
@@ -55,7 +56,8 @@ def search_tests(conn: Connection, text: str) -> tuple[ColumnElement[bool], Call
         said = bank_text(f"{one.account_name} {one.reference} {one.id} {one.payee or ''}")
         return one.amount_cents == cents or all(word in said for word in words)
 
-    return or_(_may_have(conn, parts), payments.c.amount_cents == (cents or 0)), is_match
+    likely = _may_have(conn, parts)
+    return likely if cents is None else or_(likely, payments.c.amount_cents == cents), is_match
 
 
 def _newest_first(
@@ -68,13 +70,23 @@ def _newest_first(
     statement = statement.order_by(payments.c.pk.desc())
     for first, last in reversed(ranges):
         last = min(last, before - 1) if before else last
-        while page := all_rows(
-            conn, PaymentView, statement.where(payments.c.pk.between(first, last)).limit(size)
-        ):
+        while page := _scan(conn, statement.where(payments.c.pk.between(first, last)).limit(size)):
             yield from page
             if len(page) < size:
                 break
             last, size = page[-1].pk - 1, min(2 * size, PAGE)
+
+
+def _scan(conn: Connection, statement: Select[*tuple[Any, ...]]) -> list[PaymentView]:
+    """It reads each page of the ledger once, so filling SQLite's cache would only cost time and memory."""
+    if conn.dialect.name != "sqlite":
+        return all_rows(conn, PaymentView, statement)
+    usual = conn.exec_driver_sql("PRAGMA cache_size").scalar_one()
+    conn.exec_driver_sql(f"PRAGMA cache_size = -{_SMALL_CACHE_KIB}")
+    try:
+        return all_rows(conn, PaymentView, statement)
+    finally:
+        conn.exec_driver_sql(f"PRAGMA cache_size = {usual}")
 
 
 def _may_have(conn: Connection, parts: list[str]) -> ColumnElement[bool]:
@@ -84,13 +96,15 @@ def _may_have(conn: Connection, parts: list[str]) -> ColumnElement[bool]:
     def size(column: ColumnElement[str]) -> ColumnElement[int]:
         return func.length(cast(column, LargeBinary)) if on_sqlite else func.octet_length(column)
 
+    # The payee is far along the row, so that even finding it empty is a quarter of the work. Its index
+    # tells at once whether any payment has one.
+    codes = [payments.c.id] if conn.scalar(_ANY_PAYEE) is None else [payments.c.id, payments.c.payee]
     # SQLite's LIKE ignores case as it is.
-    codes = _CODES if on_sqlite else map(func.upper, _CODES)
-    texts = payments.c.bank_name, payments.c.reference, *codes
+    texts = payments.c.bank_name, payments.c.reference, *(codes if on_sqlite else map(func.upper, codes))
     # A column at a time, since joining them costs more. The longest part is the likeliest to rule a row out.
     longest_first = sorted(parts, key=len, reverse=True)
     return or_(
         and_(*(or_(*(column.like(f"%{part}%") for column in texts)) for part in longest_first)),
         func.length(payments.c.bank_name) >= fields.NAME_LENGTH,
-        *(size(column) != func.length(column) for column in _CODES),
+        *(size(column) != func.length(column) for column in codes),
     )

@@ -12,6 +12,7 @@ from absa_bridge.actors import Actor, Role
 from absa_bridge.errors import NotFound
 from absa_bridge.ledger.payment_queries import Filter
 from absa_bridge.operations import payments, proofs, treasury
+from absa_bridge.payments.search import search_payments
 from absa_bridge.reports.unpaids import UnpaidFilter
 from tests.support.office import OWN_ACCOUNT, OWN_BRANCH, payment, profile
 
@@ -159,6 +160,22 @@ def test_search_ignores_case_and_accents_and_gives_the_newest_first(office):
     }.items():
         assert [one["id"] for one in office.json("list", "--search", text)] == ids, text
     assert office.refusal("list", "--search", "%") == "bad_search"
+
+
+@pytest.mark.both_databases
+def test_search_finds_payee_codes_once_a_payment_has_one(office):
+    office.queue(payment("P1"))
+    assert office.json("list", "--search", "emp") == []
+    office.queue(payment("P2", payee="emp-7", amount="2"), payment("P3", payee="Émp-8", amount="3"))
+    assert [one["id"] for one in office.json("list", "--search", "emp")] == ["P3", "P2"]
+
+
+def test_search_leaves_the_cache_at_its_size(sqlite_office):
+    sqlite_office.queue(payment("P1"))
+    with sqlite_office.bridge().ledger.read() as conn:
+        usual = conn.exec_driver_sql("PRAGMA cache_size").scalar_one()
+        assert [one.id for one in search_payments(conn, Filter(search="naidoo"))] == ["P1"]
+        assert conn.exec_driver_sql("PRAGMA cache_size").scalar_one() == usual
 
 
 def test_search_is_read_in_pages(sqlite_office):
