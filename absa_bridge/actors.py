@@ -44,6 +44,10 @@ RIGHTS = {
 }
 
 
+def roles_with(right: Right) -> str:
+    return " or ".join(role for role in Role if right in RIGHTS[role])
+
+
 @dataclass(frozen=True)
 class Actor:
     name: str
@@ -84,8 +88,8 @@ class Actor:
 
     def require(self, right: Right) -> None:
         if not self.may(right):
-            roles = " or ".join(role for role in Role if right in RIGHTS[role])
-            raise Forbidden(f"{self.name} may not {right}. That takes the role {roles}.", code="role_needed")
+            text = f"{self.name} may not {right}. That takes the role {roles_with(right)}."
+            raise Forbidden(text, code="role_needed")
 
     def require_profile(self, profile: str | None) -> None:
         if not self.sees(profile):

@@ -1,12 +1,13 @@
 """How an area declares its routes. Each names the right that it takes, and `app.py` enforces it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from enum import Enum
 from string import Formatter
 from typing import Any, NamedTuple, TypeVar
 from urllib.parse import quote, urlencode
 
-from absa_bridge.actors import Right
+from absa_bridge.actors import Actor, Right
+from absa_bridge.bridge import Bridge
 from absa_bridge.remedies import Action
 
 Handler = TypeVar("Handler", bound=Callable[..., Any])
@@ -30,9 +31,14 @@ class Route(NamedTuple):
     takes_upload: bool = False
 
 
+Needs = Callable[[Bridge, Actor, Action], Sequence[Right]]
+
+
 class Link(NamedTuple):
     right: Rights
     url: Callable[[Action], str | None]
+    needs: Needs | None = None
+    """All the rights that one action takes, where that depends on what it is about."""
 
 
 def url(path: str, /, **values: object) -> str:
@@ -62,9 +68,11 @@ class Router:
         """For what does no harm twice: an upload, a check, an export."""
         return self._adder(["POST"], path, right, "", takes_upload=upload)
 
-    def link(self, operation: str, right: Rights, to: Callable[[Action], str | None]) -> None:
+    def link(
+        self, operation: str, right: Rights, to: Callable[[Action], str | None], needs: Needs | None = None
+    ) -> None:
         """For an operation whose address depends on more than the action's arguments."""
-        self.links[operation] = Link(right, to)
+        self.links[operation] = Link(right, to, needs)
 
     def include(self, other: "Router") -> None:
         self.routes += other.routes

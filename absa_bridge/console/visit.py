@@ -13,7 +13,7 @@ from starlette.datastructures import FormData, UploadFile
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
-from absa_bridge.actors import Actor, Right
+from absa_bridge.actors import Actor, Right, roles_with
 from absa_bridge.bridge import Bridge
 from absa_bridge.clock import parse_date
 from absa_bridge.console.areas import Area
@@ -89,7 +89,17 @@ class Visit:
     def address_of(self, action: Action) -> str | None:
         links: Mapping[str, Link] = self.request.app.state.links
         link = links.get(action.operation)
-        return link.url(action) if link and self.may(link.right) else None
+        return link.url(action) if link and self.may(link.right) and not self.lacks_for(action) else None
+
+    def lacks(self, rights: Iterable[Right]) -> str:
+        """The roles that this user would need to have all of these rights. Empty if none."""
+        return " and ".join(roles_with(right) for right in rights if not self.actor.may(right))
+
+    def lacks_for(self, action: Action) -> str:
+        """Only for an action whose right depends on what it is about."""
+        link: Link | None = self.request.app.state.links.get(action.operation)
+        needs = link and link.url(action) and link.needs
+        return self.lacks(needs(self.bridge, self.actor, action)) if needs else ""
 
     @property
     def csrf_token(self) -> str:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from itertools import islice
 from typing import Literal, NamedTuple
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import ColumnElement, Connection, func, select
 
 from absa_bridge.actors import Actor, Right
 from absa_bridge.bridge import Bridge
@@ -24,7 +24,7 @@ from absa_bridge.ledger.tables import Attention, Request, events, payments, requ
 from absa_bridge.ledger.transitions import Moved
 from absa_bridge.operations.payments import show_payment
 from absa_bridge.operations.profiles import pick_profile
-from absa_bridge.payments import paging
+from absa_bridge.payments import actions, paging
 from absa_bridge.payments.approval.efts import subject_of
 from absa_bridge.payments.approval.standing import unapproved
 from absa_bridge.payments.write_offs import item_of
@@ -148,6 +148,28 @@ def request_details(bridge: Bridge, actor: Actor, number: int) -> tuple[Listed, 
             raise NotFound(f"There is no request number {number}.", code="no_request", actions=[listing])
         source = source_of_request(conn, number)
         return _listed(bridge, conn, request), source.name if source else None
+
+
+def rights_to_release(
+    bridge: Bridge,
+    actor: Actor,
+    *,
+    id: str | None = None,
+    item: str | None = None,
+    request: Request | None = None,
+) -> list[Right]:
+    """All that it takes to release a payment, those of an item, or those of a request that is not large."""
+    actor.require(Right.READ)
+    if request:
+        chosen: ColumnElement[bool] = payments.c.pk.between(*request_span(request.pk, request.size))
+    elif item:
+        # An item's payments are all held for one cause.
+        first = select(func.min(payments.c.pk)).filter_by(item=item).correlate(None)
+        chosen = payments.c.pk == first.scalar_subquery()
+    else:
+        chosen = payments.c.id == id
+    with bridge.ledger.read() as conn:
+        return actions.rights_to_release(conn, chosen)
 
 
 def browse_waiting(bridge: Bridge, actor: Actor, after: int, limit: int) -> list[Waiting]:

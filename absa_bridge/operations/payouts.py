@@ -118,6 +118,15 @@ def payouts_to_change(
         return holds.chosen(bridge, conn, bridge.clock(), action, ids, request)
 
 
+def rights_to_release(
+    bridge: Bridge, actor: Actor, ids: Sequence[str], request: int | None = None
+) -> list[Right]:
+    """Empty if none of them is held."""
+    _require(actor, Right.READ)
+    with bridge.ledger.read() as conn:
+        return holds.rights_to_release(conn, ids, request)
+
+
 def change_payouts(
     bridge: Bridge,
     actor: Actor,

@@ -11,7 +11,7 @@ from dataclasses import replace
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from sqlalchemy import func, or_, select, update
+from sqlalchemy import ColumnElement, Connection, func, or_, select, update
 
 from absa_bridge.actors import Right
 from absa_bridge.errors import InvalidInput, Refused
@@ -108,6 +108,13 @@ def release(tx: Transaction, selection: Selection, reason: str, guards: Guards) 
     held = sum(guard_check.held for guard_check in checks.values())
     result = ActionResult(stale.payments + others.payments, stale.cents + others.cents, held, overruled, left)
     return _conclude(tx, "release", selection, reason, spans, result)
+
+
+def rights_to_release(conn: Connection, chosen: ColumnElement[bool]) -> list[Right]:
+    """All that a release of these payments takes. It lifts only a person's holds, if there are any."""
+    held = select(payments.c.pk).where(chosen, payments.c.status == "held").limit(1)
+    found = [right for right, holds in _RIGHT_TO_RELEASE.items() if conn.scalar(held.where(holds))]
+    return [Right.CHANGE] if Right.CHANGE in found else found
 
 
 def retry(

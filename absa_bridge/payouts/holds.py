@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import datetime
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, func, select
 
 from absa_bridge.actors import Right
 from absa_bridge.bridge import Bridge
@@ -16,7 +16,7 @@ from absa_bridge.payouts import call_journal, recovery
 from absa_bridge.payouts.approval import Approvals
 from absa_bridge.payouts.queries import find, will_go
 from absa_bridge.payouts.store import change
-from absa_bridge.payouts.tables import Payout, Recorded, Status, payouts
+from absa_bridge.payouts.tables import IS_OPEN, Payout, Recorded, Status, payouts
 from absa_bridge.remedies import Action
 
 _RECORD = Action("Record what the bank says", "payouts not-paid", "--reason TEXT -- {payout}")
@@ -51,6 +51,13 @@ def chosen(
         # Whoever undoes their own hold does not mean to overrule a guard.
         return [payout for payout in held if not payout.guard] or held
     return list(filter(can_be_held, found)) if action == "hold" else found
+
+
+def rights_to_release(conn: Connection, ids: Sequence[str], request: int | None) -> list[Right]:
+    """Of one payout or a request, whose release lifts only a person's holds if there are any."""
+    named = payouts.c.id.in_(ids) if ids else payouts.c.request_number == request
+    guard = conn.scalar(select(func.min(payouts.c.guard)).where(named, IS_OPEN, payouts.c.held.is_not(None)))
+    return [] if guard is None else [Right.OVERRULE if guard else Right.CHANGE]
 
 
 def release(tx: Transaction, found: Sequence[Payout], reason: str) -> None:

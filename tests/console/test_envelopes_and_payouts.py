@@ -106,6 +106,20 @@ def test_large_envelope_is_added_up_only_when_asked(console, scheme, monkeypatch
     assert "Unresolved 2 R200.00" in text_of(viewer.post("/envelopes/progress?envelope=E1"))
 
 
+def test_a_guard_s_hold_on_a_payout_is_offered_for_release_only_to_an_approver(console, desk):
+    clerk, approver = console.user("clerk"), console.user("approver")
+    for id in ("A", "B"):
+        clerk.confirm(clerk.post("/payouts/import", files=upload(desk.office, payout(id, reference="SAME"))))
+    for path in (
+        "/attention",
+        "/payouts/show?payout=B",
+        f"/payouts?request={desk.payouts()['B']['request']}",
+    ):
+        assert "/payouts/release" in approver.get(path).text, path
+        assert "/payouts/release" not in clerk.get(path).text, path
+        assert "Releasing takes the role approver." in clerk.text(path), path
+
+
 def test_payouts_are_imported_held_released_and_sent_with_their_totals(console, desk):
     user = console.user("clerk", "operator")
     page = user.post(

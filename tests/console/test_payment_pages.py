@@ -126,6 +126,25 @@ def test_only_an_approver_releases_a_guard_s_hold_from_its_item(console):
     assert console.office.statuses()["P2"] == "pending"
 
 
+def test_release_is_offered_only_to_those_who_may_and_the_others_are_told_who(console):
+    console.office.pay(payment("P1"))
+    console.office.queue(payment("P2", reference="P1"), payment("P3"), exit=(0, 3))
+    (item,) = console.office.attention()
+    users = {role: console.user(role) for role in ("clerk", "approver", "operator")}
+
+    def check(path, who):
+        for role, user in users.items():
+            page = user.get(path)
+            assert ("/change/release" in page.text) == (role == who), (path, role)
+            assert (f"Releasing takes the role {who}." in text_of(page)) == (role != who), (path, role)
+
+    for path in ("/", "/attention", f"/attention/{item['id']}", "/payments/P2", "/requests/2"):
+        check(path, "approver")
+    console.office("hold", "P3", "--reason", "query")
+    for path in ("/payments/P3", "/requests/2"):
+        check(path, "clerk")
+
+
 def test_another_profile_s_payments_and_requests_are_not_there(console):
     office = console.office
     office.add_bank("07002", "other")

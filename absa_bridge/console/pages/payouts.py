@@ -55,8 +55,12 @@ def listing(visit: Visit) -> Response:
         before=visit.number("before"),
         limit=PAGE_SIZE + 1,
     )
+    request = visit.number("request")
+    needed = payouts.rights_to_release(visit.bridge, visit.actor, [], request) if request and found else []
     return visit.render(
-        "payouts/list.html", **newest_first(visit, _listed(visit, found), lambda one: one.payout.pk)
+        "payouts/list.html",
+        to_release=needed,
+        **newest_first(visit, _listed(visit, found), lambda one: one.payout.pk),
     )
 
 
@@ -174,8 +178,12 @@ def _change(action: payouts.Change, visit: Visit) -> Confirmation:
 
 router.change("/payouts/hold", Right.CHANGE, operation="payouts hold")(partial(_change, "hold"))
 router.change("/payouts/cancel", Right.CHANGE, operation="payouts cancel")(partial(_change, "cancel"))
-router.change("/payouts/release", (Right.CHANGE, Right.OVERRULE), operation="payouts release")(
-    partial(_change, "release")
+router.change("/payouts/release", (Right.CHANGE, Right.OVERRULE))(partial(_change, "release"))
+router.link(
+    "payouts release",
+    (Right.CHANGE, Right.OVERRULE),
+    lambda action: url("/payouts/release", **action.arguments) if action.arguments else None,
+    lambda bridge, actor, action: payouts.rights_to_release(bridge, actor, [str(action.arguments["payout"])]),
 )
 
 

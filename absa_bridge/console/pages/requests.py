@@ -15,7 +15,12 @@ from absa_bridge.console.visit import PAGE_SIZE, Visit
 from absa_bridge.ledger.payment_queries import Filter
 from absa_bridge.money import rand
 from absa_bridge.operations.amendments import reschedule_request
-from absa_bridge.operations.browsing import browse_payments, browse_requests, request_details
+from absa_bridge.operations.browsing import (
+    browse_payments,
+    browse_requests,
+    request_details,
+    rights_to_release,
+)
 from absa_bridge.operations.payments import total_of_payments
 from absa_bridge.operations.profiles import visible_profiles
 from absa_bridge.operations.proofs import write_proofs
@@ -50,7 +55,15 @@ def listing(visit: Visit) -> Response:
 def one(visit: Visit, number: int) -> Response:
     listed, source = request_details(visit.bridge, visit.actor, number)
     page = browse_payments(visit.bridge, visit.actor, Filter(request_keys=[number]), None, PAGE_SIZE)
-    return visit.render("requests/one.html", one=listed, source=source, page=page, query={"request": number})
+    needed = [] if listed.is_large else rights_to_release(visit.bridge, visit.actor, request=listed.request)
+    return visit.render(
+        "requests/one.html",
+        one=listed,
+        source=source,
+        page=page,
+        lacks=visit.lacks(needed),
+        query={"request": number},
+    )
 
 
 @router.change("/requests/{number:int}/date", Right.CHANGE)

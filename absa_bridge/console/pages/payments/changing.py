@@ -6,7 +6,8 @@ from functools import partial
 
 from starlette.responses import Response
 
-from absa_bridge.actors import Right
+from absa_bridge.actors import Actor, Right
+from absa_bridge.bridge import Bridge
 from absa_bridge.console.changes import REASON, Confirmation, Field
 from absa_bridge.console.routing import Rights, Router, url
 from absa_bridge.console.tasks import Done, Task
@@ -17,7 +18,7 @@ from absa_bridge.formats.codes import ACCOUNT_TYPES
 from absa_bridge.ledger.payment_queries import Json
 from absa_bridge.money import decimal, rand
 from absa_bridge.operations.amendments import correct_amount, write_off
-from absa_bridge.operations.browsing import request_details
+from absa_bridge.operations.browsing import request_details, rights_to_release
 from absa_bridge.operations.payments import CORRECTABLE, change_payments, show_payment
 from absa_bridge.payments.actions import ActionResult, Holds
 from absa_bridge.payments.selection import PaymentAction, Selection
@@ -188,10 +189,16 @@ def _for_item(action: PaymentAction, offered: Action) -> str | None:
     return url(f"/change/{action}", item=offered.arguments["id"]) if is_about_item else None
 
 
+def _to_release(bridge: Bridge, actor: Actor, offered: Action) -> list[Right]:
+    return rights_to_release(bridge, actor, item=str(offered.arguments["id"]))
+
+
 for _action, _wording in WORDING.items():
     router.change(f"/change/{_action}", _wording.right)(partial(_change, _action))
     router.post(f"/change/{_action}/count", _wording.right)(partial(_count, _action))
-    router.link(_action, _wording.right, partial(_for_item, _action))
+    router.link(
+        _action, _wording.right, partial(_for_item, _action), _to_release if _action == "release" else None
+    )
 
 
 @router.change("/change/amount", Right.CHANGE)

@@ -9,7 +9,7 @@ from absa_bridge.console.visit import PAGE_SIZE, Visit
 from absa_bridge.errors import InvalidInput
 from absa_bridge.ledger.payment_queries import Filter
 from absa_bridge.ledger.statuses import STATUSES
-from absa_bridge.operations.browsing import browse_payments, evidence_line, payment_details
+from absa_bridge.operations.browsing import browse_payments, evidence_line, payment_details, rights_to_release
 from absa_bridge.operations.payments import list_payments
 from absa_bridge.operations.profiles import visible_profiles
 from absa_bridge.operations.proofs import write_proof
@@ -123,4 +123,7 @@ def evidence(visit: Visit) -> Response:
 def one(visit: Visit, id: str) -> Response:
     payment, number, item = payment_details(visit.bridge, visit.actor, id)
     meaning = MEANINGS[payment["status"]]
-    return visit.render("payments/one.html", payment=payment, number=number, item=item, meaning=meaning)
+    lacks = visit.lacks(rights_to_release(visit.bridge, visit.actor, id=payment["id"]))
+    return visit.render(
+        "payments/one.html", payment=payment, number=number, item=item, meaning=meaning, lacks=lacks
+    )
