@@ -93,4 +93,8 @@ def _working_jobs(runner: Runner, bridge: Bridge, profiles: Iterable[str]) -> It
 def close_pass(bridge: Bridge) -> None:
     with bridge.ledger.write(SYSTEM) as tx:
         store_timed_items(bridge, tx)
+        if bridge.settings.envelopes:
+            from absa_bridge.envelopes.statements.gaps import report_stopped_statements
+
+            report_stopped_statements(tx)
         mark_run(tx, LAST_RUN)

@@ -151,6 +151,26 @@ def test_a_missing_statement_is_an_exception_until_it_comes(scheme):
     apply(scheme, second, exit=0)
 
 
+@pytest.mark.both_databases
+def test_statements_that_stop_need_attention_five_days_after_a_payment_until_they_come(scheme):
+    office = scheme.office
+    apply(scheme, scheme.sponsor.mt940(DAY), exit=0)
+    office.wait(days=14)
+    office("run", exit=0)
+    pay(scheme, "D1")
+    paid_on = office.now.date()
+    office.wait(days=4)
+    office("run", exit=0)
+    office.wait(days=1)
+    office("run", exit=3)
+    (item,) = office.attention()
+    assert item["kind"] == "statement_gap"
+    assert all(part in item["text"] for part in (str(DAY), "E1", str(paid_on)))
+    assert len(report_of(office)["exceptions"]) == 1
+    apply(scheme, scheme.sponsor.mt940(paid_on), exit=0)
+    office("run", exit=0)
+
+
 def test_two_equal_debits_on_one_statement_are_a_second_debit(scheme):
     pay(scheme, "D1")
     apply(scheme, statement(*[":61:270203D100,NTRFD1"] * 2, closing="800,"), exit=3)

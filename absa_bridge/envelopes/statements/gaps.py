@@ -16,6 +16,7 @@ from absa_bridge.envelopes.tables import Envelope, disbursements, envelopes, ste
 from absa_bridge.ledger import attention
 from absa_bridge.ledger.attention import Item
 from absa_bridge.ledger.rows import all_rows, one_row
+from absa_bridge.ledger.tables import items
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.money import money
 from absa_bridge.reconciliation.exceptions import replace_item
@@ -23,6 +24,10 @@ from absa_bridge.text import NAMED, first_few, mask, plural
 
 # Long enough for a weekend beside two holidays.
 DEBIT_DUE_WITHIN = dt.timedelta(days=5)
+_STOP = "last_statement"
+_OPEN_STOPS = select(items.c.id).where(
+    attention.IS_OPEN, items.c.kind == "statement_gap", items.c.subject.contains(_STOP, autoescape=True)
+)
 
 
 class Covered(NamedTuple):
@@ -99,6 +104,49 @@ def _overlap(conn: Connection, before: Page, page: Page) -> bool:
     return bool(
         conn.scalar(select(lines.c.digest).where(lines.c.account == page.account, days, starts_there))
     )
+
+
+def report_stopped_statements(tx: Transaction) -> None:
+    """Only a payment makes a statement overdue, since a bank may send none while an account is idle."""
+    accounts = tx.conn.scalars(select(pages.c.account).distinct()).all()
+    if not accounts:
+        return
+    found = {item.id: item for account in accounts if (item := _stopped(tx, account))}
+    for id in tx.conn.scalars(_OPEN_STOPS).all():
+        if id not in found:
+            attention.close_item(tx, id)
+    for item in found.values():
+        attention.open_item(tx, item)
+
+
+def _stopped(tx: Transaction, account: str) -> Item | None:
+    newest = (column.desc() for column in (pages.c.closing_date, pages.c.number, pages.c.page))
+    last = one_row(tx.conn, Page, select(pages).filter_by(account=account).order_by(*newest).limit(1))
+    since = dt.datetime.combine(last.closing_date + dt.timedelta(1), dt.time(), tx.now.tzinfo)
+    paid = (
+        select(envelopes.c.id, envelopes.c.account, steps.c.at)
+        .join(steps, steps.c.envelope_pk == envelopes.c.pk)
+        .where(envelopes.c.connector != "absa", steps.c.job == "disburse", steps.c.done)
+        .where(steps.c.at.between(since, tx.now - DEBIT_DUE_WITHIN))
+        .order_by(steps.c.at, steps.c.pk)
+    )
+    for id, number, at in tx.execute(paid).all():
+        if number and account_key(number) == account:
+            text = (
+                f"The statements of account {mask(account)} stop at {_name(last)}, and envelope {id} was "
+                f"paid from it on {at.date()}. Ask the bank for the later ones, and apply them."
+            )
+            return Item(
+                attention.item_id("statement_gap", account, last.closing_date),
+                "statement_gap",
+                text,
+                amount_cents=0,
+                date=at.date(),
+                evidence=[evidence(tx.conn, last.file_pk, last.line)],
+                subject={_STOP: last.closing_date.isoformat()},
+                count=1,
+            )
+    return None
 
 
 def newly_due(conn: Connection, account: str, before: Covered) -> set[int]:

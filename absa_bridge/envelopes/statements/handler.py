@@ -96,6 +96,7 @@ def apply_mt940(tx: Transaction, settings: Settings, file: File, stream: IO[byte
         new += len(matched)
         named += sum(line.disbursement_pk is not None for line in matched)
     gaps.report_missing_debits(tx, touched | _store_pages(tx, reading.pages))
+    gaps.report_stopped_statements(tx)
     statements = plural(len(reading.pages), "statement")
     note = f"{statements} with {plural(new, 'new line')}, {named:,} of them for disbursements."
     if not reading.strangers:
