@@ -190,8 +190,8 @@ def _decoded(body: bytes) -> object:
     if len(body) > limits.JSON_VALUE_LENGTH:
         fault = f"is larger than the limit of {limits.JSON_VALUE_LENGTH:,} bytes. Split the request."
         raise InvalidRequest([(BODY, fault)])
-    if fault := excess(body):
-        raise InvalidRequest([(BODY, f"{fault}.")])
+    if too_much := excess(body):
+        raise InvalidRequest([(BODY, f"{too_much}.")])
     try:
         return BODY_DECODER.decode(body.decode("utf-8-sig"))
     except UnicodeDecodeError:
