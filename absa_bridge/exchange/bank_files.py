@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
-from sqlalchemy import or_, select
+from sqlalchemy import exists, or_, select
 
 from absa_bridge.actors import SYSTEM, Actor
 from absa_bridge.bridge import Bridge
@@ -30,7 +30,7 @@ from absa_bridge.ledger.files import file_by_fingerprint, file_by_key, record_fi
 from absa_bridge.ledger.profiles import in_flight
 from absa_bridge.ledger.rows import all_rows
 from absa_bridge.ledger.statuses import FileState
-from absa_bridge.ledger.tables import File, files
+from absa_bridge.ledger.tables import File, files, sets
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.remedies import Action
 from absa_bridge.text import printable
@@ -102,7 +102,9 @@ def apply_copy(bridge: Bridge, actor: Actor, path: Path, profile: str | None) ->
 
 def left_unapplied(bridge: Bridge, profile: str | None) -> list[File]:
     """Files that were recorded by a job that died before it applied them."""
-    waiting = select(files).where(files.c.state == FileState.RECEIVED).order_by(files.c.pk)
+    # A REPLY that is partly applied comes first, since another answer to its file would be refused.
+    begun = exists().where(sets.c.reply_pk == files.c.pk)
+    waiting = select(files).where(files.c.state == FileState.RECEIVED).order_by(begun.desc(), files.c.pk)
     with bridge.ledger.read() as conn:
         return all_rows(conn, File, waiting.where(or_(files.c.profile == profile, files.c.profile.is_(None))))
 

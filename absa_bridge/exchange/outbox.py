@@ -20,6 +20,7 @@ from absa_bridge.exchange.restored import before_sending, forgotten, has_forgott
 from absa_bridge.exchange.set_outcomes import TransmissionCloser
 from absa_bridge.exchange.transmissions import contents, has_set_in, record_step
 from absa_bridge.exchange.transport import Folders
+from absa_bridge.exchange.unfinished_inputs import UNFINISHED, unfinished_file
 from absa_bridge.exchange.uploads import upload_names
 from absa_bridge.formats.common import VERIFICATION
 from absa_bridge.ledger.attention import Item, item_id, open_item
@@ -39,7 +40,6 @@ from absa_bridge.settings.file_names import UploadNames
 from sftp.folder import FolderError, Missing, NameTaken, NotAllowed, ServerRefusal
 
 BROKEN_UPLOAD = "Its upload broke off, so the bank may have all of it, a part or nothing."
-UNFINISHED = "the work on it was interrupted"
 
 log = logging.getLogger(__name__)
 
@@ -250,10 +250,9 @@ def why_not_send(bridge: Bridge, flight: Transmission) -> str | None:
 def void_unfinished(bridge: Bridge, name: str) -> None:
     """After a build that stopped halfway."""
     with bridge.ledger.read() as conn:
-        flight = in_flight(conn, name)
-        if flight is None or not has_set_in(conn, flight, SetState.PLANNED):
-            return
-    _void(bridge, flight, UNFINISHED)
+        flight = unfinished_file(bridge, conn, name)
+    if flight:
+        _void(bridge, flight, UNFINISHED)
 
 
 def _void(bridge: Bridge, flight: Transmission, why: str) -> None:

@@ -20,7 +20,7 @@ from absa_bridge.exchange.manifests import (
     missing_last_input,
     unknown_manifests,
 )
-from absa_bridge.exchange.outbox import set_state
+from absa_bridge.exchange.outbox import set_state, void_unfinished
 from absa_bridge.exchange.pgp_files import record_forgotten_wire_copies
 from absa_bridge.exchange.profile_lock import profile_lock
 from absa_bridge.exchange.reply_handler import find_transmission
@@ -155,6 +155,7 @@ class _Recovery:
         for file in left_unapplied(bridge, name):
             apply_file(bridge, file, name, actor)
         self._treat_built_file_as_sent()
+        void_unfinished(bridge, name)
         # Returns come first, because a payment that came back may have been sent again in a lost file.
         labels = ["UNKNOWN", *(label.upper() for label, kind in KINDS.items() if kind.apply)]
         for path in _unapplied(bridge, name, labels):

@@ -11,7 +11,7 @@ from absa_bridge.clock import ZONE
 from absa_bridge.exchange.departure import DAY, departure
 from absa_bridge.ledger.columns import total
 from absa_bridge.ledger.payment_queries import has_any
-from absa_bridge.ledger.statuses import TransmissionState
+from absa_bridge.ledger.statuses import SetState, TransmissionState
 from absa_bridge.ledger.tables import GRACE, STRIDE, contras, members, requests, sets, transmissions
 from absa_bridge.ledger.transitions import ASKED_DATE, EXPECTED_AT, Moved
 from absa_bridge.money import rand
@@ -117,6 +117,7 @@ def _imported_just_before(cut_off: datetime, now: datetime) -> ColumnElement[boo
 
 def _undelivered(bridge: Bridge, conn: Connection, now: datetime) -> Iterator[Waiting]:
     unsent = transmissions.c.ended_at.is_(None) & (transmissions.c.state != TransmissionState.SENT)
+    unsent &= sets.c.state != SetState.PLANNED
     terms = (transmissions.c.pk, transmissions.c.profile, transmissions.c.built_at, sets.c.kind)
     sums = select(*terms, total(contras.c.payments), total(contras.c.amount_cents))
     sums = sums.select_from(transmissions.join(sets).join(contras)).where(unsent).group_by(*terms)

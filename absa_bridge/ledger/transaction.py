@@ -130,6 +130,8 @@ class Transaction:
         self.now = now
         self.tally.clear()
         self.tally_cents.clear()
+        # `seal reset` may have replaced it.
+        vars(self).pop("key", None)
         self._needs_key, self._sealed = False, None
         self._head = None
         self._first_head = Position(*self.execute(_HEAD).one())

@@ -72,7 +72,7 @@ def _sent(conn: Connection, day: date) -> list[Figure]:
     statement = (
         select(*group, total(contras.c.payments), total(contras.c.amount_cents))
         .select_from(transmissions.join(sets).join(contras))
-        .where(transmissions.c.date == day)
+        .where(transmissions.c.date == day, sets.c.state != SetState.PLANNED)
         .where((sets.c.state == SetState.ACCEPTED) | transmissions.c.ended_at.is_(None))
         .group_by(*group)
     )

@@ -74,6 +74,7 @@ def change_payments(
     `corrections` are for a retry of one payment, and `day` for any retry. The right that a release takes
     depends on each hold's cause.
     """
+    from absa_bridge.exchange.unfinished_inputs import void_before_stopping
     from absa_bridge.payments import actions, fields
     from absa_bridge.payments.approval import efts
 
@@ -97,6 +98,8 @@ def change_payments(
         if action == "retry":
             result = actions.retry(tx, selection, reason, guards, details, day)
             return result._replace(waiting=efts.needs_approval_again(tx, bridge.settings, result.spans))
+        if not (selection.ids or selection.item):
+            void_before_stopping(bridge, tx, action, selection)
         return {"hold": actions.hold, "cancel": actions.cancel}[action](tx, selection, reason)
 
 

@@ -52,6 +52,8 @@ def efts_awaiting_statement(conn: Connection, account_number: str) -> int:
     submitted = select(total(contras.c.amount_cents)).select_from(transmissions.join(sets).join(contras))
     submitted = submitted.where(transmissions.c.pk.in_(conn.scalars(flying).all()), sets.c.kind == "eft")
     submitted = submitted.where(contras.c.own_account == account, ~IS_SHOWN)
+    # The payments of a planned set are still pending, and are counted there.
+    submitted = submitted.where(sets.c.state != "planned")
     return conn.execute(accepted).scalar_one() + conn.execute(submitted).scalar_one()
 
 

@@ -123,7 +123,7 @@ def _rows(period: Period, run: Row, first: int, last: int) -> list[tuple[Any, ..
 def _outcome(run: Row) -> str:
     if run["state"] == "accepted":
         return "settled" if run["match"] in SETTLING else "accepted"
-    return "in flight" if run["state"] == "submitted" else "not accepted"
+    return "in flight" if run["state"] in ("planned", "submitted") else "not accepted"
 
 
 def payment_section(period: Period) -> Section:

@@ -118,13 +118,15 @@ def _add_sets(period: Period, sums: Sums) -> None:
         one, cents = sums[row.mode, row.own_account, row.kind], row.amount_cents
         one["submitted_cents"] += cents
         if row.state != "accepted":
-            one["in_flight_cents" if row.state == "submitted" else "rejected_upfront_cents"] += cents
+            in_flight = row.state in ("planned", "submitted")
+            one["in_flight_cents" if in_flight else "rejected_upfront_cents"] += cents
             continue
         one["accepted_cents"] += cents
         one["accepted_payments"] += row.payments
         if row.standing == "provisional":
             one["provisional_cents"] += cents
-        if row.standing == "awaited" and not row.missing:
+        # It has no standing until all of its REPLY is applied.
+        if row.standing in (None, "awaited") and not row.missing:
             one["sets_awaited_cents"] -= cents
         elif row.standing not in SETTLING:
             one["exceptions_cents"] -= cents
