@@ -24,7 +24,7 @@ from fixed_width.fields import (
     Text,
 )
 from fixed_width.record import Record
-from fixed_width.streams import Lines, LineTooLong, Writer
+from fixed_width.streams import Lines, LineTooLong, Sink, Writer
 
 __all__ = [
     "Choice",
@@ -40,6 +40,7 @@ __all__ = [
     "Record",
     "RecordError",
     "Signed",
+    "Sink",
     "Text",
     "Writer",
 ]

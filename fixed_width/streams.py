@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from io import BytesIO
 from itertools import chain, groupby, islice, repeat
 from operator import itemgetter
-from typing import IO
+from typing import IO, Protocol
 
 from fixed_width.errors import RecordError
 from fixed_width.record import Record
@@ -74,10 +74,14 @@ class Lines:
         yield [unended.rstrip(_FILLING)]
 
 
+class Sink(Protocol):
+    def write(self, data: bytes, /) -> object: ...
+
+
 class Writer:
     """Writes records with CRLF after each, counts them, and gives an error its line."""
 
-    def __init__(self, stream: IO[bytes]) -> None:
+    def __init__(self, stream: Sink) -> None:
         self._stream = stream
         self.count = 0
 

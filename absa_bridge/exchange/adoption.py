@@ -48,8 +48,9 @@ from absa_bridge.ledger.statuses import FileState
 from absa_bridge.ledger.tables import Payment, Request, payments, requests, transmissions
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.payments.actions import correct, correct_unsealed
+from absa_bridge.payments.batch import RequestTerms
 from absa_bridge.payments.guards import GuardCheck
-from absa_bridge.payments.queue import Queue, RequestTerms
+from absa_bridge.payments.queue import Queue
 from absa_bridge.payments.row import PaymentRow
 from absa_bridge.payments.seal import SealBroken
 from absa_bridge.text import printable
@@ -247,7 +248,7 @@ class _Adopter:
         return spans_of(keys[id].pk for id in ids)
 
     def _add(self, terms: RequestTerms, rows: list[PaymentRow], entry: Entry) -> None:
-        self.queue.add({terms: rows})
+        self.queue.add(terms, rows)
         own = {"own_branch": entry.own_branch, "own_account": entry.own_account or "0"}
         self.tx.execute(update(requests).where(requests.c.pk == self.queue.request(terms).pk), own)
 

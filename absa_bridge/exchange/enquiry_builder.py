@@ -14,6 +14,7 @@ from absa_bridge.exchange.restored import forgotten
 from absa_bridge.exchange.transmissions import submit_enquiries
 from absa_bridge.formats.common import LAST_ENQUIRY_GENERATION, VERIFICATION
 from absa_bridge.formats.enquiries import EnquiryRecord, EnquirySet, write_enquiries
+from absa_bridge.ledger.archive import sha256_of
 from absa_bridge.ledger.profiles import in_flight, profile_row
 from absa_bridge.ledger.rows import all_rows
 from absa_bridge.verification.rules import EnquiryStatus
@@ -71,7 +72,7 @@ def build_enquiries(bridge: Bridge, name: str) -> None:
         ld_code = service.ld_code or f"LD{profile.client_code}"
         with scratch.open("wb") as stream:
             records = write_enquiries(stream, header, user_set, ld_code, contacts=service.contact_records)
-        file = keep_input(bridge, tx, name, scratch, header, records)
+        file = keep_input(bridge, tx, name, scratch, header, records, sha256_of(scratch))
         submit_enquiries(tx, file, header, [(user_set, due)], adopted=False)
 
 

@@ -18,7 +18,7 @@ from absa_bridge.payments.approval.efts import subject_of
 from absa_bridge.payments.approval.standing import unapproved
 from absa_bridge.payments.gate import DATABASE_EDITED, SEAL_BROKEN, Gate
 from absa_bridge.payments.guards import Guard, GuardCheck
-from absa_bridge.payments.seal import SealBroken, SealedRequest, SealedRow
+from absa_bridge.payments.seal import SealBroken, SealedPayments, SealedRequest
 from absa_bridge.payments.verified_accounts import awaiting_answer
 from absa_bridge.text import first_few, plural
 
@@ -41,7 +41,7 @@ class RequestGate(Gate):
         *,
         read_twice: bool,
     ) -> None:
-        """`rows` checks each row as it is written. With `read_twice` they are checked beforehand too."""
+        """`payments` checks them as they are written. With `read_twice` they are checked beforehand too."""
         self.bridge, self.tx, self.request, self.day = bridge, tx, request, day
         self.guard_check, self.sent_cents, self.read_twice = guard_check, sent_cents, read_twice
         self.span = request_span(request.pk, request.size)
@@ -78,13 +78,18 @@ class RequestGate(Gate):
         self.guard_check.within_daily_limit(self.request, self.sent_cents, action_date=self.day)
         return True
 
-    def rows(self) -> Iterator[SealedRow]:
+    def payments(self) -> Iterator[SealedPayments]:
         """After `ask`: those due, approved, verified, and pending by the trail. May raise SealBroken."""
         if self.tx.last_event != self._trail_at:
             self._read_trail()
-        rows = self._sealed.rows(without(list(without(self._pending, self._unapproved)), self._unverified))
         day = self.day.isoformat()
-        return (row for row in rows if row[-1] is None or str(row[-1]) <= day)
+        for some in self._sealed.payments(
+            without(without(self._pending, self._unapproved), self._unverified)
+        ):
+            if max(some.not_before) <= day:
+                yield some
+            elif due := [at for at, first_day in enumerate(some.not_before) if first_day <= day]:
+                yield some.only(due)
 
     def _read_trail(self) -> None:
         self._trail = Trail(self.tx.conn, self.request)

@@ -7,13 +7,12 @@ anew if that writer changed a request that is due. A file whose payments are not
 import datetime as dt
 import os
 import secrets
-from array import array
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import accumulate, islice
 from pathlib import Path
-from typing import Any, BinaryIO, cast
+from typing import cast
 
 from sqlalchemy import ColumnElement, Connection, and_, or_, select, update
 
@@ -36,12 +35,12 @@ from absa_bridge.exchange.transmissions import (
 )
 from absa_bridge.formats.common import LAST_SEQUENCE, MAX_CONTRA_CENTS, Kind
 from absa_bridge.formats.identification import FileIdentity
-from absa_bridge.formats.input import InputHeader, InputWriter, SetSpec
-from absa_bridge.ledger.archive import sha256_of
+from absa_bridge.formats.input import InputHeader, InputWriter, PaymentFields, SetSpec
 from absa_bridge.ledger.attention import open_item
 from absa_bridge.ledger.columns import total
 from absa_bridge.ledger.files import record_file
-from absa_bridge.ledger.key_ranges import request_span, size_of, spans_of, without
+from absa_bridge.ledger.hashed_files import HashedFile
+from absa_bridge.ledger.key_ranges import Span, joined, request_span, size_of, spans_of, without
 from absa_bridge.ledger.payment_queries import has_any
 from absa_bridge.ledger.profiles import in_flight, profile_row
 from absa_bridge.ledger.rows import all_rows
@@ -52,8 +51,9 @@ from absa_bridge.ledger.transitions import Move, Reason, is_due, move
 from absa_bridge.payments.approval.efts import subject_of
 from absa_bridge.payments.approval.standing import unapproved
 from absa_bridge.payments.guards import GuardCheck
-from absa_bridge.payments.seal import SealBroken, SealedRow
+from absa_bridge.payments.seal import SealBroken, SealedPayments
 from absa_bridge.payments.verified_accounts import awaiting_answer
+from fixed_width import Sink
 
 # No letter that can be misread over the telephone to the bank.
 TAG_CHARACTERS = "23456789ABCDEFGHJKLMNPQRSTUVWXYZ"
@@ -88,12 +88,13 @@ def build(bridge: Bridge, name: str) -> None:
 
 def _build(bridge: Bridge, name: str, *, is_sure: bool) -> None:
     with bridge.archive.scratch() as scratch, bridge.ledger.write(SYSTEM) as tx:
-        with scratch.open("wb") as stream:
+        with HashedFile(scratch) as stream:
             builder = _Builder(bridge, tx, name, stream, is_sure=is_sure)
             plan = builder.write()
         if not plan.sets:
             return
-        file = keep_input(bridge, tx, name, scratch, plan.header, plan.sets[-1].contras[-1].line + 2)
+        records = plan.sets[-1].contras[-1].line + 2
+        file = keep_input(bridge, tx, name, scratch, plan.header, records, stream.sha256)
         transmission = record_plan(tx, file, plan.header, plan.sets, adopted=False)
         submit_planned(tx, transmission, ["pending"], between_sets=builder.give_way)
 
@@ -108,11 +109,10 @@ def next_header(bridge: Bridge, tx: Transaction, name: str) -> InputHeader:
 
 
 def keep_input(
-    bridge: Bridge, tx: Transaction, name: str, scratch: Path, header: InputHeader, records: int
+    bridge: Bridge, tx: Transaction, name: str, scratch: Path, header: InputHeader, records: int, sha256: str
 ) -> File:
     _check_archive(bridge, tx, name)
     file_name = f"INPUT.{tx.now:%Y%m%d%H%M%S}.{header.reference}"
-    sha256 = sha256_of(scratch)
     path = bridge.archive.keep(scratch, name, header.date, file_name)
     # No fingerprint, which would cost another reading. Our own files are known by their reference.
     written = FileIdentity("input", True, header.client_code, header.mode, header.date, records, "")
@@ -183,30 +183,32 @@ def _has_come(day: dt.date) -> ColumnElement[bool]:
 class _PendingPayments:
     """A request's pending payments, handed out a set at a time."""
 
-    def __init__(self, rows: Iterator[SealedRow], starts: list[int], last_key: int) -> None:
-        self._rows = rows
+    def __init__(self, blocks: Iterator[SealedPayments], starts: list[int], last_key: int) -> None:
+        self._blocks = blocks
         self._starts = [*starts, last_key + 1]
-        self.next = next(self._rows, None)
-        self.taken = array("q")
+        self.next = next(blocks, None)
+        self.taken: list[Span] = []
 
-    def take(self, room: int) -> Iterator[tuple[Any, ...]]:
+    def take(self, room: int) -> Iterator[PaymentFields]:
         """Stops where the sequences run out, the request was split, or the total would not fit a contra."""
-        taken = self.taken = array("q")
-        cents = 0
-        row = self.next
-        assert row is not None
-        end = self._starts[bisect_right(self._starts, row[0])]
-        while row and row[0] < end and len(taken) < room and (cents := cents + row[4]) <= MAX_CONTRA_CENTS:
-            taken.append(row[0])
-            yield row[1:7]
-            row = next(self._rows, None)
-        self.next = row
+        assert self.next is not None
+        self.taken = []
+        end = self._starts[bisect_right(self._starts, self.next.keys[0])]
+        cents_left = MAX_CONTRA_CENTS
+        while block := self.next:
+            totals = list(accumulate(block.for_bank.amount_cents))
+            count = min(room, bisect_left(block.keys, end), bisect_right(totals, cents_left))
+            if not count:
+                return
+            part = block if count == len(totals) else block.only(range(count))
+            self.taken += spans_of(part.keys)
+            yield part.for_bank
+            room, cents_left = room - count, cents_left - totals[count - 1]
+            self.next = next(self._blocks, None) if part is block else block.only(range(count, len(totals)))
 
 
 class _Builder:
-    def __init__(
-        self, bridge: Bridge, tx: Transaction, name: str, stream: BinaryIO, *, is_sure: bool
-    ) -> None:
+    def __init__(self, bridge: Bridge, tx: Transaction, name: str, stream: Sink, *, is_sure: bool) -> None:
         """A sure attempt cannot be lost: it checks each request's rows beforehand, and never gives way."""
         self.is_sure = is_sure
         self.bridge, self.tx, self.name = bridge, tx, name
@@ -242,6 +244,11 @@ class _Builder:
         if not self.due.keys().isdisjoint(changed) or was_taken_over(self.tx, self.name, since):
             raise _Overtaken
 
+    def _giving_way(self, blocks: Iterator[SealedPayments]) -> Iterator[SealedPayments]:
+        for block in blocks:
+            self.give_way()
+            yield block
+
     def _write_request(self, request: Request) -> None:
         if request.withdrawn:
             how = Move(["pending"], "cancelled", Reason("operator", None, request.withdrawn))
@@ -260,7 +267,7 @@ class _Builder:
             self.guard_check.hold([request_span(request.pk, request.size)], why)
             return
         chain = self.chains[request.kind]
-        feed = _PendingPayments(gate.rows(), set_starts(request), gate.span[1])
+        feed = _PendingPayments(self._giving_way(gate.payments()), set_starts(request), gate.span[1])
         while feed.next is not None and chain.room:
             self._write_set(request, own, chain, feed)
         cut = feed.next is not None and chain.sequence == LAST_SEQUENCE
@@ -295,7 +302,7 @@ class _Builder:
             spec.action_date,
             written.contra_reference,
             written.line + written.count + 1,
-            spans_of(feed.taken),
+            joined(feed.taken),
         )
         self.plan.sets.append(
             PlannedSet(kind, spec.user_code, generation, spec.first_sequence, written.line, [contra])

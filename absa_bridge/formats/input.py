@@ -1,7 +1,7 @@
 """INPUT: the file of payments that goes to the bank. Import the reader and the writer from here."""
 
 from absa_bridge.formats.input_reader import Contra, Entry, InputReader, SetEnd, SetStart
-from absa_bridge.formats.input_writer import InputHeader, InputWriter, PaymentRow, SetSpec, WrittenSet
+from absa_bridge.formats.input_writer import InputHeader, InputWriter, PaymentFields, SetSpec, WrittenSet
 
 __all__ = [
     "Contra",
@@ -9,7 +9,7 @@ __all__ = [
     "InputHeader",
     "InputReader",
     "InputWriter",
-    "PaymentRow",
+    "PaymentFields",
     "SetEnd",
     "SetSpec",
     "SetStart",

@@ -1,17 +1,14 @@
 """Writes an INPUT, a user set at a time."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import date
-from typing import IO, NamedTuple
+from typing import NamedTuple
 
 from absa_bridge.formats.common import FormatError, Kind, Mode, Problem
 from absa_bridge.formats.input_totals import SHORT_ACCOUNT_DIGITS, SetTotals
 from absa_bridge.formats.records import OurHeader, Payment, SetContra, SetHeader, SetTrailer, Trailer
-from fixed_width import RecordError, Writer
-
-PaymentRow = tuple[str, str, int, int, str, str]
-"""Branch code, account number, account type, amount in cents, reference, name."""
+from fixed_width import RecordError, Sink, Writer
 
 _SERVICES: dict[Kind, str] = {"eft": "BATCH", "debit_order": "SAMEDAY"}
 _OWN_ACCOUNT_TYPE = 1
@@ -41,6 +38,17 @@ class SetSpec(NamedTuple):
     """Up to 14 characters after CONTRA, by which the set is found on the statement."""
 
 
+class PaymentFields(NamedTuple):
+    """Of some payments, by field."""
+
+    branch_code: Sequence[str]
+    account_number: Sequence[str]
+    account_type: Sequence[int]
+    amount_cents: Sequence[int]
+    reference: Sequence[str]
+    name: Sequence[str]
+
+
 class WrittenSet(NamedTuple):
     count: int  # type: ignore[assignment]  # hides tuple.count, which nobody needs here
     total_cents: int
@@ -54,19 +62,19 @@ class WrittenSet(NamedTuple):
 class InputWriter:
     """Raises FormatError over any value that does not fit. The file can then never get its trailer."""
 
-    def __init__(self, stream: IO[bytes], header: InputHeader) -> None:
+    def __init__(self, stream: Sink, header: InputHeader) -> None:
         self._out = Writer(stream)
         self._mode = header.mode
         self._usable = True
         with self._writing():
             self._out.add(OurHeader, **header._asdict())
 
-    def write_set(self, spec: SetSpec, payments: Iterable[PaymentRow]) -> WrittenSet:
+    def write_set(self, spec: SetSpec, payments: Iterable[PaymentFields]) -> WrittenSet:
         line = self._out.count + 1
         totals = SetTotals()
         with self._writing():
             self._write_header(spec)
-            self._out.extend(self._payments(spec, payments, totals))
+            self._write_payments(spec, payments, totals)
             if not totals.payments:
                 raise RecordError("a user set needs at least one payment", line=line)
             last_sequence = spec.first_sequence + totals.payments
@@ -115,26 +123,24 @@ class InputWriter:
             service=_SERVICES[spec.kind],
         )
 
-    def _payments(self, spec: SetSpec, payments: Iterable[PaymentRow], totals: SetTotals) -> Iterator[str]:
+    def _write_payments(self, spec: SetSpec, payments: Iterable[PaymentFields], totals: SetTotals) -> None:
         shared = self._of_transfer(spec) | {"entry_class": spec.entry_class, "short_name": spec.short_name}
-        names = ("sequence", "branch_code", "account_type", "amount_cents", "reference", "name")
-        with_short_account = Payment.formatter("account_number", *names, **shared)
-        with_long_account = Payment.formatter("long_account", *names, account_number="0", **shared)
-        sequence, cents, account_sum = spec.first_sequence, 0, 0
-        for branch, account, account_type, amount, reference, name in payments:
-            # Both fields fill with zeros, so leading zeros do not make an account long.
-            is_long = isinstance(account, str) and len(account.lstrip("0")) > SHORT_ACCOUNT_DIGITS
-            write = with_long_account if is_long else with_short_account
-            record = write(account, sequence, branch, account_type, amount, reference, name)
-            if not amount:
-                raise RecordError(f"{Payment.amount_cents.place}: a payment must be above 0")
-            yield record
-            sequence += 1
-            cents += amount
-            account_sum += int(account[-SHORT_ACCOUNT_DIGITS:])
-        totals.payments = sequence - spec.first_sequence
-        totals.payment_cents = cents
-        totals.account_sum = account_sum
+        for some in payments:
+            first = spec.first_sequence + totals.payments
+            columns = some._asdict() | {"sequence": range(first, first + len(some.name))}
+            accounts = some.account_number
+            if max(map(len, map(str, accounts))) > SHORT_ACCOUNT_DIGITS:
+                columns["account_number"], columns["long_account"] = zip(
+                    *map(_two_fields, accounts), strict=True
+                )
+                accounts = [account[-SHORT_ACCOUNT_DIGITS:] for account in accounts]
+            if 0 in some.amount_cents:
+                line = self._out.count + some.amount_cents.index(0) + 1
+                raise RecordError(f"{Payment.amount_cents.place}: a payment must be above 0", line=line)
+            self._out.extend(map(Payment.formatter(*columns, **shared), *columns.values()))
+            totals.payments += len(accounts)
+            totals.payment_cents += sum(some.amount_cents)
+            totals.account_sum += sum(map(int, accounts))
 
     def _write_contra(self, spec: SetSpec, sequence: int, totals: SetTotals) -> str:
         reference = spec.short_name.ljust(Payment.short_name.length) + "CONTRA" + spec.contra_tag
@@ -163,3 +169,8 @@ class InputWriter:
             last_action_date=spec.action_date,
             **totals.trailer_values(spec.kind),
         )
+
+
+def _two_fields(account: str) -> tuple[str, str]:
+    """The short one and the long one. Both fill with zeros, so leading zeros do not make an account long."""
+    return ("0", account) if len(account.lstrip("0")) > SHORT_ACCOUNT_DIGITS else (account, "0")

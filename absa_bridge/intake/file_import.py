@@ -4,12 +4,14 @@ import datetime as dt
 import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 from typing import Literal
 
 from sqlalchemy import select
 
 from absa_bridge.actors import Actor
+from absa_bridge.background import one_ahead
 from absa_bridge.bridge import Bridge
 from absa_bridge.errors import InvalidInput, Refused
 from absa_bridge.intake.import_date import ImportDate
@@ -29,6 +31,7 @@ from absa_bridge.ledger.transitions import Moved
 from absa_bridge.money import rand
 from absa_bridge.payments.actions import Holds, holds_in
 from absa_bridge.payments.all_or_none import NO_TOTALS, ControlTotals, all_or_none
+from absa_bridge.payments.batch import Batch
 from absa_bridge.payments.comparison import Comparison, compare_with_last, comparison_lines
 from absa_bridge.payments.payees import warn_of_shared_accounts
 from absa_bridge.payments.queue import Queue, Queued
@@ -127,11 +130,13 @@ def import_file(
         result.control_total = file.control_total
         queue = Queue(tx, bridge.settings, "file", file.problems.add, use.name if use else None)
         doubtful: list[str] = []
-        for done, batch in enumerate(batches, 1):
-            queue.add(batch)
-            if numbers := file.doubtful_rows:
-                doubtful += [row[1] for rows in batch.values() for row in rows if row[0] in numbers]
-            on_progress(0.5 + done / sorter.batches / 2)
+        with one_ahead(map(Batch.prepared, islice(batches, sorter.batches))) as prepared:
+            for done, batch in enumerate(prepared, 1):
+                queue.add_batch(batch)
+                if numbers := file.doubtful_rows:
+                    doubtful += [row.id for row in batch.payments.rows() if row.row in numbers]
+                on_progress(0.5 + done / sorter.batches / 2)
+        file.problems.check()
         about_dates = None if date else _doubt_about_dates(file, name, use)
         if about_dates and use and not unattended:
             result.warnings.append(

@@ -3,11 +3,10 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from absa_bridge.intake.date_columns import looks_like_date
 from absa_bridge.payments import bulk_fields, fields
-from absa_bridge.payments.row import PaymentRow
+from absa_bridge.payments.row import PaymentColumns
 from absa_bridge.readers.cells import is_blank, text
 from absa_bridge.readers.problems import shown
 from absa_bridge.readers.table import JSON_SUFFIXES, Batch, Column, Nesting, ReadOptions, Table
@@ -86,8 +85,8 @@ class PaymentFile:
         if self._date_like is None and looks_like_date(header):
             self._date_like = header
 
-    def batches(self) -> Iterator[list[tuple[Any, ...]]]:
-        """Plain tuples like `PaymentRow`, in the file's order, on the terms of `Table.batches`."""
+    def batches(self) -> Iterator[PaymentColumns]:
+        """In the file's order, on the terms of `Table.batches`."""
         for batch in self._table.batches():
             self._warn_of_changed_references(batch)
             self._warn_of_dropped_id_numbers(batch)
@@ -100,7 +99,7 @@ class PaymentFile:
                 "bank_name": bulk_fields.bank_name(names) or list(map(fields.bank_name, names)),
                 "amount_cents": batch.values["amount"],
             }
-            yield list(zip(*(columns[name] for name in PaymentRow._fields), strict=True))
+            yield PaymentColumns._make(columns[name] for name in PaymentColumns._fields)
 
     def _warn_of_dropped_id_numbers(self, batch: Batch) -> None:
         given = batch.given.get("id_number", ())

@@ -12,7 +12,8 @@ from absa_bridge.ledger.columns import among
 from absa_bridge.ledger.rows import all_rows
 from absa_bridge.ledger.tables import Request, payments, requests
 from absa_bridge.ledger.transaction import Transaction
-from absa_bridge.payments.queue import BadTerm, Origin, Queue, Queued, RequestTerms, terms_for
+from absa_bridge.payments.batch import RequestTerms
+from absa_bridge.payments.queue import BadTerm, Origin, Queue, Queued, terms_for
 from absa_bridge.payments.row import PaymentRow
 from absa_bridge.readers.limits import MB
 from absa_bridge.readers.problems import LISTED_ROWS, about, shown
@@ -96,7 +97,7 @@ def store(tx: Transaction, settings: Settings, submission: Submission, origin: O
     queue = Queue(tx, settings, origin, complain)
     tx.conn.exec_driver_sql("SAVEPOINT request")
     try:
-        queue.add({submission.terms: submission.rows})
+        queue.add(submission.terms, submission.rows)
         if taken:
             raise Conflict("\n".join([*taken[:LISTED_ROWS], "Nothing was stored."]), code="payment_id_taken")
         if namesakes or queue.queued.skipped:

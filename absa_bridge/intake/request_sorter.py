@@ -1,8 +1,8 @@
 """Sorts a file's rows into requests."""
 
 import datetime as dt
-from itertools import groupby
-from operator import itemgetter
+from itertools import chain, groupby
+from operator import countOf
 from typing import Any
 
 from absa_bridge.actors import Actor
@@ -10,14 +10,12 @@ from absa_bridge.errors import InvalidInput
 from absa_bridge.intake.import_date import ImportDate
 from absa_bridge.intake.payment_file import PaymentFile
 from absa_bridge.ledger.transitions import Moved
-from absa_bridge.payments.queue import BadTerm, Batch, RequestTerms, terms_for
-from absa_bridge.payments.row import PaymentRow
+from absa_bridge.payments.batch import Batch, RequestTerms
+from absa_bridge.payments.queue import BadTerm, terms_for
+from absa_bridge.payments.row import PaymentColumns
 from absa_bridge.settings.model import Settings
 
 MAX_REQUESTS = 100_000
-
-# profile, kind, from_account, date and request, in the order of `terms_for`
-_TERMS = itemgetter(13, 2, 12, 10, 11)
 
 
 class RequestSorter:
@@ -50,27 +48,31 @@ class RequestSorter:
         figures = self.totals.values()
         return Moved(sum(one.payments for one in figures), sum(one.cents for one in figures))
 
-    def sort(self, rows: list[tuple[Any, ...]]) -> Batch:
+    def sort(self, given: PaymentColumns) -> Batch:
         self.batches += 1
-        self.last_id = PaymentRow(*rows[-1]).id
-        # Plain tuples, with the fields of `PaymentRow`: this runs for every row of a full day.
-        batch: dict[RequestTerms, list[tuple[Any, ...]]] = {}
-        for key, neighbours in groupby(rows, _TERMS):
-            group = list(neighbours)
+        self.last_id = given.id[-1]
+        places: dict[RequestTerms, list[int]] = {}
+        end = 0
+        # In the order of `terms_for`.
+        keys = zip(given.profile, given.kind, given.from_account, given.date, given.request, strict=True)
+        for key, neighbours in groupby(keys):
+            start, end = end, end + countOf(neighbours, key)
             try:
                 terms = self._terms.get(key) or self._new_terms(key)
             except BadTerm as error:
-                for row in group:
+                for at in range(start, end):
                     self.problems.add(
-                        row[0], error.column, getattr(PaymentRow(*row), error.column), str(error)
+                        given.row[at], error.column, getattr(given, error.column)[at], str(error)
                     )
                 continue
-            batch.setdefault(terms, []).extend(group)
-        for terms, group in batch.items():
+            places.setdefault(terms, []).extend(range(start, end))
+        order = list(chain.from_iterable(places.values()))
+        sizes = [(terms, len(its)) for terms, its in places.items()]
+        batch = Batch(sizes, given if order == list(range(end)) else given.only(order))
+        for terms, part in batch.parts():
             count, cents = self.totals.get((terms.kind, terms.date), Moved())
-            self.totals[terms.kind, terms.date] = Moved(
-                count + len(group), cents + sum(row[8] for row in group)
-            )
+            amounts = batch.payments.amount_cents[part]
+            self.totals[terms.kind, terms.date] = Moved(count + len(amounts), cents + sum(amounts))
         return batch
 
     def _new_terms(self, key: tuple[Any, ...]) -> RequestTerms:

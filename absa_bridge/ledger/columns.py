@@ -1,8 +1,8 @@
 """Small SQL helpers that mean the same on SQLite and PostgreSQL."""
 
 import json
-from collections.abc import Sequence
-from itertools import chain
+import re
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from sqlalchemy import (
@@ -19,8 +19,10 @@ from sqlalchemy import (
     select,
 )
 
-ROWS_IN_A_STATEMENT = 250
+ROWS_IN_A_STATEMENT = (512, 64, 8, 1)
 MANY_ROWS = 1000
+_ESCAPES = str.maketrans({"\\": r"\\", "\t": r"\t", "\n": r"\n", "\r": r"\r"})
+_NEEDS_ESCAPING = re.compile(r"[\\\t\n\r]")
 
 
 def total(column: ColumnElement[Any]) -> ColumnElement[int]:
@@ -35,7 +37,7 @@ def among(conn: Connection, column: ColumnElement[Any], values: Sequence[object]
     return column.in_(select(func.json_each(json.dumps(list(values))).table_valued("value").c.value))
 
 
-def among_keys(dialect: str, column: ColumnElement[int]) -> ColumnElement[bool]:
+def among_keys(dialect: str, column: ColumnElement[Any]) -> ColumnElement[bool]:
     """`among`, for a statement that is built once. Its parameter `keys` takes a list."""
     if dialect == "postgresql":
         return column == any_(bindparam("keys", type_=ARRAY(column.type)))
@@ -48,22 +50,46 @@ def refresh_statistics(conn: Connection, table: Table, changed_rows: int) -> Non
         conn.exec_driver_sql(f"ANALYZE {table.name}")
 
 
-def insert_many(conn: Connection, table: Table, columns: Sequence[str], rows: list[tuple[Any, ...]]) -> None:
+def insert_many(
+    conn: Connection, table: Table, names: Sequence[str], rows: Sequence[tuple[Any, ...]]
+) -> None:
+    if rows:
+        insert_columns(conn, table, dict(zip(names, zip(*rows, strict=True), strict=True)))
+
+
+def insert_columns(conn: Connection, table: Table, columns: Mapping[str, Sequence[object]]) -> None:
     """The fastest insert that the database has. Values skip SQLAlchemy's types: text, int or None only."""
-    if not rows:
-        return
-    names = ", ".join(columns)
-    if conn.dialect.name == "sqlite":
-        # Many rows in a statement are quicker than a statement for each. OR ROLLBACK spares SQLite a
-        # journal to undo half a statement with, and a failure ends the transaction anyway.
-        marks = f"({','.join('?' * len(columns))})"
-        for start in range(0, len(rows), ROWS_IN_A_STATEMENT):
-            part = rows[start : start + ROWS_IN_A_STATEMENT]
-            statement = (
-                f"INSERT OR ROLLBACK INTO {table.name} ({names}) VALUES {','.join([marks] * len(part))}"
-            )
-            conn.exec_driver_sql(statement, tuple(chain.from_iterable(part)))
-        return
-    with conn.connection.cursor() as cursor, cursor.copy(f"COPY {table.name} ({names}) FROM STDIN") as copy:  # type: ignore[attr-defined]
-        for row in rows:
-            copy.write_row(row)
+    into = f"{table.name} ({', '.join(columns)})"
+    (_insert_values if conn.dialect.name == "sqlite" else _copy)(conn, into, list(columns.values()))
+
+
+def _insert_values(conn: Connection, into: str, columns: list[Sequence[object]]) -> None:
+    width = len(columns)
+    values: list[object] = [None] * (width * len(columns[0]))
+    for place, column in enumerate(columns):
+        values[place::width] = column
+    marks = f"({','.join('?' * width)})"
+    start = 0
+    # Many rows in a statement are quicker than a statement for each, and few sizes spare compiling them.
+    for size in ROWS_IN_A_STATEMENT:
+        while start + size * width <= len(values):
+            # OR ROLLBACK spares a journal to undo half a statement with. A failure ends the write anyway.
+            statement = f"INSERT OR ROLLBACK INTO {into} VALUES {','.join([marks] * size)}"
+            conn.exec_driver_sql(statement, tuple(values[start : start + size * width]))
+            start += size * width
+
+
+def _copy(conn: Connection, into: str, columns: list[Sequence[object]]) -> None:
+    if lines := "\n".join(map("\t".join, zip(*map(_for_copy, columns), strict=True))):
+        with conn.connection.cursor() as cursor, cursor.copy(f"COPY {into} FROM STDIN") as copy:  # type: ignore[attr-defined]
+            copy.write(lines + "\n")
+
+
+def _for_copy(column: Sequence[object]) -> list[str]:
+    """In the text format of COPY."""
+    texts = list(map(str, column))
+    if _NEEDS_ESCAPING.search("".join(texts)):
+        texts = [text.translate(_ESCAPES) for text in texts]
+    if None in column:
+        return [r"\N" if value is None else text for value, text in zip(column, texts, strict=True)]
+    return texts

@@ -79,7 +79,7 @@ def try_layout(
     first: list[PaymentRow] = []
     count = cents = 0
     for batch in file.batches():
-        rows = [PaymentRow(*row) for row in batch]
+        rows = batch.rows()
         first += rows[: size - len(first)]
         count += len(rows)
         cents += sum(row.amount_cents for row in rows)

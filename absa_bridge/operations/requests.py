@@ -23,7 +23,8 @@ from absa_bridge.ledger.tables import Request, contras, payments
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.payments.approval.efts import subject_of
 from absa_bridge.payments.approval.standing import standing
-from absa_bridge.payments.queue import Origin, Queued, RequestTerms
+from absa_bridge.payments.batch import RequestTerms
+from absa_bridge.payments.queue import Origin, Queued
 
 # No run of days without business is this long, so nothing sent earlier is dated on or after a day.
 LONGEST_BREAK = dt.timedelta(days=14)

@@ -97,8 +97,11 @@ class GuardCheck:
         self._items: dict[str, Item] = {}
         self._payees = PayeeHistory(tx, settings, profile)
 
-    def on_receipt(self, kind: str, span: Span, *, may_have_payees: bool = True) -> None:
-        self._compare(REPEATS, kind, span)
+    def on_receipt(
+        self, kind: str, span: Span, *, may_have_twins: bool = True, may_have_payees: bool = True
+    ) -> None:
+        if may_have_twins:
+            self._compare(REPEATS, kind, span)
         with_payees = may_have_payees and self._payees.is_in_use
         if with_payees:
             self._compare_imports(IMPORTED_AGAIN, kind, span)

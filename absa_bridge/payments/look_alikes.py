@@ -1,11 +1,12 @@
 """The queries that find a payment's look-alikes. `duplicates` has the rules that judge them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
 from sqlalchemy import (
     ColumnElement,
+    Connection,
     Select,
     bindparam,
     case,
@@ -13,7 +14,9 @@ from sqlalchemy import (
     select,
 )
 
-from absa_bridge.ledger.tables import contras, payments, requests, sets, transmissions
+from absa_bridge.ledger.columns import MANY_ROWS, among, total
+from absa_bridge.ledger.key_ranges import Span, request_of, size_of
+from absa_bridge.ledger.tables import contras, payments, requests, sets, tallies, transmissions
 from absa_bridge.ledger.transitions import ASKED_DATE
 from absa_bridge.payments.duplicates import (
     Timing,
@@ -23,6 +26,10 @@ from absa_bridge.payments.duplicates import (
     is_replaced_by_import,
 )
 from absa_bridge.payments.guard_bits import Guard, open_to
+
+# So many steps along the index of fingerprints cost about as much as one search in it.
+STEPS_FOR_A_SEARCH = 10
+_IN_THE_LEDGER = select(total(tallies.c.payments))
 
 
 def _bare(account_number: ColumnElement[str]) -> ColumnElement[str]:
@@ -79,6 +86,23 @@ def with_twins(
     return (
         select(payments.c.pk, twin).where(open_to(Guard.DUPLICATE), twin.is_not(None)).order_by(payments.c.pk)
     )
+
+
+def requests_with_twins(conn: Connection, new: Sequence[Span]) -> set[int] | None:
+    """Of the newest requests, those that share a fingerprint with any payment. None if each must be asked.
+
+    For a large import, one walk through the whole index costs less than a search in it for each payment.
+    """
+    count = size_of(new)
+    if count < MANY_ROWS or count * STEPS_FOR_A_SEARCH < conn.execute(_IN_THE_LEDGER).scalar_one():
+        return None
+    shared = select(payments.c.fingerprint).group_by(payments.c.fingerprint).limit(MANY_ROWS)
+    shared = shared.having(func.count() > 1, func.max(payments.c.pk) >= min(new)[0])
+    found = conn.scalars(shared).all()
+    if len(found) == MANY_ROWS:
+        return None
+    keys = conn.scalars(select(payments.c.pk).where(among(conn, payments.c.fingerprint, found)))
+    return set(map(request_of, keys))
 
 
 class Comparison:

@@ -3,19 +3,16 @@
 import datetime as dt
 import json
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from itertools import groupby
-from operator import itemgetter
 from typing import Any, Literal, NamedTuple
 
-from sqlalchemy import bindparam, insert, select, update
+from sqlalchemy import Select, bindparam, func, insert, select, update
 
 from absa_bridge.errors import InvalidInput
 from absa_bridge.formats.common import Kind
-from absa_bridge.ledger.columns import among, insert_many
-from absa_bridge.ledger.fingerprints import fingerprint
+from absa_bridge.ledger.columns import among, among_keys, insert_columns
 from absa_bridge.ledger.key_ranges import Span, request_span, spans_of
 from absa_bridge.ledger.rows import all_rows
 from absa_bridge.ledger.tables import GRACE, STRIDE, Payment, events, payments, requests
@@ -24,7 +21,9 @@ from absa_bridge.ledger.transitions import record_status
 from absa_bridge.payments.all_or_none import store_new
 from absa_bridge.payments.approval.changes import submitted
 from absa_bridge.payments.approval.efts import subject_numbered
+from absa_bridge.payments.batch import Batch, Given, RequestTerms
 from absa_bridge.payments.guards import Guard, GuardCheck
+from absa_bridge.payments.look_alikes import requests_with_twins
 from absa_bridge.payments.row import PaymentRow
 from absa_bridge.payments.seal import NewSeal
 from absa_bridge.payments.tables import NEXT_NUMBER
@@ -38,8 +37,6 @@ Complain = Callable[[int, str, object, str], None]
 RESCHEDULED = "request.rescheduled"
 DETAILS = ("amount_cents", "branch_code", "account_number", "account_type", "account_name", "reference")
 CODES = ("payee", "ledger_code", "id_number")
-_COLUMNS = ("pk", "id", "request_pk", "status", *DETAILS, "bank_name", "fingerprint", "cleared", "source_row")
-_PAYEE, _LEDGER_CODE, _ID_NUMBER = (itemgetter(PaymentRow._fields.index(name)) for name in CODES)
 _OPEN = insert(requests).values(pk=NEXT_NUMBER).returning(requests.c.pk)
 _CLOSE = update(requests).where(requests.c.pk == bindparam("key"))
 
@@ -75,24 +72,12 @@ _KNOWN = select(
     *((payments if name in Payment._fields else requests).c[name] for name in _Known._fields[:-1]),
     requests.c.name,
 ).join_from(payments, requests, requests.c.pk == payments.c.request_pk)
-# Built once, because building a statement costs more than running it for a REST request's few ids.
-FEW = 100
-_KNOWN_OF_FEW = _KNOWN.where(payments.c.id.in_(bindparam("ids", expanding=True)))
 
 
-class RequestTerms(NamedTuple):
-    """What the payments of one request share. Without a name, the request gets one from its key."""
-
-    profile: str
-    kind: Kind
-    account: str | None
-    date: dt.date | None
-    name: str | None
-
-
-Batch = Mapping[RequestTerms, Sequence[tuple[Any, ...]]]
-"""Some thousands of rows with the fields of `PaymentRow`, by request."""
-_Given = tuple[RequestTerms, tuple[Any, ...]]
+@cache
+def _count_of_ids(dialect: str) -> Select[int]:
+    """Built once, because building a statement costs more than running it for a REST request's few ids."""
+    return select(func.count()).where(among_keys(dialect, payments.c.id))
 
 
 class BadTerm(InvalidInput):
@@ -169,7 +154,7 @@ class Queued:
 
 
 class Queue:
-    """Call `add` for each batch and then `finish`. If `complain` was called, let the transaction fail.
+    """Add the payments, and then `finish`. If `complain` was called, let the transaction fail.
 
     Only `finish` writes to the audit trail, so a savepoint can undo `add`.
     """
@@ -192,10 +177,16 @@ class Queue:
         self._doubt: str | None = None
         self._earlier_dates = cache(self._find_earlier_dates)
 
-    def add(self, batch: Batch) -> None:
+    def add(self, terms: RequestTerms, rows: Sequence[PaymentRow]) -> None:
+        self.add_batch(Batch.of([(terms, row) for row in rows]))
+
+    def add_batch(self, batch: Batch) -> None:
         """Stores the rows whose ids are new. Known ones are skipped, or complained of."""
-        rows = [(terms, row) for terms, rows in batch.items() for row in rows]
-        store_new(rows, [row[1] for _, row in rows], self._find, self._store, self._skip_or_refuse)
+        ids = batch.payments.id
+        if len(set(ids)) == len(ids) and not self._knows_any(ids):
+            self._store(batch)
+        else:
+            store_new(batch.given(), ids, self._find, self._store_rows, self._skip_or_refuse)
 
     def request(self, terms: RequestTerms) -> NewRequest:
         return self._requests.get(terms) or self._open(terms)
@@ -207,6 +198,7 @@ class Queue:
         """
         self._doubt = doubt
         checks: dict[str, GuardCheck] = {}
+        with_twins = requests_with_twins(self.tx.conn, [request.span for request in self.queued.requests])
         for request in self.queued.requests:
             profile = request.terms.profile
             sizes = {"key": request.pk, "name": request.name, "size": request.size, "pending": request.size}
@@ -222,7 +214,12 @@ class Queue:
                 guard_check = checks.setdefault(
                     profile, GuardCheck(self.tx, self.settings.guards, profile, doubt)
                 )
-                guard_check.on_receipt(request.terms.kind, request.span, may_have_payees=request.has_payees)
+                guard_check.on_receipt(
+                    request.terms.kind,
+                    request.span,
+                    may_have_twins=with_twins is None or request.pk in with_twins,
+                    may_have_payees=request.has_payees,
+                )
         self.queued.held = sum(guard_check.held for guard_check in checks.values())
         # An envelope was approved as a whole, and another system has sent what is adopted.
         if self.settings.approvals and self.origin not in ("envelope", "adopted"):
@@ -256,38 +253,36 @@ class Queue:
         guard_check.hold(spans, why, Guard.DOUBTFUL_FILE.value)
         self.queued.held += guard_check.held
 
-    def _store(self, new: Sequence[_Given]) -> None:
-        # An envelope declared its count and total, so look-alikes in it are meant.
-        cleared = Guard.DUPLICATE.value if self.origin == "envelope" else 0
-        values: list[tuple[object, ...]] = []
-        # Plain tuples, with the fields of `PaymentRow`: this runs for every row of a full day.
-        for terms, group in groupby(new, itemgetter(0)):
-            rows = [row for _, row in group]
-            request = self.request(terms)
-            pk = request.pk
-            values += [
-                (key, id, pk, "pending", cents, branch, account, type, name, reference, bank_name,
-                 fingerprint(branch, account, cents, reference), cleared, number)
-                for key, (number, id, _, name, bank_name, branch, account, type, cents, reference,
-                          _, _, _, _, _, _, _)
-                in enumerate(rows, pk * STRIDE + request.size + 1)
-            ]  # fmt: skip
-            request.seal.add([
-                (key, branch, account, type, cents, reference, bank_name,
-                 f"{id}\n{id_number}" if id_number else id, None)
-                for key, (_, id, _, _, bank_name, branch, account, type, cents, reference,
-                          _, _, _, _, _, _, id_number)
-                in enumerate(rows, pk * STRIDE + request.size + 1)
-            ])  # fmt: skip
-            request.size += len(rows)
-            request.cents += sum(row[8] for row in rows)
-            request.has_payees = request.has_payees or any(map(_PAYEE, rows))
-        given = [row for _, row in new]
-        if any(map(_PAYEE, given)) or any(map(_LEDGER_CODE, given)) or any(map(_ID_NUMBER, given)):
-            values = [value + row[-len(CODES) :] for value, row in zip(values, given, strict=True)]
-            insert_many(self.tx.conn, payments, (*_COLUMNS, *CODES), values)
-        else:
-            insert_many(self.tx.conn, payments, _COLUMNS, values)
+    def _store_rows(self, new: Sequence[Given]) -> None:
+        self._store(Batch.of(new))
+
+    def _store(self, batch: Batch) -> None:
+        new = batch.payments
+        fingerprints, lines = batch.derived
+        keys: list[int] = []
+        request_pks: list[int] = []
+        for terms, part in batch.parts():
+            request, size = self.request(terms), part.stop - part.start
+            first = request.pk * STRIDE + request.size + 1
+            keys += range(first, first + size)
+            request_pks += [request.pk] * size
+            request.seal.add(lines[part])
+            request.size += size
+            request.cents += sum(new.amount_cents[part])
+            request.has_payees = request.has_payees or any(new.payee[part])
+        columns: dict[str, Sequence[object]] = {
+            "pk": keys,
+            "request_pk": request_pks,
+            "status": ["pending"] * len(keys),
+            "fingerprint": fingerprints,
+            "source_row": new.row,
+        }
+        columns |= {name: getattr(new, name) for name in ("id", "bank_name", *DETAILS)}
+        columns |= {name: getattr(new, name) for name in CODES if any(getattr(new, name))}
+        if self.origin == "envelope":
+            # It declared its count and total, so look-alikes in it are meant.
+            columns["cleared"] = [Guard.DUPLICATE.value] * len(keys)
+        insert_columns(self.tx.conn, payments, columns)
 
     def _open(self, terms: RequestTerms) -> NewRequest:
         values = terms._asdict() | {
@@ -302,15 +297,15 @@ class Queue:
         self.queued.requests.append(request)
         return request
 
+    def _knows_any(self, ids: Sequence[str]) -> bool:
+        return bool(self.tx.conn.scalar(_count_of_ids(self.tx.conn.dialect.name), {"keys": list(ids)}))
+
     def _find(self, ids: Sequence[str]) -> dict[str, _Known]:
-        if len(ids) <= FEW:
-            found = all_rows(self.tx.conn, _Known, _KNOWN_OF_FEW, {"ids": ids})
-        else:
-            found = all_rows(self.tx.conn, _Known, _KNOWN.where(among(self.tx.conn, payments.c.id, ids)))
+        found = all_rows(self.tx.conn, _Known, _KNOWN.where(among(self.tx.conn, payments.c.id, ids)))
         return {payment.id: payment for payment in found}
 
-    def _skip_or_refuse(self, given: _Given, known: _Known) -> None:
-        terms, row = given[0], PaymentRow(*given[1])
+    def _skip_or_refuse(self, given: Given, known: _Known) -> None:
+        terms, row = given
         if not self.tx.actor.sees(known.profile):
             # Naming what differs would confirm a guess at its account or amount.
             self.complain(row.row, "id", row.id, "is taken by another profile's payment. Give it a new id.")

@@ -1,7 +1,8 @@
-"""One checked payment, as every way in hands it to the queue."""
+"""Checked payments, as every way in hands them to the queue."""
 
 import datetime as dt
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple, Self
 
 from absa_bridge.formats.common import Kind
 
@@ -26,3 +27,35 @@ class PaymentRow(NamedTuple):
     payee: str | None = None
     ledger_code: str | None = None
     id_number: str | None = None
+
+
+class PaymentColumns(NamedTuple):
+    """Many of `PaymentRow`, by field. Whole columns are checked and stored much faster than rows."""
+
+    row: Sequence[int]
+    id: Sequence[str]
+    kind: Sequence[Kind]
+    account_name: Sequence[str]
+    bank_name: Sequence[str]
+    branch_code: Sequence[str]
+    account_number: Sequence[str]
+    account_type: Sequence[int]
+    amount_cents: Sequence[int]
+    reference: Sequence[str]
+    date: Sequence[dt.date | None]
+    request: Sequence[str | None]
+    from_account: Sequence[str | None]
+    profile: Sequence[str | None]
+    payee: Sequence[str | None]
+    ledger_code: Sequence[str | None]
+    id_number: Sequence[str | None]
+
+    @classmethod
+    def of(cls, rows: Sequence[PaymentRow]) -> Self:
+        return cls._make(zip(*rows, strict=True) if rows else [()] * len(cls._fields))
+
+    def rows(self) -> list[PaymentRow]:
+        return list(map(PaymentRow._make, zip(*self, strict=True)))
+
+    def only(self, indexes: Sequence[int]) -> "PaymentColumns":
+        return PaymentColumns._make([column[at] for at in indexes] for column in self)

@@ -6,34 +6,45 @@ With blocks, a few retries in a request of a million read a few thousand rows.
 import hashlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from functools import cache
+from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, String, bindparam, func, literal, select, type_coerce
+from sqlalchemy import ColumnElement, Connection, Select, bindparam, func, select
 
 from absa_bridge.errors import Refused
-from absa_bridge.ledger.key_ranges import Span, request_span
+from absa_bridge.formats.input import PaymentFields
+from absa_bridge.ledger.in_spans import IN_SPAN
+from absa_bridge.ledger.key_ranges import Span, overlap, request_span
 from absa_bridge.ledger.rows import one_row
 from absa_bridge.ledger.seal_key import Key, Seal
 from absa_bridge.ledger.seals import add_seals, find_seal, remove_seals
 from absa_bridge.ledger.tables import STRIDE, Request, events, payments, requests
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.payments.gate import SEAL_BROKEN
+from absa_bridge.payments.row import PaymentColumns
 
-# Stored seals depend on these three and on `_text`, so they never change.
+# Stored seals depend on these three and on `new_lines`, so they never change.
 BLOCK = 2000
 _TERMS = ("pk", "profile", "kind", "account", "own_branch", "own_account", "date", "origin", "size")
-_FIELDS = ("pk", "branch_code", "account_number", "account_type", "amount_cents", "reference", "bank_name")
-
-SealedRow = tuple[Any, ...]
-"""The `_FIELDS`, then the id with any ID number, then `not_before` as a date or its text."""
-
-# One column, so that a request without ID numbers takes no longer. No id has a line break.
-_IDS = payments.c.id + func.coalesce(literal("\n") + func.nullif(payments.c.id_number, ""), "")
-_BLOCK = (
-    select(*(payments.c[name] for name in _FIELDS), _IDS, type_coerce(payments.c.not_before, String))
-    .where(payments.c.pk.between(bindparam("first"), bindparam("last")))
-    .order_by(payments.c.pk)
+_FIELDS = (
+    *("branch_code", "account_number", "account_type", "amount_cents", "reference", "bank_name"),
+    *("id", "id_number", "not_before"),
 )
+_TABS = len(_FIELDS) - 1
+
+
+class SealedPayments(NamedTuple):
+    keys: Sequence[int]
+    for_bank: PaymentFields
+    not_before: Sequence[str]
+    """ISO dates, or empty."""
+
+    def only(self, indexes: Sequence[int]) -> "SealedPayments":
+        columns: list[Sequence[Any]] = [self.keys, self.not_before, *self.for_bank]
+        keys, not_before, *fields = ([column[at] for at in indexes] for column in columns)
+        return SealedPayments(keys, PaymentFields._make(fields), not_before)
+
+
 _REQUEST = select(requests).where(requests.c.pk == bindparam("key"))
 _CORRECTIONS = select(func.count()).where(
     events.c.request_pk == bindparam("key"),
@@ -63,26 +74,31 @@ class SealedRequest:
             raise SealBroken(request)
         self.hashes = stored.parts.split()
 
-    def rows(self, spans: Iterable[Span]) -> Iterator[SealedRow]:
-        """The spans must be in order."""
-        loaded, rows = -1, list[SealedRow]()
-        for first, last in spans:
-            for number in _blocks([(first, last)]):
-                if number != loaded:
-                    loaded, rows = number, self._block(number)
-                start = rows[0][0]
-                yield from rows[max(first - start, 0) : last - start + 1]
+    def payments(self, spans: Sequence[Span]) -> Iterator[SealedPayments]:
+        """A block at a time, from the very text that was checked. The spans must be in order."""
+        for number in _blocks(spans):
+            start, end = _block_span(self.request, number)
+            lines, keys, chosen = self._block(number).split("\n"), list[int](), list[str]()
+            for first, last in overlap(spans, [(start, end)]):
+                keys += range(first, last + 1)
+                chosen += lines[first - start : last - start + 1]
+            cells = "\t".join(chosen).split("\t")
+            branch, account, type, cents, reference, name = (cells[at :: len(_FIELDS)] for at in range(6))
+            fields = PaymentFields(
+                branch, account, list(map(int, type)), list(map(int, cents)), reference, name
+            )
+            yield SealedPayments(keys, fields, cells[_TABS :: len(_FIELDS)])
 
     def check(self, spans: Iterable[Span] | None = None) -> None:
         """The blocks of these payments, or else all."""
         for number in range(len(self.hashes)) if spans is None else _blocks(spans):
             self._block(number)
 
-    def _block(self, number: int) -> list[SealedRow]:
-        rows = _read_block(self.conn, self.request, number)
-        if not rows or self.hashes[number : number + 1] != [_hash(rows)]:
+    def _block(self, number: int) -> str:
+        text = _read_block(self.conn, self.request, number)
+        if not text or self.hashes[number : number + 1] != [_hash(text)]:
             raise SealBroken(self.request)
-        return rows
+        return text
 
 
 class NewSeal:
@@ -92,17 +108,27 @@ class NewSeal:
         self._blocks: list[hashlib._Hash] = []
         self._room = 0
 
-    def add(self, rows: Sequence[SealedRow]) -> None:
-        while rows:
+    def add(self, lines: Sequence[str]) -> None:
+        """Those of `new_lines`."""
+        while lines:
             if not self._room:
                 self._blocks.append(hashlib.sha256())
                 self._room = BLOCK
-            part, rows = rows[: self._room], rows[self._room :]
-            self._blocks[-1].update(_text(part))
+            part, lines = lines[: self._room], lines[self._room :]
+            self._blocks[-1].update("\n".join([*part, ""]).encode())
             self._room -= len(part)
 
     def store(self, tx: Transaction, request_pk: int) -> None:
         _store(tx, _request(tx.conn, request_pk), 0, [block.hexdigest() for block in self._blocks])
+
+
+def new_lines(new: PaymentColumns) -> list[str]:
+    """A payment's line has the `_FIELDS`, with tabs between them. No submitted field has a tab."""
+    given = zip(*(getattr(new, name) for name in _FIELDS[:-1]), strict=True)
+    return [
+        f"{branch}\t{account}\t{type}\t{cents}\t{reference}\t{name}\t{id}\t{id_number or ''}\t"
+        for branch, account, type, cents, reference, name, id, id_number in given
+    ]
 
 
 def seal_request(tx: Transaction, request_pk: int) -> None:
@@ -160,22 +186,39 @@ def _blocks(spans: Iterable[Span]) -> list[int]:
     return sorted({number for first, last in ends for number in range(first, last + 1)})
 
 
-def _read_block(conn: Connection, request: Request, number: int) -> list[SealedRow]:
-    first = request.pk * STRIDE + number * BLOCK + 1
-    with conn.execute(_BLOCK, {"first": first, "last": first + BLOCK - 1}) as result:
-        # The driver's own tuples: this runs for every row of a full day.
-        return list(result.cursor.fetchall())
+def _block_span(request: Request, number: int) -> Span:
+    first, last = request_span(request.pk, request.size)
+    return first + number * BLOCK, min(first + (number + 1) * BLOCK - 1, last)
 
 
-def _hash(rows: list[SealedRow]) -> str:
-    return hashlib.sha256(_text(rows)).hexdigest()
+def _read_block(conn: Connection, request: Request, number: int) -> str:
+    """Empty unless each payment gives one line of fields, so that no field can pass for several."""
+    first, last = _block_span(request, number)
+    # Beyond the request's size too, where a payment may have been added.
+    span = {"first": first, "last": first + BLOCK - 1}
+    count, text = conn.execute(_lines_in_span(conn.dialect.name), span).one()
+    if (
+        not count
+        or count != last - first + 1
+        or (text.count("\n") + 1, text.count("\t")) != (count, count * _TABS)
+    ):
+        return ""
+    return f"{text}\n"
 
 
-def _text(rows: Iterable[SealedRow]) -> bytes:
-    """No field that was submitted has a NUL, so one cannot be made to pass for two."""
-    return "".join(
-        [
-            f"{key}\0{branch}\0{account}\0{type}\0{cents}\0{reference}\0{name}\0{ids}\0{day}\0"
-            for key, branch, account, type, cents, reference, name, ids, day in rows
-        ]
-    ).encode()
+@cache
+def _lines_in_span(dialect: str) -> Select[int, str]:
+    """The database joins them, which takes half as long as fetching each field."""
+    fields: list[ColumnElement[Any]] = [payments.c[name] for name in _FIELDS]
+    form, join = func.printf, func.group_concat
+    if dialect == "postgresql":
+        form, join = func.format, func.string_agg
+        fields[-1] = func.to_char(payments.c.not_before, "YYYY-MM-DD")
+    line = form("\t".join(["%s"] * len(fields)), *fields).label("line")
+    # Both databases keep the order of a subquery. If one did not, the hash would differ and nothing would go.
+    lines = select(line).where(IN_SPAN).order_by(payments.c.pk).subquery()
+    return select(func.count(), join(lines.c.line, "\n"))
+
+
+def _hash(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()

@@ -13,6 +13,7 @@ from tests.support.bank_files import (
     OWN_ACCOUNT,
     OWN_BRANCH,
     SPEC,
+    by_field,
     edited,
     input_file,
     rearranged,
@@ -39,7 +40,9 @@ def test_what_is_written_is_read_back():
 
 
 def test_writer_reports_what_it_wrote():
-    written = InputWriter(BytesIO(), HEADER).write_set(SPEC._replace(first_sequence=10), iter([ANN, BOB]))
+    written = InputWriter(BytesIO(), HEADER).write_set(
+        SPEC._replace(first_sequence=10), by_field([ANN]) + by_field([BOB])
+    )
     assert written == WrittenSet(2, 125_50, 12, "ACME      CONTRAT1", 2)
 
 
@@ -104,7 +107,7 @@ def test_writer_refuses_a_value_and_names_its_line_and_field(position, value, fi
 def test_set_that_cannot_be_written_leaves_a_file_that_cannot_be_closed(spec, payments, message):
     writer = InputWriter(BytesIO(), HEADER)
     with pytest.raises(FormatError, match=message):
-        writer.write_set(spec, payments)
+        writer.write_set(spec, by_field(payments))
     with pytest.raises(RuntimeError):
         writer.close()
 

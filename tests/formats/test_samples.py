@@ -10,6 +10,7 @@ from absa_bridge.formats.input import Contra, Entry, InputReader, InputWriter, S
 from absa_bridge.formats.output import OutputReader
 from absa_bridge.formats.reply import read_reply
 from absa_bridge.formats.statement import StatementLine, StatementReader
+from tests.support.bank_files import by_field
 from tests.support.samples import sample
 
 FACTS = {
@@ -80,7 +81,8 @@ def test_writer_makes_the_files_that_the_bank_answered(name):
         elif isinstance(item, Contra):
             dates, own = (reader.header.date, start.action_date), (item.own_branch, item.own_account)
             writer.write_set(
-                SetSpec(*start[1:5], *dates, *own, item.reference[:10], 88, item.reference[16:]), rows
+                SetSpec(*start[1:5], *dates, *own, item.reference[:10], 88, item.reference[16:]),
+                by_field(rows),
             )
     writer.close()
     assert trimmed(stream.getvalue()) == trimmed(sample(name).read_bytes())

@@ -62,7 +62,7 @@ def test_nothing_is_yielded_after_a_bad_row_but_later_ones_are_found(tmp_path):
     file = PaymentFile(saved(tmp_path, f"{HEADER}\n{many(10_000)}{bad}{many(20_000)}{bad}"), ReadOptions())
     seen = []
     with pytest.raises(InvalidInput, match=r"row 10002, amount.*\n.*row 30003, amount"):
-        seen.extend(row[0] for batch in file.batches() for row in batch)
+        seen.extend(number for batch in file.batches() for number in batch.row)
     assert 0 < len(seen) <= 10_000
 
 
@@ -71,7 +71,7 @@ def test_the_callers_faults_join_the_list_and_do_not_stop_the_rows(tmp_path):
     batches = file.batches()
     last = 0
     while last < 20_001:
-        last = next(batches)[-1][0]
+        last = next(batches).row[-1]
         file.problems.add(last, "id", "X", "is taken. Use another.")
     with pytest.raises(InvalidInput, match='row 20001, id: "X" is taken'):
         next(batches)

@@ -4,7 +4,6 @@ import pytest
 
 from absa_bridge.errors import InvalidInput
 from absa_bridge.intake.payment_file import PaymentFile
-from absa_bridge.payments.row import PaymentRow
 from absa_bridge.readers.table import ReadOptions
 
 HEADER = "id,kind,account_name,branch_code,account_number,amount,reference"
@@ -26,7 +25,7 @@ def saved(folder, content, name="pay.csv"):
 def read(path, **options):
     """The rows and the warnings."""
     file = PaymentFile(path, ReadOptions(**options))
-    return [PaymentRow(*row) for batch in file.batches() for row in batch], file.warnings
+    return [row for batch in file.batches() for row in batch.rows()], file.warnings
 
 
 def payments(path, **options):

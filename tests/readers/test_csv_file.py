@@ -158,7 +158,7 @@ def test_an_importer_that_cannot_hold_refuses_a_row_in_doubt(tmp_path):
 def test_one_row_in_doubt_holds_all_that_look_like_it(tmp_path, columns, ends, held):
     lines = [f"{HEADER},{columns}", *(f"{START},{end}" for end in ends)]
     file = PaymentFile(saved(tmp_path, "\n".join(lines)), ReadOptions())
-    assert sum(map(len, file.batches())) == len(ends)
+    assert sum(len(batch.id) for batch in file.batches()) == len(ends)
     assert file.doubtful_rows == held
 
 

@@ -117,7 +117,7 @@ from absa_bridge.readers.table import ReadOptions
 cap(megabytes=150)
 for name in sys.argv[1:]:
     try:
-        print(sum(map(len, PaymentFile(Path(name), ReadOptions()).batches())), "rows")
+        print(sum(len(one.id) for one in PaymentFile(Path(name), ReadOptions()).batches()), "rows")
     except InvalidInput as error:
         print(str(error).splitlines()[0])
 """

@@ -55,7 +55,7 @@ def no_check_of_ids():
 
     def queue_again(queue, given, known):
         terms, row = given
-        queue.add({terms: [(row[0], f"{row[1]}-again", *row[2:])]})
+        queue.add(terms, [row._replace(id=f"{row.id}-again")])
 
     return patch.object(Queue, "_skip_or_refuse", queue_again)
 

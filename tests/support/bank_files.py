@@ -4,7 +4,7 @@ from datetime import date, datetime
 from io import BytesIO
 
 from absa_bridge.clock import ZONE
-from absa_bridge.formats.input import InputHeader, InputWriter, SetSpec
+from absa_bridge.formats.input import InputHeader, InputWriter, PaymentFields, SetSpec
 from absa_bridge.simulator.bank import Bank
 
 DAY = date(2027, 2, 3)
@@ -15,12 +15,16 @@ ANN = ("250655", "111", 1, 100_00, "INV 1", "ANN")
 BOB = ("051001", "222", 2, 25_50, "INV 2", "BOB")
 
 
+def by_field(rows):
+    return [PaymentFields(*zip(*rows, strict=True))] if rows else []
+
+
 def input_file(*sets, header=HEADER, spec=SPEC):
     """One user set for each list of payments, numbered on from `spec`."""
     stream = BytesIO()
     writer = InputWriter(stream, header)
     for payments in sets:
-        written = writer.write_set(spec, payments)
+        written = writer.write_set(spec, by_field(payments))
         generation = spec.generation % 9999 + 1
         spec = spec._replace(
             generation=generation, first_sequence=written.last_sequence + 1, contra_tag=f"T{generation}"

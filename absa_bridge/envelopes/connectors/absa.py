@@ -24,7 +24,8 @@ from absa_bridge.money import rand
 from absa_bridge.payments import fields
 from absa_bridge.payments.approval.changes import inherit
 from absa_bridge.payments.approval.efts import subject_numbered
-from absa_bridge.payments.queue import Queue, RequestTerms
+from absa_bridge.payments.batch import RequestTerms
+from absa_bridge.payments.queue import Queue
 from absa_bridge.payments.row import PaymentRow
 from absa_bridge.reconciliation.balances import efts_awaiting_statement, latest_balance
 from absa_bridge.settings.envelopes import BATCH_SIZE
@@ -135,7 +136,7 @@ class AbsaConnector(Connector):
         change_envelope(self.tx, stored.pk, reserved_cents=max(-beyond_reservation, 0))
         terms = RequestTerms(self.profile, "eft", self.account, None, ledger_name(envelope.id))
         queue = Queue(self.tx, self.settings, "envelope", _refuse)
-        queue.add({terms: [_row(one) for one in disbursements]})
+        queue.add(terms, [_row(one) for one in disbursements])
         first, last = queue.request(terms).span
         queue.finish(f"Disbursed from envelope {envelope.id}")
         if self.settings.approvals:
