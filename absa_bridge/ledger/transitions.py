@@ -76,6 +76,13 @@ STOPPED_ACCOUNT = 4
 
 _STATE = (payments.c.status, payments.c.contra_pk, payments.c.item, payments.c.guard)
 _GROUPS = InSpans(select(*_STATE, func.count(), total(payments.c.amount_cents)).group_by(*_STATE))
+_ORDINARY = InSpans(
+    select(func.count(), total(payments.c.amount_cents)).where(
+        payments.c.status == bindparam("status"), payments.c.item.is_(None)
+    )
+)
+# What nearly every payment is before it gets a place.
+_USUALLY_FROM = {"submitted": "pending", "accepted": "submitted"}
 _KEYS = InSpans(select(payments.c.status, payments.c.contra_pk, payments.c.pk).order_by(payments.c.pk))
 _CHANGE = InSpans(update(payments))
 _OVERRULE = InSpans(update(payments).values(cleared=payments.c.cleared.bitwise_or(payments.c.guard)))
@@ -169,10 +176,25 @@ def _find(tx: Transaction, spans: list[Span], how: Move) -> _Found:
     return found
 
 
+def _find_ordinary(tx: Transaction, spans: list[Span], how: Move) -> _Found | None:
+    """`_find` for payments that get a place, if all go the usual way. It saves sorting them into groups."""
+    status = _USUALLY_FROM[how.to]
+    if not how.takes(status, None):
+        return None
+    found = _Found(joined(spans))
+    for part in parts(spans):
+        count, cents = _ORDINARY.execute(tx.conn, part, {"status": status}).one()
+        if count != size_of(part):
+            return None
+        found.statuses[status] += count
+        found.cents[status] += cents
+    return found
+
+
 def _move_in_request(
     tx: Transaction, request_pk: int, spans: list[Span], how: Move, place: Place | None
 ) -> Moved:
-    found = _find(tx, spans, how)
+    found = (place and _find_ordinary(tx, spans, how)) or _find(tx, spans, how)
     if not found.spans:
         return Moved()
     count, cents = found.statuses.total(), found.cents.total()
