@@ -2,7 +2,8 @@
 
 import datetime as dt
 import json
-from collections.abc import Callable, Mapping
+import sys
+from collections.abc import Callable, Iterator, Mapping
 from typing import Annotated, Any, TypeVar
 
 from pydantic import (
@@ -32,7 +33,8 @@ BODY = "body"
 """The path of a fault that is in no one field."""
 # Enough for a misspelt name in every payment, which makes two. Wording faults is what takes the time.
 MOST_FAULTS = 2 * limits.REQUEST_PAYMENTS
-_ITEMS_AT_ONCE = 100
+_MOST_FAULT_BYTES = 22 * limits.MB
+_ITEMS_AT_ONCE = 10
 
 _SHAPE_FAULTS = {
     "missing": "is missing. Add it.",
@@ -61,23 +63,48 @@ def _too_many_faults() -> InvalidRequest:
     return InvalidRequest([(BODY, fault)])
 
 
+class _BadItems(ValueError):
+    """The faults of a list's items, in words. Each path starts at the item's place in the list."""
+
+    def __init__(self, fields: list[tuple[str, str]]) -> None:
+        self.fields = fields
+
+
 def _in_parts(items: object, validate: Callable[[object], list[Any]]) -> list[Any]:
-    """Or pydantic would keep every fault of a long list, at a kilobyte each, before we could count them."""
+    """Or pydantic would keep every fault of a long list, at two kilobytes each."""
     if not isinstance(items, list) or len(items) <= _ITEMS_AT_ONCE:
         return validate(items)
     if len(items) > limits.REQUEST_PAYMENTS:
         lengths = {"max_length": limits.REQUEST_PAYMENTS, "actual_length": len(items)}
         raise PydanticKnownError("too_long", {"field_type": "List", **lengths})
-    valid, faults = [], 0
+    valid: list[Any] = []
+    faults: list[tuple[str, str]] = []
+    size = 0
     for start in range(0, len(items), _ITEMS_AT_ONCE):
         try:
             valid += validate(items[start : start + _ITEMS_AT_ONCE])
         except ValidationError as error:
-            faults += error.error_count()
-        if faults > MOST_FAULTS:
+            found = _faults_of_part(error, start)
+            faults += found
+            size += sum(sys.getsizeof(path) + sys.getsizeof(text) for path, text in found)
+        if len(faults) > MOST_FAULTS:
             raise _too_many_faults()
-    # Again as a whole, so that each fault has its place in the whole list.
-    return validate(items) if faults else valid
+        if size > _MOST_FAULT_BYTES:
+            raise InvalidRequest(
+                [(BODY, "has bad fields that are too many to list. Send a part to see which.")]
+            )
+        if faults:
+            valid.clear()
+    if faults:
+        raise _BadItems(faults)
+    return valid
+
+
+def _faults_of_part(error: ValidationError, start: int) -> list[tuple[str, str]]:
+    return [
+        _field({**fault, "loc": (start + int(fault["loc"][0]), *fault["loc"][1:])})
+        for fault in error.errors(include_url=False)
+    ]
 
 
 IN_PARTS = WrapValidator(_in_parts)
@@ -181,9 +208,8 @@ def parse_body(model: type[Model], body: bytes, context: object = None) -> Model
     try:
         return model.model_validate(_decoded(body), context=context)
     except ValidationError as error:
-        if error.error_count() <= MOST_FAULTS:
-            raise InvalidRequest([_field(fault) for fault in error.errors(include_url=False)]) from None
-    raise _too_many_faults()
+        faults = [field for fault in error.errors(include_url=False) for field in _fields(fault)]
+    raise InvalidRequest(faults) if len(faults) <= MOST_FAULTS else _too_many_faults()
 
 
 def _decoded(body: bytes) -> object:
@@ -201,6 +227,17 @@ def _decoded(body: bytes) -> object:
     except RecursionError:
         fault = f"{TOO_DEEP}."
     raise InvalidRequest([(BODY, fault)])
+
+
+def _fields(fault: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+    if isinstance(cause := fault.get("ctx", {}).get("error"), _BadItems):
+        # Emptied as it is read, so that the paths are not held twice.
+        cause.fields.reverse()
+        while cause.fields:
+            path, text = cause.fields.pop()
+            yield f"{fault['loc'][0]}.{path}", text
+    else:
+        yield _field(fault)
 
 
 def _field(fault: Mapping[str, Any]) -> tuple[str, str]:

@@ -86,6 +86,10 @@ COSTLIEST = {
     "numbers": lambda: listing("1.1,", BODY_VALUES - 9),
     "one name": lambda: listing(members(BODY_VALUES - 9, "1.1", 1), 1),
     "many objects": lambda: listing(members(700, "1.1", 700), BODY_VALUES // 702),
+    "two faults in each": lambda: listing(
+        f"{json.dumps(request('R', payment('P', amount='x', branch_code='x'))['payments'][0])},", 49_999
+    ),
+    "long faults": lambda: listing("{" + ",".join(f'"{chr(127) * 55}{n}":0' for n in range(1000)) + "},", 99),
     "too many names": lambda: listing(members(BODY_VALUES - 9, "1.1", BODY_VALUES), 1),
     "too many levels": lambda: listing('{"":' * 200 + "0" + "}" * 200 + ",", 3700),
 }
