@@ -1,6 +1,6 @@
 """The gate for a request that is about to be written into an INPUT file."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import date
 
 from sqlalchemy import bindparam, func, select, update
@@ -45,6 +45,7 @@ class RequestGate(Gate):
         self.bridge, self.tx, self.request, self.day = bridge, tx, request, day
         self.guard_check, self.sent_cents, self.read_twice = guard_check, sent_cents, read_twice
         self.span = request_span(request.pk, request.size)
+        self._unapproved: Sequence[Span] = ()
 
     def seal(self) -> bool:
         key = self.tx.key
@@ -71,7 +72,8 @@ class RequestGate(Gate):
         return True
 
     def approval(self) -> bool:
-        self._unapproved = unapproved(self.bridge, self.tx.conn, subject_of(self.request))
+        if self.bridge.settings.approvals:
+            self._unapproved = unapproved(self.bridge, self.tx.conn, subject_of(self.request))
         return True
 
     def limits(self) -> bool:

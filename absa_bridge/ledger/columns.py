@@ -1,8 +1,7 @@
 """Small SQL helpers that mean the same on SQLite and PostgreSQL."""
 
 import json
-import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from sqlalchemy import (
@@ -21,8 +20,9 @@ from sqlalchemy import (
 
 ROWS_IN_A_STATEMENT = (512, 64, 8, 1)
 MANY_ROWS = 1000
-_ESCAPES = str.maketrans({"\\": r"\\", "\t": r"\t", "\n": r"\n", "\r": r"\r"})
-_NEEDS_ESCAPING = re.compile(r"[\\\t\n\r]")
+# PostgreSQL stores each part while the next is put into words.
+ROWS_IN_A_PART = 500
+_ESCAPES = {"\\": r"\\", "\t": r"\t", "\n": r"\n", "\r": r"\r"}
 
 
 def total(column: ColumnElement[Any]) -> ColumnElement[int]:
@@ -39,9 +39,12 @@ def among(conn: Connection, column: ColumnElement[Any], values: Sequence[object]
 
 def among_keys(dialect: str, column: ColumnElement[Any]) -> ColumnElement[bool]:
     """`among`, for a statement that is built once. Its parameter `keys` takes a list."""
+    keys = bindparam("keys", type_=JSON)
     if dialect == "postgresql":
-        return column == any_(bindparam("keys", type_=ARRAY(column.type)))
-    return column.in_(select(func.json_each(bindparam("keys", type_=JSON)).table_valued("value").c.value))
+        # As JSON, which is written many times faster than the driver writes an array.
+        values = select(cast(func.json_array_elements_text(keys), column.type)).scalar_subquery()
+        return column == any_(func.array(values))
+    return column.in_(select(func.json_each(keys).table_valued("value").c.value))
 
 
 def refresh_statistics(conn: Connection, table: Table, changed_rows: int) -> None:
@@ -79,17 +82,19 @@ def _insert_values(conn: Connection, into: str, columns: list[Sequence[object]])
             start += size * width
 
 
-def _copy(conn: Connection, into: str, columns: list[Sequence[object]]) -> None:
-    if lines := "\n".join(map("\t".join, zip(*map(_for_copy, columns), strict=True))):
-        with conn.connection.cursor() as cursor, cursor.copy(f"COPY {into} FROM STDIN") as copy:  # type: ignore[attr-defined]
-            copy.write(lines + "\n")
+def _copy(conn: Connection, into: str, columns: list[Sequence[Any]]) -> None:
+    with conn.connection.cursor() as cursor, cursor.copy(f"COPY {into} FROM STDIN") as copy:  # type: ignore[attr-defined]
+        for start in range(0, len(columns[0]), ROWS_IN_A_PART):
+            texts = (_for_copy(column[start : start + ROWS_IN_A_PART]) for column in columns)
+            copy.write("\n".join(map("\t".join, zip(*texts, strict=True))) + "\n")
 
 
-def _for_copy(column: Sequence[object]) -> list[str]:
+def _for_copy(column: Sequence[Any]) -> Iterable[str]:
     """In the text format of COPY."""
-    texts = list(map(str, column))
-    if _NEEDS_ESCAPING.search("".join(texts)):
-        texts = [text.translate(_ESCAPES) for text in texts]
-    if None in column:
-        return [r"\N" if value is None else text for value, text in zip(column, texts, strict=True)]
-    return texts
+    types = set(map(type, column))
+    if types == {int}:
+        return map(str, column)
+    if types == {str} and not any(map("".join(column).__contains__, _ESCAPES)):
+        return column
+    escapes = str.maketrans(_ESCAPES)
+    return (r"\N" if value is None else str(value).translate(escapes) for value in column)
