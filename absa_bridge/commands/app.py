@@ -120,8 +120,6 @@ def main() -> None:
     # Imports and batches make many objects and almost no cycles. Looking for those less often, and not at
     # all on the way out, saves about a fifth of a command's time.
     gc.set_threshold(200_000, 20, 20)
-    # A thread that is back from the database would otherwise wait 5 ms for one that prepares the next batch.
-    sys.setswitchinterval(0.0003)
     try:
         app(prog_name="absa-bridge")
     finally:

@@ -3,25 +3,22 @@
 import datetime as dt
 import hashlib
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field
-from itertools import islice
 from pathlib import Path
 from typing import Literal
 
 from sqlalchemy import select
 
 from absa_bridge.actors import Actor
-from absa_bridge.background import one_ahead
+from absa_bridge.background import from_a_process
 from absa_bridge.bridge import Bridge
 from absa_bridge.errors import InvalidInput, Refused
+from absa_bridge.intake.file_batches import FileBatches, WholeFile
 from absa_bridge.intake.import_date import ImportDate
-from absa_bridge.intake.layouts import request_name
-from absa_bridge.intake.payment_file import PaymentFile
-from absa_bridge.intake.request_sorter import RequestSorter
 from absa_bridge.intake.revised_exports import paid_that_day
 from absa_bridge.intake.schedule import Scheduled, date_warnings, schedule_lines, schedule_of
 from absa_bridge.intake.skipped_rows import report_old_skips
-from absa_bridge.ledger.archive import sha256_of
 from absa_bridge.ledger.columns import among
 from absa_bridge.ledger.key_ranges import size_of
 from absa_bridge.ledger.rows import all_rows
@@ -31,16 +28,19 @@ from absa_bridge.ledger.transitions import Moved
 from absa_bridge.money import rand
 from absa_bridge.payments.actions import Holds, holds_in
 from absa_bridge.payments.all_or_none import NO_TOTALS, ControlTotals, all_or_none
-from absa_bridge.payments.batch import Batch
 from absa_bridge.payments.comparison import Comparison, compare_with_last, comparison_lines
 from absa_bridge.payments.payees import warn_of_shared_accounts
 from absa_bridge.payments.queue import Queue, Queued
 from absa_bridge.payments.verified_accounts import awaiting_answer
+from absa_bridge.readers import limits
 from absa_bridge.readers.columns import LayoutUse
-from absa_bridge.readers.problems import shown
-from absa_bridge.readers.table import ReadOptions
+from absa_bridge.readers.problems import Problems, shown
+from absa_bridge.readers.table import ReadOptions, is_csv
 from absa_bridge.settings.model import Settings
 from absa_bridge.text import NAMED, first_few, plural, printable
+
+# A CSV of so many bytes is read by a second process, while this one stores it.
+READ_BESIDE = range(10 * limits.MB, limits.FILE_BYTES)
 
 Advisor = Callable[[Transaction, Settings, Queued], list[str]]
 """Warnings about what was queued, from a part of the product that importing does not know."""
@@ -106,37 +106,29 @@ def import_file(
         profile, on_or_before = _profile_of(use, profile), on_or_before or use.layout.on_or_before
     if profile is not None:
         bridge.settings.pick_profile(profile)
-    file = PaymentFile(path, options, lambda share: on_progress(share / 2))
     dates = ImportDate(bridge.calendar, date, on_or_before=on_or_before)
-    sorter = RequestSorter(bridge.settings, actor, file, profile, dates, request_name(path) if use else None)
-    name, sha256 = printable(path.name), ""
-
-    def check_totals() -> None:
-        nonlocal sha256
-        expected.check(path, *sorter.whole)
-        # Before the transaction, which others wait for.
-        sha256 = sha256_of(path)
-
-    with all_or_none(
-        bridge,
-        actor,
-        map(sorter.sort, file.batches()),
-        file.problems,
-        source=path,
-        check_totals=check_totals,
-        check_only=check_only,
-    ) as (tx, batches):
-        result = Imported(sorter.totals, warnings=file.warnings + dates.warnings())
-        result.control_total = file.control_total
-        queue = Queue(tx, bridge.settings, "file", file.problems.add, use.name if use else None)
-        doubtful: list[str] = []
-        with one_ahead(map(Batch.prepared, islice(batches, sorter.batches))) as prepared:
-            for done, batch in enumerate(prepared, 1):
-                queue.add_batch(batch)
-                if numbers := file.doubtful_rows:
-                    doubtful += [row.id for row in batch.payments.rows() if row.row in numbers]
-                on_progress(0.5 + done / sorter.batches / 2)
-        file.problems.check()
+    reading = FileBatches(bridge.settings, actor, path, options, profile, dates, expected)
+    name, problems = printable(path.name), Problems(path.name)
+    at_once = is_csv(path) and path.stat().st_size in READ_BESIDE
+    start = 0 if at_once else 0.5
+    with ExitStack() as stack:
+        if at_once:
+            read = stack.enter_context(from_a_process(reading.read))
+        else:
+            read = reading.read(lambda share: on_progress(share / 2))
+        tx, parts = stack.enter_context(
+            all_or_none(bridge, actor, read, problems, source=path, check_only=check_only, at_once=at_once)
+        )
+        queue = Queue(tx, bridge.settings, "file", problems.add, use.name if use else None)
+        for part in parts:
+            if isinstance(part, WholeFile):
+                file = part
+            else:
+                queue.add_batch(part.batch)
+                on_progress(start + (1 - start) * part.share)
+        on_progress(1)
+        result = Imported(file.totals, warnings=file.warnings, control_total=file.control_total)
+        sha256 = file.sha256
         about_dates = None if date else _doubt_about_dates(file, name, use)
         if about_dates and use and not unattended:
             result.warnings.append(
@@ -150,11 +142,13 @@ def import_file(
         result.schedule = schedule_of(bridge, queued.requests, tx.now)
         result.warnings += date_warnings(bridge, result.schedule, tx.now.date())
         queue.hold_new(
-            doubtful, f"In {name}, the amount and the next value may be one amount that a comma split."
+            "source_row",
+            file.doubtful_rows,
+            f"In {name}, the amount and the next value may be one amount that a comma split.",
         )
         if last_row_may_be_cut and file.control_total is None:
             queue.hold_new(
-                [sorter.last_id], f"{name} ends without a line break, so its last row may be cut short."
+                "id", [file.last_id], f"{name} ends without a line break, so its last row may be cut short."
             )
         if use and use.values and queued.requests and bridge.settings.guards.duplicate_days:
             result.warnings += _about_second_payments(queue, use.name, hold=unattended)
@@ -253,7 +247,7 @@ def _profile_of(use: LayoutUse, profile: str | None) -> str | None:
     return profile or use.layout.profile
 
 
-def _doubt_about_dates(file: PaymentFile, name: str, use: LayoutUse | None) -> str | None:
+def _doubt_about_dates(file: WholeFile, name: str, use: LayoutUse | None) -> str | None:
     if file.ignored_date_column is None:
         return None
     if use:
@@ -280,7 +274,7 @@ def _about_second_payments(queue: Queue, layout: str, *, hold: bool) -> list[str
     )
     advice = "If this file replaces that one, cancel one of each pair."
     if hold:
-        queue.hold_new([new for new, _ in pairs], f"{text} {advice}")
+        queue.hold_new("id", [new for new, _ in pairs], f"{text} {advice}")
         return []
     return [f"{text} Both will be paid. {advice}"]
 

@@ -38,7 +38,6 @@ class RequestSorter:
         self.problems = file.problems
         self.profile = profile
         self.totals: dict[tuple[str, dt.date | None], Moved] = {}
-        self.batches = 0
         self.last_id = ""
         self._terms: dict[tuple[Any, ...], RequestTerms] = {}
         self._named: dict[str, RequestTerms] = {}
@@ -49,7 +48,6 @@ class RequestSorter:
         return Moved(sum(one.payments for one in figures), sum(one.cents for one in figures))
 
     def sort(self, given: PaymentColumns) -> Batch:
-        self.batches += 1
         self.last_id = given.id[-1]
         places: dict[RequestTerms, list[int]] = {}
         end = 0

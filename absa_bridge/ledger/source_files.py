@@ -50,14 +50,18 @@ def version_of(path: Path) -> tuple[int, ...]:
     return found.st_ino, found.st_size, found.st_mtime_ns
 
 
+def require_unchanged(path: Path, version: tuple[int, ...] | None) -> None:
+    if version_of(path) != version:
+        text = f"{path} changed while it was read. Nothing was stored. Import it again once it is saved."
+        raise InvalidInput(text, code="file_changed")
+
+
 @contextmanager
 def copy_of(archive: Archive, path: Path, version: tuple[int, ...] | None) -> Iterator[SourceFile]:
     """`version` is from before the file was read. The copy must be of the rows that are stored."""
     with archive.scratch() as copy:
         shutil.copyfile(path, copy)
-        if version_of(path) != version:
-            text = f"{path} changed while it was read. Nothing was stored. Import it again once it is saved."
-            raise InvalidInput(text, code="file_changed")
+        require_unchanged(path, version)
         # Here, and not while other writers wait.
         sync(copy)
         yield SourceFile(archive, path, copy)

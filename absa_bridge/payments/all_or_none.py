@@ -4,13 +4,16 @@ import pickle
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from itertools import chain, islice
 from pathlib import Path
-from typing import BinaryIO, TypeVar
+from typing import TypeVar
 
 from absa_bridge.actors import Actor
+from absa_bridge.background import pickled
 from absa_bridge.bridge import Bridge
 from absa_bridge.errors import InvalidInput
-from absa_bridge.ledger.source_files import copy_of, last_request, version_of
+from absa_bridge.ledger.archive import Archive
+from absa_bridge.ledger.source_files import copy_of, last_request, require_unchanged, version_of
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.money import rand
 from absa_bridge.readers.problems import Problems
@@ -56,45 +59,52 @@ def all_or_none(
     numbers: Callable[[], Iterable[int]] = tuple,
     check_totals: Callable[[], None] = lambda: None,
     check_only: bool = False,
+    at_once: bool = False,
 ) -> Iterator[tuple[Transaction, Iterator[Batch]]]:
     """Reads the whole file, and then gives a transaction and the batches again.
 
     Other writers therefore never wait for a slow file or a bad one. A fault in `problems` refuses the file,
     at the latest when the batches run out. `check_only` does all the work and stores nothing. `source` is the
     file itself, which is archived with the requests that it made. `numbers` gives those of them that are
-    envelopes or payouts.
+    envelopes or payouts. `at_once` is for batches that come as fast as they are stored: it waits only for
+    the first.
     """
     version = version_of(source) if source else None
-    with bridge.archive.scratch() as scratch, scratch.open("r+b") as spool, ExitStack() as stack:
-        count = 0
-        for batch in batches:
-            pickler = pickle.Pickler(spool)
-            # Rows hold no cycles, and remembering every cell would double the time.
-            pickler.fast = True
-            pickler.dump(batch)
-            count += 1
-        problems.check()
-        check_totals()
+    with ExitStack() as stack:
+        if not at_once:
+            batches = stack.enter_context(_spooled(bridge.archive, batches))
+            problems.check()
+            check_totals()
         copy = None
         if source and not check_only:
             copy = stack.enter_context(copy_of(bridge.archive, source, version))
+        rest = iter(batches)
+        first = list(islice(rest, 1))
         with bridge.ledger.write(actor) as tx:
             before = last_request(tx.conn)
-            yield tx, _read_back(spool, count, problems)
+            yield tx, _then_checked(chain(first, rest), problems)
             problems.check()
             if check_only:
                 tx.discard()
-            elif copy:
+            elif source and copy:
+                if at_once:
+                    require_unchanged(source, version)
                 copy.keep(tx, before)
                 for number in numbers():
                     about = {"name": copy.name, "sha256": copy.sha256, "text": f"Imported from {copy.name}"}
                     tx.record(SOURCE, about, request_pk=number)
 
 
-def _read_back(spool: BinaryIO, count: int, problems: Problems) -> Iterator[Batch]:
-    spool.seek(0)
-    for _ in range(count):
-        yield pickle.load(spool)
+@contextmanager
+def _spooled(archive: Archive, batches: Iterable[Batch]) -> Iterator[Iterator[Batch]]:
+    with archive.scratch() as scratch, scratch.open("r+b") as spool:
+        sizes = [spool.write(pickled(batch)) for batch in batches]
+        spool.seek(0)
+        yield (pickle.loads(spool.read(size)) for size in sizes)
+
+
+def _then_checked(batches: Iterator[Batch], problems: Problems) -> Iterator[Batch]:
+    yield from batches
     problems.check()
 
 

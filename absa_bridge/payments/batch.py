@@ -2,8 +2,6 @@
 
 import datetime as dt
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
 from itertools import chain, groupby, repeat
 from operator import itemgetter
 from typing import NamedTuple, Self
@@ -27,11 +25,16 @@ class RequestTerms(NamedTuple):
 Given = tuple[RequestTerms, PaymentRow]
 
 
-@dataclass
 class Batch:
-    sizes: list[tuple[RequestTerms, int]]
-    """The payments are in the order of their requests: so many of this one, then so many of the next."""
-    payments: PaymentColumns
+    """With all worked out that needs no ledger, so that other writers do not wait for that."""
+
+    def __init__(self, sizes: list[tuple[RequestTerms, int]], new: PaymentColumns) -> None:
+        """The payments are in the order of `sizes`: so many of this request, then so many of the next."""
+        self.sizes, self.payments = sizes, new
+        self.fingerprints = list(
+            map(fingerprint, new.branch_code, new.account_number, new.amount_cents, new.reference)
+        )
+        self.seal_lines = new_lines(new)
 
     @classmethod
     def of(cls, given: Sequence[Given]) -> Self:
@@ -47,15 +50,3 @@ class Batch:
         for terms, size in self.sizes:
             yield terms, slice(start, start + size)
             start += size
-
-    @cached_property
-    def derived(self) -> tuple[list[int], list[str]]:
-        """Each payment's fingerprint, and its line for the seal."""
-        new = self.payments
-        marks = map(fingerprint, new.branch_code, new.account_number, new.amount_cents, new.reference)
-        return list(marks), new_lines(new)
-
-    def prepared(self) -> Self:
-        """With all worked out that needs no ledger, which another thread can do."""
-        _ = self.derived
-        return self

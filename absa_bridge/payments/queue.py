@@ -13,7 +13,7 @@ from sqlalchemy import Select, bindparam, func, insert, select, update
 from absa_bridge.errors import InvalidInput
 from absa_bridge.formats.common import Kind
 from absa_bridge.ledger.columns import among, among_keys, insert_columns
-from absa_bridge.ledger.key_ranges import Span, request_span, spans_of
+from absa_bridge.ledger.key_ranges import Span, request_of, request_span, spans_of
 from absa_bridge.ledger.rows import all_rows
 from absa_bridge.ledger.tables import GRACE, STRIDE, Payment, events, payments, requests
 from absa_bridge.ledger.transaction import Transaction
@@ -27,7 +27,6 @@ from absa_bridge.payments.look_alikes import requests_with_twins
 from absa_bridge.payments.row import PaymentRow
 from absa_bridge.payments.seal import NewSeal
 from absa_bridge.payments.tables import NEXT_NUMBER
-from absa_bridge.readers import limits
 from absa_bridge.settings.model import Settings
 
 Origin = Literal["file", "rest", "kafka", "envelope", "adopted"]
@@ -228,17 +227,18 @@ class Queue:
                 request.needs_approval = submitted(self.tx, self.settings, subject, request.cents)
         return self.queued
 
-    def hold_new(self, ids: list[str], why: str) -> None:
-        """After `finish`: holds these payments, but for those that the ledger had before."""
+    def hold_new(self, column: Literal["id", "source_row"], values: Sequence[object], why: str) -> None:
+        """After `finish`: holds the new payments that have one of these values."""
+        if not (values and self.queued.requests):
+            return
         profiles = {request.pk: request.terms.profile for request in self.queued.requests}
+        is_new = payments.c.pk >= self.queued.requests[0].span[0]
+        these = select(payments.c.pk).where(is_new, among(self.tx.conn, payments.c[column], values))
         keys: dict[str, list[int]] = {}
-        for start in range(0, len(ids), limits.BATCH_ROWS):
-            these = among(self.tx.conn, payments.c.id, ids[start : start + limits.BATCH_ROWS])
-            for key, request in self.tx.execute(select(payments.c.pk, payments.c.request_pk).where(these)):
-                if request in profiles:
-                    keys.setdefault(profiles[request], []).append(key)
+        for key in self.tx.conn.scalars(these).all():
+            keys.setdefault(profiles[request_of(key)], []).append(key)
         for profile, new in keys.items():
-            self._hold(profile, spans_of(sorted(set(new))), why)
+            self._hold(profile, spans_of(sorted(new)), why)
 
     def hold_rest(self, why: str) -> None:
         """Holds every new payment that is still pending. Last, so that it hides no other reason."""
@@ -258,7 +258,6 @@ class Queue:
 
     def _store(self, batch: Batch) -> None:
         new = batch.payments
-        fingerprints, lines = batch.derived
         keys: list[int] = []
         request_pks: list[int] = []
         for terms, part in batch.parts():
@@ -266,7 +265,7 @@ class Queue:
             first = request.pk * STRIDE + request.size + 1
             keys += range(first, first + size)
             request_pks += [request.pk] * size
-            request.seal.add(lines[part])
+            request.seal.add(batch.seal_lines[part])
             request.size += size
             request.cents += sum(new.amount_cents[part])
             request.has_payees = request.has_payees or any(new.payee[part])
@@ -274,7 +273,7 @@ class Queue:
             "pk": keys,
             "request_pk": request_pks,
             "status": ["pending"] * len(keys),
-            "fingerprint": fingerprints,
+            "fingerprint": batch.fingerprints,
             "source_row": new.row,
         }
         columns |= {name: getattr(new, name) for name in ("id", "bank_name", *DETAILS)}

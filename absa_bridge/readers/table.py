@@ -22,7 +22,7 @@ from absa_bridge.readers.columns import TOO_MANY_ROWS, Chunk, Column, FileReadin
 from absa_bridge.readers.layouts import ColumnMap
 from absa_bridge.readers.problems import Unreadable, shown
 
-__all__ = ["JSON_SUFFIXES", "Batch", "Column", "Nesting", "ReadOptions", "Table", "top_rows"]
+__all__ = ["JSON_SUFFIXES", "Batch", "Column", "Nesting", "ReadOptions", "Table", "is_csv", "top_rows"]
 
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 _ZIP = b"PK\x03\x04"
@@ -165,6 +165,14 @@ def top_rows(path: Path, options: ReadOptions) -> list[list[list[Any]]]:
         if path.suffix.lower() in JSON_SUFFIXES:
             raise Unreadable(_NO_JSON)
         return list(csv_file.top_rows(reading))
+
+
+def is_csv(path: Path) -> bool:
+    """False too for a file that cannot be read, of which reading will say why."""
+    try:
+        return not _is_workbook(path) and path.suffix.lower() not in JSON_SUFFIXES
+    except (Unreadable, OSError):
+        return False
 
 
 @contextmanager
