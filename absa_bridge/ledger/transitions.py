@@ -178,8 +178,8 @@ def _find(tx: Transaction, spans: list[Span], how: Move) -> _Found:
 
 def _find_ordinary(tx: Transaction, spans: list[Span], how: Move) -> _Found | None:
     """`_find` for payments that get a place, if all go the usual way. It saves sorting them into groups."""
-    status = _USUALLY_FROM[how.to]
-    if not how.takes(status, None):
+    status = _USUALLY_FROM.get(how.to)
+    if not status or not how.takes(status, None):
         return None
     found = _Found(joined(spans))
     for part in parts(spans):

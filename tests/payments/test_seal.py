@@ -31,6 +31,7 @@ def make_pending(office, id):
     [
         "UPDATE payments SET account_number = '666' WHERE id = 'A1'",
         "UPDATE payments SET amount_cents = 1 WHERE id = 'A2'",
+        "UPDATE payments SET reference = 'A1\tA NAIDOO', bank_name = 'A1' WHERE id = 'A1'",
         "UPDATE payments SET cleared = 255 WHERE id = 'A1'",
         "UPDATE payments SET status = 'cancelled' WHERE id = 'A1'",
         "DELETE FROM payments WHERE id = 'A1'",
