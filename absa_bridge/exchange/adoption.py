@@ -144,7 +144,7 @@ def adopt_copy(bridge: Bridge, actor: Actor, name: str, path: Path, unknown: lis
                 review_unsent(tx, bridge.settings.guards)
             else:
                 transmission = record_plan(tx, file, header, planned, adopted=True)
-                submit_planned(tx, transmission)
+                submit_planned(tx, transmission, NOT_LIVE)
             held = adopter.hold_look_alikes()
             if any(other is not manifest for other in unknown):
                 halt(tx, name, BEHIND)

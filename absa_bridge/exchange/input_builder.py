@@ -243,10 +243,12 @@ class _Builder:
         changed = self.tx.conn.scalars(select(events.c.request_pk).where(events.c.pk > since)).all()
         if not self.due.keys().isdisjoint(changed) or was_taken_over(self.tx, self.name, since):
             raise _Overtaken
+        self.guard_check.forget_items()
 
     def _giving_way(self, blocks: Iterator[SealedPayments]) -> Iterator[SealedPayments]:
-        for block in blocks:
-            self.give_way()
+        for before, block in enumerate(blocks):
+            if before:
+                self.give_way()
             yield block
 
     def _write_request(self, request: Request) -> None:

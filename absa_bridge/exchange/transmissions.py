@@ -37,7 +37,7 @@ from absa_bridge.verification.tables import Enquiry
 
 NOT_LIVE: tuple[Status, ...] = ("pending", "held", "rejected", "cancelled")
 
-_OF_SETS = ("payment.submitted", "payment.accepted")
+_NEED_THE_LOCK = ("payment.submitted", "payment.accepted", "numbers.set")
 _ADD_SETS = insert(sets).returning(sets.c.pk, sort_by_parameter_order=True)
 _ADD_CONTRAS = insert(contras).returning(contras.c.pk, sort_by_parameter_order=True)
 _SUBMIT_SET = update(sets).where(sets.c.pk == bindparam("key")).values(state=SetState.SUBMITTED)
@@ -101,10 +101,13 @@ def record_plan(
 def submit_planned(
     tx: Transaction,
     transmission: Transmission,
-    source: Collection[Status] = NOT_LIVE,
+    source: Collection[Status] | None = None,
     between_sets: Callable[[], object] = lambda: None,
 ) -> None:
-    """Marks the payments of its planned sets. The default `source` is for a file that has left already."""
+    """Marks the payments of its planned sets, each of which must have a status in `source`.
+
+    Without one, it marks those that are pending. After a restore, others may have been stopped again.
+    """
     if not has_set_in(tx.conn, transmission, SetState.PLANNED):
         return
     of_file = select(contras).join(sets).where(sets.c.transmission_pk == transmission.pk)
@@ -118,8 +121,13 @@ def submit_planned(
             contra = its_contras[contra_pk]
             line = contra.line - (contra.sequence - sequence)
             details = {"text": text, "file": transmission.file_pk, "first_line": line}
-            moved = move(tx, spans, Move(source, "submitted", details=details), Place(contra_pk, sequence))
-            if moved.payments != size_of(spans):
+            moved = move(
+                tx,
+                spans,
+                Move(source or ["pending"], "submitted", details=details),
+                Place(contra_pk, sequence),
+            )
+            if source and moved.payments != size_of(spans):
                 raise RuntimeError("A payment of this file is live already.")
         tx.execute(_SUBMIT_SET, {"key": user_set.pk})
 
@@ -131,7 +139,7 @@ def has_set_in(conn: Connection, transmission: Transmission, state: SetState) ->
 
 def was_taken_over(tx: Transaction, profile: str, since: int) -> bool:
     """Whether another job worked on the profile's files after that event, and so ours lost its lock."""
-    of_files = events.c.kind.startswith("transmission.") | events.c.kind.in_(_OF_SETS)
+    of_files = events.c.kind.startswith("transmission.") | events.c.kind.in_(_NEED_THE_LOCK)
     found = select(events.c.pk).where(events.c.pk > since, events.c.profile == profile, of_files)
     return tx.conn.scalar(found.limit(1)) is not None
 

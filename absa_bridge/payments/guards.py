@@ -215,6 +215,10 @@ class GuardCheck:
         how = Move([source], "held", Reason("guard", None, why), item=self._items[why], guard=guard)
         self.held += move(self.tx, spans, how).payments
 
+    def forget_items(self) -> None:
+        """After a commit, since when a person may have closed them."""
+        self._items.clear()
+
     def _always(self, kind: str, span: Span) -> None:
         limit = self.settings.payment_limit
         if limit is not None:

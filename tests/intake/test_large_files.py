@@ -87,7 +87,5 @@ def test_look_alikes_are_found_within_a_large_file_and_before_it(office):
 def test_a_large_file_that_repeats_another_is_held_whole(sqlite_office):
     rows = many(MANY_ROWS + 1)
     sqlite_office.queue(*rows)
-    sqlite_office.queue(
-        *(row | {"id": f"AGAIN-{row['id']}", "request": row["id"][:2]} for row in rows)
-    )
+    sqlite_office.queue(*(row | {"id": f"AGAIN-{row['id']}", "request": row["id"][:2]} for row in rows))
     assert sqlite_office.json("status")["payments"]["held"] == len(rows)

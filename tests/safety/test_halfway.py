@@ -1,12 +1,14 @@
 """What people and other jobs meet while a file is half recorded, or its REPLY half applied."""
 
 import json
+from contextlib import nullcontext
 from unittest.mock import patch
 
 import pytest
 
 from absa_bridge.ledger.tables import sets, transmissions
 from absa_bridge.reconciliation.balances import efts_awaiting_statement
+from tests.safety import scenarios
 from tests.safety.installation import World
 from tests.safety.test_giving_way import WHY, Died, die, giving_way, states
 from tests.support.office import OWN_ACCOUNT, payment
@@ -117,3 +119,61 @@ def test_recovery_voids_a_half_recorded_file_that_never_left(world):
     world.office("recover", *WHY)
     assert states(world, transmissions) == ["void", "accepted"]
     assert (world.statuses(), world.is_halted()) == ({"A1": "accepted", "B1": "pending"}, True)
+
+
+def test_what_is_cancelled_again_after_a_restore_stays_cancelled(sqlite_office):
+    world, office = World(sqlite_office), sqlite_office
+    scenarios.sending(world)
+    with giving_way(4, world.copy_ledger) as pauses:
+        world.run()
+    world.judge.serve()
+    office.now = office.now.replace(hour=16, minute=30)
+    world.run()
+    office("cancel", "C1", *WHY)
+    world.restore_ledger(pauses[4])
+    assert set(states(world, sets)) == {"planned"}
+    office("cancel", "C1", *WHY)
+    office("recover", *WHY)
+    office("resume", *WHY)
+    world.next_morning()
+    world.exchange()
+    assert (world.statuses()["C1"], sorted(office.paid())) == ("cancelled", ["A1", "B1", "D1"])
+    world.check_audit()
+
+
+def test_a_late_acceptance_of_what_a_restored_ledger_has_planned_is_applied(world):
+    office = world.office
+    world.run()
+    office.bank.process()
+    (reply,) = office.inbox.iterdir()
+    late = reply.rename(office.folder / "late")
+    office("in-flight", "lost", *WHY)
+    with giving_way(BEFORE_SECOND_SET, world.copy_ledger) as pauses:
+        office("run")
+    world.restore_ledger(pauses[BEFORE_SECOND_SET])
+    late.rename(reply)
+    office("run")
+    office("recover", *WHY)
+    assert world.statuses() == dict.fromkeys(BOTH, "accepted")
+
+
+def test_a_hold_after_a_pause_does_not_join_an_item_that_was_closed_in_it(world):
+    office = world.office
+    office.settings["guards"] = {"payment_limit": "10.00"}
+
+    def close_the_item():
+        (item,) = office.attention()
+        office("resolve", item["id"], *WHY)
+
+    with giving_way(BEFORE_SECOND_REQUEST, close_the_item):
+        office("run")
+    assert [(item["kind"], item["count"]) for item in office.attention()] == [("held", 1)]
+
+
+def test_a_job_that_lost_its_lock_uses_the_numbers_that_were_set_in_its_pause(world):
+    with (
+        patch("absa_bridge.exchange.job.try_profile_lock", lambda *_: nullcontext(True)),
+        giving_way(BEFORE_SECOND_REQUEST, lambda: world.office("numbers", "set", "--transmission=7", *WHY)),
+    ):
+        world.office("run")
+    assert [flight.number for flight in world.flights()] in ([], [8])
