@@ -1,5 +1,6 @@
 """Runs a generator in a second process, and so on a second core. Python's threads only take turns."""
 
+import fcntl
 import gc
 import os
 import pickle
@@ -13,6 +14,7 @@ from typing import IO, Any, TypeVar
 from absa_bridge.errors import BridgeError
 
 Item = TypeVar("Item")
+PIPE_BYTES = 2**20
 
 
 def pickled(item: object) -> bytes:
@@ -38,6 +40,9 @@ def from_a_process(make: Callable[[], Iterable[Item]]) -> Iterator[Iterator[Item
     ) as process:
         assert process.stdin
         assert process.stdout
+        # Only Linux can. With room for a whole item, neither process waits for the other to wake.
+        with suppress(AttributeError, OSError):
+            fcntl.fcntl(process.stdout, fcntl.F_SETPIPE_SZ, PIPE_BYTES)
         try:
             with suppress(BrokenPipeError), process.stdin:
                 pickle.dump(make, process.stdin)

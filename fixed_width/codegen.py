@@ -6,8 +6,9 @@ but the declarations: no value from a file or a caller ever becomes code.
 """
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache, partial
+from itertools import repeat
 from typing import Any
 
 from fixed_width.errors import RecordError
@@ -78,6 +79,31 @@ def writer(given: Fields, length: int) -> Callable[[str], Write]:
     scope = _run(source, fields, _match=match, _fault=partial(_write_fault, given))
     bind: Callable[[str], Write] = scope["bind"]
     return bind
+
+
+def overlaid(base: str, columns: Mapping[Field[Any], Sequence[Any]]) -> list[str] | None:
+    """Copies of a record, with a value from each column laid over each. None if any value does not fit."""
+    pieces: list[Iterable[str]] = []
+    end = 0
+    for field in sorted(columns, key=lambda field: field.offset):
+        convert, match = _for_columns(field)
+        try:
+            texts = convert(columns[field])
+            whole = "".join(texts)
+        except _BAD_VALUE:
+            return None
+        # No text is shorter than its field, so this shows one that is longer.
+        if len(whole) != len(texts) * field.length or not match(whole):
+            return None
+        pieces += [repeat(base[end : field.offset]), texts] if end < field.offset else [texts]
+        end = field.end
+    return list(map("".join, zip(*pieces, repeat(base[end:]), strict=False)))
+
+
+@cache
+def _for_columns(field: Field[Any]) -> tuple[Callable[[Sequence[Any]], list[str]], Callable[[str], object]]:
+    source = f"convert = lambda _values: [{_expression(field, field.write_code)} for {field.name} in _values]"
+    return _run(source, [field])["convert"], re.compile(f"(?:{field.write_pattern})*").fullmatch
 
 
 def _listed(items: Iterable[str]) -> str:

@@ -1,6 +1,6 @@
 """A record: fields at fixed columns of a line of fixed length."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
 from itertools import pairwise
 from typing import Any, ClassVar, Self, TypeVar, cast
@@ -54,6 +54,15 @@ class Record:
         """For many records: a function of the named values. The `shared` ones are formatted only once."""
         base = _writer(cls, tuple(shared), names)(_blank(cls))(**shared)
         return _writer(cls, names, tuple(shared))(base)
+
+    @classmethod
+    def format_columns(cls, columns: Mapping[str, Sequence[Any]], **shared: object) -> Iterable[str]:
+        """The records that `formatter` gives for these columns, sooner. A bad value fails in its turn."""
+        if len(set(map(len, columns.values()))) != 1:
+            raise TypeError("The columns must be of one length")
+        base = _writer(cls, tuple(shared), tuple(columns))(_blank(cls))(**shared)
+        records = codegen.overlaid(base, {cls.fields[name]: values for name, values in columns.items()})
+        return map(cls.formatter(*columns, **shared), *columns.values()) if records is None else records
 
     def __repr__(self) -> str:
         values = ", ".join(f"{name}={value!r}" for name, value in vars(self).items())

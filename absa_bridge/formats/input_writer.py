@@ -137,7 +137,7 @@ class InputWriter:
             if 0 in some.amount_cents:
                 line = self._out.count + some.amount_cents.index(0) + 1
                 raise RecordError(f"{Payment.amount_cents.place}: a payment must be above 0", line=line)
-            self._out.extend(map(Payment.formatter(*columns, **shared), *columns.values()))
+            self._out.extend(Payment.format_columns(columns, **shared))
             totals.payments += len(accounts)
             totals.payment_cents += sum(some.amount_cents)
             totals.account_sum += sum(map(int, accounts))

@@ -110,7 +110,7 @@ class PaymentFile:
 
     def _warn_of_changed_references(self, batch: Batch) -> None:
         given, written = batch.given["reference"], batch.values["reference"]
-        if _same_but_for_case("\n".join(map(str, given)), "\n".join(written)):
+        if given == written or _same_but_for_case("\n".join(map(str, given)), "\n".join(written)):
             return
         for number, cell, reference in zip(batch.rows, given, written, strict=True):
             if not _same_but_for_case(text(cell, "a reference"), reference):

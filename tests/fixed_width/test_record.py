@@ -165,6 +165,36 @@ def test_formatter_gives_the_same_record_and_the_same_checks():
         write(7, "a\nb")
 
 
+def outcome(records):
+    found = []
+    try:
+        found.extend(records)
+    except RecordError as error:
+        found.append(error.reason)
+    return found
+
+
+@settings(derandomize=True, database=None, deadline=None)
+@given(
+    st.lists(
+        st.tuples(
+            st.one_of(st.integers(-1, 11_000), st.sampled_from([True, 1.0, "1", None])),
+            st.text("ab \né", max_size=6),
+            st.text("01 ", max_size=5),
+        ),
+        min_size=1,
+        max_size=3,
+    )
+)
+def test_columns_give_the_same_records_and_the_same_fault_as_rows(rows):
+    names = ("number", "text", "identifier")
+    shared = {name: value for name, value in VALUES.items() if name not in names}
+    rows = [(7, "ab", "1"), *rows]
+    columns = dict(zip(names, zip(*rows, strict=True), strict=True))
+    by_row = outcome(map(Row.formatter(*names, **shared), *columns.values()))
+    assert outcome(Row.format_columns(columns, **shared)) == by_row
+
+
 def test_every_field_without_a_default_must_be_given():
     with pytest.raises(TypeError, match=r"needs .*number"):
         Row.format(text="a")
