@@ -1,7 +1,7 @@
 """The one place where a payment's status changes, with its counts, its attention item and its history."""
 
-from collections import Counter
-from collections.abc import Collection, Iterable, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
 from typing import Literal, NamedTuple
@@ -118,10 +118,21 @@ def move(tx: Transaction, spans: Iterable[Span], how: Move, place: Place | None 
     """Moves payments, and writes one event for each request. A `place` takes one group of `by_request`."""
     count = cents = 0
     for group in by_request(spans):
-        moved = _move_in_request(tx, request_of(group[0][0]), group, how, place)
+        moved = _move_in_request(tx, request_of(group[0][0]), [(group, how)], place)
         count += moved.payments
         cents += moved.cents
     return Moved(count, cents)
+
+
+def move_each(tx: Transaction, moves: Iterable[tuple[list[Span], Move]]) -> None:
+    """As `move` for each, but sooner where a request has several. Each is one group of `by_request`."""
+    alike: dict[tuple[int, Status, str | None, int], list[tuple[list[Span], Move]]] = defaultdict(list)
+    for spans, how in moves:
+        alike[request_of(spans[0][0]), how.to, how.item.id if how.item else None, how.guard].append(
+            (spans, how)
+        )
+    for (request_pk, *_), its in alike.items():
+        _move_in_request(tx, request_pk, its)
 
 
 def matching(tx: Transaction, spans: Iterable[Span], condition: ColumnElement[bool]) -> list[Span]:
@@ -149,7 +160,17 @@ class _Found:
     guarded: int = 0
     guarded_cents: int = 0
     contras: set[int | None] = field(default_factory=set)
-    items: dict[str, Moved] = field(default_factory=dict)
+    in_items: Counter[str] = field(default_factory=Counter)
+    cents_in_items: Counter[str] = field(default_factory=Counter)
+
+    def add(self, other: "_Found") -> None:
+        """Its figures only."""
+        self.statuses.update(other.statuses)
+        self.cents.update(other.cents)
+        self.guarded += other.guarded
+        self.guarded_cents += other.guarded_cents
+        self.in_items.update(other.in_items)
+        self.cents_in_items.update(other.cents_in_items)
 
 
 def _find(tx: Transaction, spans: list[Span], how: Move) -> _Found:
@@ -165,8 +186,8 @@ def _find(tx: Transaction, spans: list[Span], how: Move) -> _Found:
                 found.guarded_cents += cents
             found.contras.add(contra_pk)
             if item:
-                before = found.items.get(item, Moved())
-                found.items[item] = Moved(before.payments + count, before.cents + cents)
+                found.in_items[item] += count
+                found.cents_in_items[item] += cents
         if sum(group.payments for group in groups) == size_of(part):
             found.spans += part
         elif groups:
@@ -192,22 +213,45 @@ def _find_ordinary(tx: Transaction, spans: list[Span], how: Move) -> _Found | No
 
 
 def _move_in_request(
-    tx: Transaction, request_pk: int, spans: list[Span], how: Move, place: Place | None
+    tx: Transaction, request_pk: int, moves: Sequence[tuple[list[Span], Move]], place: Place | None = None
 ) -> Moved:
-    found = (place and _find_ordinary(tx, spans, how)) or _find(tx, spans, how)
-    if not found.spans:
+    """The moves have one `to`, `item` and `guard`, so the request and the items are counted once for all."""
+    whole, shared = _Found(), moves[0][1]
+    events = []
+    for spans, how in moves:
+        found = (place and _find_ordinary(tx, spans, how)) or _find(tx, spans, how)
+        if not found.spans:
+            continue
+        if shared.to == "rejected" and shared.item is None:
+            shared = replace(shared, item=owed_item(tx, request_pk))
+        values = _values(tx, how, shared.item)
+        if place:
+            _write_placed(tx, found.spans, values, place, spans)
+        else:
+            _write(tx, found.spans, values, how)
+        events.append((found.spans, _event_data(found, how, place)))
+        whole.add(found)
+    if not events:
         return Moved()
-    count, cents = found.statuses.total(), found.cents.total()
-    if how.to == "rejected" and how.item is None:
-        how = replace(how, item=owed_item(tx, request_pk))
-    if place:
-        _write_placed(tx, found.spans, how, place, spans)
-    else:
-        _write(tx, found.spans, how)
 
-    profile = _recount(tx, request_pk, found, how)
+    profile = _recount(tx, request_pk, whole, shared)
+    for spans, data in events:
+        record_status(tx, shared.to, spans, data, profile)
+    count, cents = whole.statuses.total(), whole.cents.total()
+    if shared.item:
+        attention.open_item(tx, shared.item)
+        attention.count_payments(tx, shared.item.id, count, cents)
+    for id, left in whole.in_items.items():
+        attention.count_payments(tx, id, -left, -whole.cents_in_items[id])
+    return Moved(count, cents)
 
-    data: dict[str, object] = {"from": found.statuses, "count": count, "cents": cents}
+
+def _event_data(found: _Found, how: Move, place: Place | None) -> dict[str, object]:
+    data: dict[str, object] = {
+        "from": found.statuses,
+        "count": found.statuses.total(),
+        "cents": found.cents.total(),
+    }
     if how.reason:
         data["reason"] = how.reason._asdict()
     contra_pks = {place.contra_pk} if place else found.contras
@@ -215,14 +259,7 @@ def _move_in_request(
         (data["contra"],) = contra_pks
     if how.lines:
         data |= _lines([how.lines[key] for key in keys_of(found.spans)])
-    record_status(tx, how.to, found.spans, data | dict(how.details), profile)
-
-    if how.item:
-        attention.open_item(tx, how.item)
-        attention.count_payments(tx, how.item.id, count, cents)
-    for id, left in found.items.items():
-        attention.count_payments(tx, id, -left.payments, -left.cents)
-    return Moved(count, cents)
+    return data | dict(how.details)
 
 
 def _lines(lines: list[int]) -> dict[str, object]:
@@ -300,17 +337,18 @@ def record_status(
     )
 
 
-def _write(tx: Transaction, spans: list[Span], how: Move) -> None:
-    values = _values(tx, how)
+def _write(tx: Transaction, spans: list[Span], values: dict[str, object], how: Move) -> None:
     if how.to in ("pending", "cancelled"):
         values |= {"contra_pk": None, "sequence": None}
     for part in parts(spans):
         (_OVERRULE if how.overrule else _CHANGE).execute(tx.conn, part, values)
 
 
-def _write_placed(tx: Transaction, spans: list[Span], how: Move, place: Place, given: list[Span]) -> None:
+def _write_placed(
+    tx: Transaction, spans: list[Span], values: dict[str, object], place: Place, given: list[Span]
+) -> None:
     """Sequences count through all of `given`, so a payment that does not move leaves a gap."""
-    values = _values(tx, how) | {"contra_pk": place.contra_pk}
+    values |= {"contra_pk": place.contra_pk}
     sequence, rows = place.sequence, []
     for span in given:
         offset = sequence - span[0]
@@ -319,14 +357,14 @@ def _write_placed(tx: Transaction, spans: list[Span], how: Move, place: Place, g
     tx.execute(_NUMBER, rows)
 
 
-def _values(tx: Transaction, how: Move) -> dict[str, object]:
+def _values(tx: Transaction, how: Move, item: Item | None) -> dict[str, object]:
     source, code, text = how.reason or (None, None, None)
     values: dict[str, object] = {
         "status": how.to,
         "reason_source": source,
         "reason_code": code,
         "reason_text": text,
-        "item": how.item and how.item.id,
+        "item": item and item.id,
         "guard": how.guard,
     }
     if how.overrule:

@@ -71,6 +71,9 @@ _KNOWN = select(
     *((payments if name in Payment._fields else requests).c[name] for name in _Known._fields[:-1]),
     requests.c.name,
 ).join_from(payments, requests, requests.c.pk == payments.c.request_pk)
+_ID_BETWEEN = (
+    select(payments.c.pk).where(payments.c.id.between(bindparam("first"), bindparam("last"))).limit(1)
+)
 
 
 @cache
@@ -182,7 +185,7 @@ class Queue:
     def add_batch(self, batch: Batch) -> None:
         """Stores the rows whose ids are new. Known ones are skipped, or complained of."""
         ids = batch.payments.id
-        if len(set(ids)) == len(ids) and not self._knows_any(ids):
+        if ids and len(set(ids)) == len(ids) and not self._knows_any(ids):
             self._store(batch)
         else:
             store_new(batch.given(), ids, self._find, self._store_rows, self._skip_or_refuse)
@@ -297,7 +300,13 @@ class Queue:
         return request
 
     def _knows_any(self, ids: Sequence[str]) -> bool:
-        return bool(self.tx.conn.scalar(_count_of_ids(self.tx.conn.dialect.name), {"keys": list(ids)}))
+        conn = self.tx.conn
+        # Most files number their ids on from the last. Only SQLite is sure to sort them as Python does.
+        if conn.dialect.name == "sqlite" and not conn.scalar(
+            _ID_BETWEEN, {"first": min(ids), "last": max(ids)}
+        ):
+            return False
+        return bool(conn.scalar(_count_of_ids(conn.dialect.name), {"keys": list(ids)}))
 
     def _find(self, ids: Sequence[str]) -> dict[str, _Known]:
         found = all_rows(self.tx.conn, _Known, _KNOWN.where(among(self.tx.conn, payments.c.id, ids)))

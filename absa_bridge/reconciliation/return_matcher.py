@@ -5,7 +5,7 @@ from array import array
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache, partial
+from functools import cache
 from itertools import groupby
 from operator import attrgetter
 from typing import NamedTuple
@@ -18,10 +18,9 @@ from absa_bridge.ledger.attention import Item
 from absa_bridge.ledger.columns import among, among_keys, refresh_statistics
 from absa_bridge.ledger.files import file_by_key
 from absa_bridge.ledger.key_ranges import request_of, spans_of
-from absa_bridge.ledger.owed import owed_item
 from absa_bridge.ledger.tables import contras, members, payments, sets, transmissions
 from absa_bridge.ledger.transaction import Transaction
-from absa_bridge.ledger.transitions import Move, Reason, move
+from absa_bridge.ledger.transitions import Move, Reason, move_each
 from absa_bridge.reconciliation.bulk_rows import BATCH
 from absa_bridge.reconciliation.contra_rules import is_same_account
 from absa_bridge.reconciliation.corrections import Corrections
@@ -229,19 +228,20 @@ def _reject(tx: Transaction, batch: Batch, unpaids: list[_Judged]) -> None:
         lines_by_cause[cause][sent.pk] = row.line
     unfunded = {file_pk for _, _, file_pk, code, _ in lines_by_cause if code == OWN_FUNDS}
     items = {file_pk: _unfunded_item(tx, batch.profile, file_pk) for file_pk in unfunded}
-    owed = cache(partial(owed_item, tx))
-    for (request_pk, contra_pk, file_pk, code, qualifier), lines in lines_by_cause.items():
+    moves = []
+    for (_, contra_pk, file_pk, code, qualifier), lines in lines_by_cause.items():
         how = Move(
             # Rejected ones too: of two unpaids with different reasons, the same one must stand in any order.
             ["accepted", "settled", "rejected"],
             "rejected",
             Reason("output", code, unpaid_meaning(code or "", qualifier or "")),
             under=contra_pk,
-            item=items[file_pk] if code == OWN_FUNDS else owed(request_pk),
+            item=items[file_pk] if code == OWN_FUNDS else None,
             details={"file": file_pk},
             lines=lines,
         )
-        move(tx, spans_of(sorted(lines)), how)
+        moves.append((spans_of(sorted(lines)), how))
+    move_each(tx, moves)
 
 
 def _note_redirect(tx: Transaction, profile: str, row: _Return, key: int) -> None:
