@@ -2,6 +2,7 @@
 
 import fcntl
 import hashlib
+import json
 import os
 import sqlite3
 import subprocess
@@ -186,6 +187,8 @@ class Postgres:
             hide_parameters=True,
             pool_pre_ping=True,
             max_overflow=45,
+            # An SQL_ASCII database refuses an accent that JSON has escaped.
+            json_serializer=json.JSONEncoder(ensure_ascii=False).encode,
         )
         event.listen(self.engine, "connect", self._configure)
 

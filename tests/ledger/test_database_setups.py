@@ -115,6 +115,15 @@ def test_an_sql_ascii_database_keeps_every_name(postgres_server, tmp_path):
         office("audit", "verify", exit=0)
 
 
+def test_an_sql_ascii_database_takes_and_knows_an_id_with_an_accent(postgres_server, tmp_path):
+    url = postgres_server.create_database("template0 ENCODING 'SQL_ASCII'")
+    rows = payment("Zoë-1", reference="A"), payment('"Ṱ\\u00e9", {2}', reference="B")
+    with Office(tmp_path, url) as office:
+        office.pay(*rows)
+        assert "Skipped 2 rows" in office.queue(*rows).output
+        assert office.paid() == ["A", "B"]
+
+
 def test_doctor_names_a_server_that_can_lose_commits_or_names(postgres_server, tmp_path):
     with Office(tmp_path, postgres_server.create_database("template0 ENCODING 'LATIN1'")) as office:
         said = office("doctor", exit=0).output
