@@ -196,10 +196,11 @@ def _read_block(conn: Connection, request: Request, number: int) -> str:
     first, last = _block_span(request, number)
     # Beyond the request's size too, where a payment may have been added.
     span = {"first": first, "last": first + BLOCK - 1}
-    count, text = conn.execute(_lines_in_span(conn.dialect.name), span).one()
+    count, last_key, text = conn.execute(_lines_in_span(conn.dialect.name), span).one()
     if (
         not count
-        or count != last - first + 1
+        # The lines have no keys, so each must be at the key that its place stands for.
+        or (count, last_key) != (last - first + 1, last)
         or (text.count("\n") + 1, text.count("\t")) != (count, count * _TABS)
     ):
         return ""
@@ -207,7 +208,7 @@ def _read_block(conn: Connection, request: Request, number: int) -> str:
 
 
 @cache
-def _lines_in_span(dialect: str) -> Select[int, str]:
+def _lines_in_span(dialect: str) -> Select[int, int, str]:
     """The database joins them, which takes half as long as fetching each field."""
     fields: list[ColumnElement[Any]] = [payments.c[name] for name in _FIELDS]
     form, join = func.printf, func.group_concat
@@ -216,8 +217,8 @@ def _lines_in_span(dialect: str) -> Select[int, str]:
         fields[-1] = func.to_char(payments.c.not_before, "YYYY-MM-DD")
     line = form("\t".join(["%s"] * len(fields)), *fields).label("line")
     # Both databases keep the order of a subquery. If one did not, the hash would differ and nothing would go.
-    lines = select(line).where(IN_SPAN).order_by(payments.c.pk).subquery()
-    return select(func.count(), join(lines.c.line, "\n"))
+    lines = select(payments.c.pk, line).where(IN_SPAN).order_by(payments.c.pk).subquery()
+    return select(func.count(), func.max(lines.c.pk), join(lines.c.line, "\n"))
 
 
 def _hash(text: str) -> str:

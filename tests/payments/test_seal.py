@@ -54,6 +54,19 @@ def test_an_edited_request_is_held_for_good_and_others_go(office, statement):
     office("cancel", "A2", *WHY)
 
 
+def test_payments_that_are_moved_to_other_keys_break_the_seal(office):
+    """The guards would judge one payment while the bank was told of another."""
+    office.queue(payment("A1"), payment("A2"))
+    office("cancel", "A1", *WHY)
+    edit(
+        office,
+        "UPDATE payments SET pk = pk + 1, status = 'cancelled' WHERE id = 'A2'",
+        "UPDATE payments SET pk = pk + 1, status = 'pending' WHERE id = 'A1'",
+    )
+    office.exchange()
+    assert (office.paid(), office.attention_kinds()) == ([], ["seal_broken"])
+
+
 @pytest.mark.parametrize("action", ["hold", "cancel", "run"])
 def test_a_status_that_is_edited_back_to_pending_sends_nothing(office, action):
     office.queue(payment("A1"))
