@@ -7,6 +7,7 @@ import time
 from pathlib import Path
 
 from absa_bridge.actors import SYSTEM
+from absa_bridge.background import ProcessDied
 from absa_bridge.bridge import Bridge
 from absa_bridge.errors import InvalidInput
 from absa_bridge.intake.file_import import Advisor, describe, import_file, read_options
@@ -49,7 +50,7 @@ class DropFolder:
         for each in (self, *self._subfolders):
             try:
                 each._look(patience)
-            except OSError as error:
+            except (OSError, ProcessDied) as error:
                 failures.append(error)
         if failures:
             raise failures[0]
@@ -99,19 +100,18 @@ class DropFolder:
             with self.bridge.ledger.write(SYSTEM) as tx:
                 forget_run(tx, UPGRADE)
 
-    def _try(self, path: Path) -> OSError | None:
-        """A file that cannot be moved aside must not hide, nor hold up those behind it."""
+    def _try(self, path: Path) -> OSError | ProcessDied | None:
+        """A file that cannot be read or moved aside must not hide, nor hold up those behind it."""
         id = item_id("stuck_import", path.parent.name)
         failure = None
         try:
             self._import(path)
-        except OSError as error:
+        except (OSError, ProcessDied) as error:
             failure = error
         with self.bridge.ledger.write(SYSTEM) as tx:
             if failure:
-                text = (
-                    f"{path} is stuck on its way through import ({failure.strerror}). It will be tried again."
-                )
+                why = failure.strerror if isinstance(failure, OSError) else "perhaps for lack of memory"
+                text = f"{path} is stuck on its way through import ({why}). It will be tried again."
                 open_item(tx, Item(id, "stuck_import", printable(text), subject=_about(path), count=1))
             else:
                 close_item(tx, id)

@@ -109,7 +109,7 @@ def import_file(
     dates = ImportDate(bridge.calendar, date, on_or_before=on_or_before)
     reading = FileBatches(bridge.settings, actor, path, options, profile, dates, expected)
     name, problems = printable(path.name), Problems(path.name)
-    at_once = is_csv(path) and path.stat().st_size in READ_BESIDE
+    at_once = _is_read_beside(path)
     start = 0 if at_once else 0.5
     with ExitStack() as stack:
         if at_once:
@@ -181,6 +181,12 @@ def import_file(
         how = {"layout": use.name, "columns": use.layout.columns, "values": dict(use.values)} if use else {}
         tx.record("import", {"name": name, "sha256": sha256, **figures, **how, "text": text})
     return result
+
+
+def _is_read_beside(path: Path) -> bool:
+    # Such a name means another file to another process.
+    is_ours_alone = str(path.absolute()).startswith(("/dev/stdin", "/dev/fd/", "/proc/"))
+    return not is_ours_alone and is_csv(path) and path.stat().st_size in READ_BESIDE
 
 
 def _token(imported: Imported, sha256: str, options: ReadOptions) -> str:

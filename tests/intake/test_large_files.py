@@ -1,7 +1,10 @@
 """What only a large file gets: a second process that reads it, and one search for all its look-alikes."""
 
 import os
+import shutil
 import signal
+import sys
+from functools import partial
 
 import pytest
 
@@ -76,6 +79,64 @@ def test_a_process_that_dies_is_not_taken_for_the_end_of_the_file():
         with pytest.raises(BridgeError) as caught:
             next(items)
     assert caught.value.code == "process_died"
+
+
+def one_and_fail():
+    yield 1
+    raise KeyError
+
+
+def test_an_unexpected_error_says_where_in_the_second_process_it_arose():
+    with pytest.raises(KeyError) as caught, from_a_process(one_and_fail) as items:
+        list(items)
+    assert "in one_and_fail" in caught.value.__notes__[0]
+
+
+def test_a_file_that_only_this_process_has_open_is_read(sqlite_office, beside):
+    with sqlite_office.csv(*many(10)).open() as file:
+        sqlite_office("import", f"/dev/fd/{file.fileno()}", exit=0)
+    assert stored(sqlite_office) == 10
+
+
+@pytest.mark.parametrize("fault", ["no python", "another program", "chatter"])
+def test_without_a_second_process_this_one_reads_the_file(sqlite_office, beside, monkeypatch, fault):
+    if fault == "chatter":
+        (sqlite_office.folder / "sitecustomize.py").write_text("print('Monitoring is on', flush=True)")
+        monkeypatch.syspath_prepend(sqlite_office.folder)
+    else:
+        monkeypatch.setattr(
+            sys, "executable", "/gone/python" if fault == "no python" else shutil.which("false")
+        )
+    sqlite_office.queue(*many(10))
+    assert stored(sqlite_office) == 10
+
+
+def test_a_dropped_file_whose_reader_dies_is_reported_and_holds_up_no_other(
+    sqlite_office, beside, monkeypatch
+):
+    sqlite_office.settings["import"] = {"folder": "drop", "settle": "1s"}
+    drop = sqlite_office.folder / "drop"
+    drop.mkdir()
+    sqlite_office.csv(*many(10)).rename(drop / "a.csv")
+    sqlite_office.csv(payment("BEHIND")).rename(drop / "b.csv")
+    with monkeypatch.context() as patch:
+        patch.setattr(
+            file_import,
+            "from_a_process",
+            lambda read: from_a_process(
+                partial(first_and_die, read) if read.__self__.path.stem == "a" else read
+            ),
+        )
+        sqlite_office("run", exit=1)
+    assert sqlite_office.statuses() == {"BEHIND": "submitted"}
+    assert "stuck_import" in sqlite_office.attention_kinds()
+    sqlite_office("run")
+    assert (stored(sqlite_office), sqlite_office.attention_kinds()) == (11, [])
+
+
+def first_and_die(read):
+    yield next(read())
+    os.kill(os.getpid(), signal.SIGKILL)
 
 
 def test_look_alikes_are_found_within_a_large_file_and_before_it(office):
