@@ -171,6 +171,20 @@ def test_statements_that_stop_need_attention_five_days_after_a_payment_until_the
     office("run", exit=0)
 
 
+@pytest.mark.parametrize(("addresses", "overdue"), [({"B-D1": "", "B-D2": ""}, False), ({"B-D2": ""}, True)])
+def test_only_an_envelope_that_paid_something_makes_a_statement_overdue(scheme, addresses, overdue):
+    office = scheme.office
+    apply(scheme, scheme.sponsor.mt940(DAY), exit=0)
+    office.wait(days=1)
+    scheme.mapper.addresses = addresses
+    scheme.envelope("E1", "D1", "D2", program="PENSION")
+    office("run")
+    assert bool(scheme.sponsor_paid()) == overdue
+    office.wait(days=5)
+    office("run")
+    assert ("statement_gap" in office.attention_kinds()) == overdue
+
+
 def test_two_equal_debits_on_one_statement_are_a_second_debit(scheme):
     pay(scheme, "D1")
     apply(scheme, statement(*[":61:270203D100,NTRFD1"] * 2, closing="800,"), exit=3)

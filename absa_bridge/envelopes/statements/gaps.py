@@ -5,7 +5,7 @@ from collections.abc import Collection
 from itertools import pairwise
 from typing import NamedTuple
 
-from sqlalchemy import Connection, func, select, update
+from sqlalchemy import Connection, exists, func, select, update
 
 from absa_bridge.envelopes.statements.matcher import evidence
 from absa_bridge.envelopes.statements.naming import account_key
@@ -123,10 +123,13 @@ def _stopped(tx: Transaction, account: str) -> Item | None:
     newest = (column.desc() for column in (pages.c.closing_date, pages.c.number, pages.c.page))
     last = one_row(tx.conn, Page, select(pages).filter_by(account=account).order_by(*newest).limit(1))
     since = dt.datetime.combine(last.closing_date + dt.timedelta(1), dt.time(), tx.now.tzinfo)
+    # A step is done even if its whole batch was unpayable.
+    of_step = (disbursements.c.envelope_pk == steps.c.envelope_pk, disbursements.c.batch == steps.c.batch)
+    has_paid = exists().where(*of_step, disbursements.c.state == State.DISBURSED)
     paid = (
         select(envelopes.c.id, envelopes.c.account, steps.c.at)
         .join(steps, steps.c.envelope_pk == envelopes.c.pk)
-        .where(envelopes.c.connector != "absa", steps.c.job == "disburse", steps.c.done)
+        .where(envelopes.c.connector != "absa", steps.c.job == "disburse", has_paid)
         .where(steps.c.at.between(since, tx.now - DEBIT_DUE_WITHIN))
         .order_by(steps.c.at, steps.c.pk)
     )
