@@ -189,6 +189,22 @@ def test_unpaids_for_our_own_funds_share_one_item_that_retry_closes(office):
 
 
 @pytest.mark.both_databases
+@pytest.mark.both_databases
+def test_unpaids_for_several_reasons_are_each_counted_once(office):
+    reasons = {"A": "012", "B": "932", "C": "026", "E": "012", "F": "932"}
+    rows = [payment(id, request="wages", amount=f"{2**n}.00") for n, id in enumerate("ABCDEF")]
+    office.pay(*rows)
+    for reference, reason in reasons.items():
+        office.bank.return_payment(paid(office, reference), reason)
+    apply(office, office.bank.output())
+
+    assert {id: office.payment(id)["reason"]["code"] for id in reasons} == reasons
+    items = {(one["kind"], one["count"], one["amount_cents"]) for one in office.attention()}
+    assert items == {("owed", 3, 21_00), ("own_funds", 2, 34_00)}
+    assert sql(office, "SELECT pending, held, unsettled FROM requests") == [(0, 0, 1)]
+    office("audit", "verify", exit=0)
+
+
 def test_a_cancelled_authority_stops_the_next_debit_order(office):
     office.pay(payment("A", kind="debit_order"))
     office.bank.return_payment(paid(office, "A"), "034")

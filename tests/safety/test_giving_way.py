@@ -13,6 +13,7 @@ from absa_bridge.exchange import recovery
 from absa_bridge.ledger import database
 from absa_bridge.ledger.database import Ledger
 from absa_bridge.ledger.tables import events, sets, transmissions
+from absa_bridge.payments import seal
 from tests.safety import scenarios
 from tests.safety.crash_points import dying_after
 from tests.safety.installation import World
@@ -124,6 +125,18 @@ def test_what_a_person_stops_in_a_pause_does_not_go_or_they_are_told_so(sqlite_o
         assert (id in world.office.paid()) != stopped
         world.check_audit()
     assert outcomes == {True, False}
+
+
+@pytest.mark.parametrize("id", ["P0", "P5"])
+def test_a_payment_cancelled_while_its_request_is_half_written_does_not_go(sqlite_office, monkeypatch, id):
+    monkeypatch.setattr(seal, "BLOCK", 2)
+    ids = [f"P{number}" for number in range(6)]
+    sqlite_office.queue(*map(payment, ids))
+    # The first pause is before the request, and the second after its first block.
+    with giving_way(1, lambda: sqlite_office("cancel", id, *WHY, exit=0)):
+        sqlite_office("run")
+    sqlite_office.exchange()
+    assert sqlite_office.paid() == [one for one in ids if one != id]
 
 
 def test_a_correction_in_a_pause_is_what_the_bank_gets(sqlite_office):
