@@ -87,14 +87,13 @@ def record_plan(
     set_pks = _add(tx, _ADD_SETS, [one.row() | of_file for one in planned])
     its_contras = [(pk, each) for pk, one in zip(set_pks, planned, strict=True) for each in one.contras]
     contra_pks = _add(tx, _ADD_CONTRAS, [each.row() | {"set_pk": pk} for pk, each in its_contras])
-    request_pks: set[int] = set()
+    runs: list[tuple[int, ...]] = []
     for contra_pk, (_, contra) in zip(contra_pks, its_contras, strict=True):
         sizes = (last - first + 1 for first, last in contra.spans)
         starts = accumulate(sizes, initial=contra.sequence - contra.payments)
-        runs = [(contra_pk, start, *span) for start, span in zip(starts, contra.spans, strict=False)]
-        insert_many(tx.conn, members, Member._fields, runs)
-        request_pks.update(request_of(first) for first, _ in contra.spans)
-    forget_splits(tx, request_pks)
+        runs += [(contra_pk, start, *span) for start, span in zip(starts, contra.spans, strict=False)]
+    insert_many(tx.conn, members, Member._fields, runs)
+    forget_splits(tx, {request_of(first) for _, _, first, _ in runs})
     return transmission
 
 

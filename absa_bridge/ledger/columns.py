@@ -18,7 +18,7 @@ from sqlalchemy import (
     select,
 )
 
-ROWS_IN_A_STATEMENT = (512, 64, 8, 1)
+ROWS_IN_A_STATEMENT = (32, 1)
 MANY_ROWS = 1000
 # PostgreSQL stores each part while the next is put into words.
 ROWS_IN_A_PART = 500
@@ -75,11 +75,11 @@ def _insert_values(conn: Connection, into: str, columns: list[Sequence[object]])
     start = 0
     # Many rows in a statement are quicker than a statement for each, and few sizes spare compiling them.
     for size in ROWS_IN_A_STATEMENT:
-        while start + size * width <= len(values):
+        step = size * width
+        if parts := [tuple(values[at : at + step]) for at in range(start, len(values) - step + 1, step)]:
             # OR ROLLBACK spares a journal to undo half a statement with. A failure ends the write anyway.
-            statement = f"INSERT OR ROLLBACK INTO {into} VALUES {','.join([marks] * size)}"
-            conn.exec_driver_sql(statement, tuple(values[start : start + size * width]))
-            start += size * width
+            conn.exec_driver_sql(f"INSERT OR ROLLBACK INTO {into} VALUES {','.join([marks] * size)}", parts)
+            start += step * len(parts)
 
 
 def _copy(conn: Connection, into: str, columns: list[Sequence[Any]]) -> None:

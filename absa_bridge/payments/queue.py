@@ -25,7 +25,7 @@ from absa_bridge.payments.batch import Batch, Given, RequestTerms
 from absa_bridge.payments.guards import Guard, GuardCheck
 from absa_bridge.payments.look_alikes import requests_with_twins
 from absa_bridge.payments.row import PaymentRow
-from absa_bridge.payments.seal import NewSeal
+from absa_bridge.payments.seal import NewSeal, store_new_seals
 from absa_bridge.payments.tables import NEXT_NUMBER
 from absa_bridge.settings.model import Settings
 
@@ -207,7 +207,6 @@ class Queue:
             if self.layout:
                 sizes |= {"layout": self.layout, "import_pk": self.queued.requests[0].pk}
             self.tx.execute(_CLOSE, sizes | {"pending_cents": request.cents})
-            request.seal.store(self.tx, request.pk)
             self.tx.tally[profile, "pending"] += request.size
             self.tx.tally_cents[profile, "pending"] += request.cents
             data = {"from": {}, "count": request.size, "cents": request.cents, "text": text}
@@ -222,6 +221,7 @@ class Queue:
                     may_have_twins=with_twins is None or request.pk in with_twins,
                     may_have_payees=request.has_payees,
                 )
+        store_new_seals(self.tx, {request.pk: request.seal for request in self.queued.requests})
         self.queued.held = sum(guard_check.held for guard_check in checks.values())
         # An envelope was approved as a whole, and another system has sent what is adopted.
         if self.settings.approvals and self.origin not in ("envelope", "adopted"):

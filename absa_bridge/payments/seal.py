@@ -4,7 +4,7 @@ With blocks, a few retries in a request of a million read a few thousand rows.
 """
 
 import hashlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache
 from typing import Any, NamedTuple
@@ -15,7 +15,7 @@ from absa_bridge.errors import Refused
 from absa_bridge.formats.input import PaymentFields
 from absa_bridge.ledger.in_spans import IN_SPAN
 from absa_bridge.ledger.key_ranges import Span, overlap, request_span
-from absa_bridge.ledger.rows import one_row
+from absa_bridge.ledger.rows import all_rows, one_row
 from absa_bridge.ledger.seal_key import Key, Seal
 from absa_bridge.ledger.seals import add_seals, find_seal, remove_seals
 from absa_bridge.ledger.tables import STRIDE, Request, events, payments, requests
@@ -39,6 +39,13 @@ class SealedPayments(NamedTuple):
     not_before: Sequence[str]
     """ISO dates, or empty."""
 
+    @classmethod
+    def of(cls, keys: Sequence[int], lines: Sequence[str]) -> "SealedPayments":
+        cells = "\t".join(lines).split("\t")
+        branch, account, type, cents, reference, name = (cells[at :: len(_FIELDS)] for at in range(6))
+        fields = PaymentFields(branch, account, list(map(int, type)), list(map(int, cents)), reference, name)
+        return cls(keys, fields, cells[_TABS :: len(_FIELDS)])
+
     def only(self, indexes: Sequence[int]) -> "SealedPayments":
         columns: list[Sequence[Any]] = [self.keys, self.not_before, *self.for_bank]
         keys, not_before, *fields = ([column[at] for at in indexes] for column in columns)
@@ -46,6 +53,7 @@ class SealedPayments(NamedTuple):
 
 
 _REQUEST = select(requests).where(requests.c.pk == bindparam("key"))
+_REQUESTS_FROM = select(requests).where(requests.c.pk >= bindparam("key"))
 _CORRECTIONS = select(func.count()).where(
     events.c.request_pk == bindparam("key"),
     events.c.payment_pk.is_not(None),
@@ -82,12 +90,7 @@ class SealedRequest:
             for first, last in overlap(spans, [(start, end)]):
                 keys += range(first, last + 1)
                 chosen += lines[first - start : last - start + 1]
-            cells = "\t".join(chosen).split("\t")
-            branch, account, type, cents, reference, name = (cells[at :: len(_FIELDS)] for at in range(6))
-            fields = PaymentFields(
-                branch, account, list(map(int, type)), list(map(int, cents)), reference, name
-            )
-            yield SealedPayments(keys, fields, cells[_TABS :: len(_FIELDS)])
+            yield SealedPayments.of(keys, chosen)
 
     def check(self, spans: Iterable[Span] | None = None) -> None:
         """The blocks of these payments, or else all."""
@@ -118,8 +121,16 @@ class NewSeal:
             self._blocks[-1].update("\n".join([*part, ""]).encode())
             self._room -= len(part)
 
-    def store(self, tx: Transaction, request_pk: int) -> None:
-        _store(tx, _request(tx.conn, request_pk), 0, [block.hexdigest() for block in self._blocks])
+    @property
+    def hashes(self) -> list[str]:
+        return [block.hexdigest() for block in self._blocks]
+
+
+def store_new_seals(tx: Transaction, new: Mapping[int, NewSeal]) -> None:
+    """Of the newest requests, by their keys."""
+    if new:
+        found = all_rows(tx.conn, Request, _REQUESTS_FROM, {"key": min(new)})
+        add_seals(tx.conn, [_seal(tx, one, 0, new[one.pk].hashes) for one in found if one.pk in new])
 
 
 def new_lines(new: PaymentColumns) -> list[str]:
@@ -136,7 +147,7 @@ def seal_request(tx: Transaction, request_pk: int) -> None:
     request = _request(tx.conn, request_pk)
     numbers = _blocks([request_span(request.pk, request.size)])
     hashes = [_hash(_read_block(tx.conn, request, number)) for number in numbers]
-    _store(tx, request, _corrections(tx.conn, request), hashes)
+    add_seals(tx.conn, [_seal(tx, request, _corrections(tx.conn, request), hashes)])
 
 
 def require_intact(tx: Transaction, request_pk: int, spans: Iterable[Span] | None = None) -> SealedRequest:
@@ -159,13 +170,13 @@ def resealing_checked(tx: Transaction, sealed: SealedRequest, spans: Sequence[Sp
     for number in _blocks(spans):
         sealed.hashes[number] = _hash(_read_block(tx.conn, request, number))
     remove_seals(tx.conn, "request", [str(request.pk)])
-    _store(tx, request, _corrections(tx.conn, request), sealed.hashes)
+    add_seals(tx.conn, [_seal(tx, request, _corrections(tx.conn, request), sealed.hashes)])
 
 
-def _store(tx: Transaction, request: Request, corrections: int, hashes: list[str]) -> None:
+def _seal(tx: Transaction, request: Request, corrections: int, hashes: list[str]) -> Seal:
     parts = " ".join(hashes)
     seal = tx.key.digest("request", *_covered(request, corrections, parts))
-    add_seals(tx.conn, [Seal("request", str(request.pk), seal, parts)])
+    return Seal("request", str(request.pk), seal, parts)
 
 
 def _covered(request: Request, corrections: int, parts: str) -> list[object]:

@@ -50,4 +50,5 @@ WORKBOOK_PACKING = 200
 
 BATCH_ROWS = 4000
 BATCH_CELLS = 200_000
-BATCH_CHARACTERS = 300_000
+BATCH_CHARACTERS = 64_000
+"""Few enough for their cells to stay in the processor's cache while each column is checked."""

@@ -213,9 +213,12 @@ def _mark(tx: Transaction, changes: list[_Judged]) -> None:
     alike: dict[tuple[str, int, int], list[int]] = defaultdict(list)
     for row, sent, outcome in changes:
         alike[outcome, sent.contra_pk, sent.pk - row.sequence].append(row.pk)
-    marking = _marking(tx.conn.dialect.name)
-    for (outcome, contra_pk, offset), keys in alike.items():
-        tx.execute(marking, {"keys": keys, "outcome": outcome, "contra_pk": contra_pk, "offset": offset})
+    runs = [
+        {"keys": keys, "outcome": outcome, "contra_pk": contra_pk, "offset": offset}
+        for (outcome, contra_pk, offset), keys in alike.items()
+    ]
+    if runs:
+        tx.execute(_marking(tx.conn.dialect.name), runs)
 
 
 def _reject(tx: Transaction, batch: Batch, unpaids: list[_Judged]) -> None:
