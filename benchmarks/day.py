@@ -14,6 +14,7 @@ from benchmarks.measuring import Cost, Site, scaled
 
 FLOOR = Path(__file__).with_name("floor.py")
 REQUESTS, EACH, UNPAIDS = 999, 1000, 100_000
+TURNS = 3
 # A fifth each. One of them puts its accounts on the stop list.
 UNPAID_REASONS = ("002", "006", "012", "018", "026")
 FIRST_NAMES = ("Thandi", "Pieter", "Aisha", "Sipho", "Lerato", "Johan", "Naledi", "Kabelo", "Fatima", "Zoë")
@@ -72,28 +73,62 @@ def quick_commands(site: Site) -> str:
     return ", ".join(f"`{name}` {site.median(*words):.2f} s" for name, words in commands.items())
 
 
-class FullDay(NamedTuple):
-    site: Site
-    payments: int
+class Turn(NamedTuple):
+    """A day, and the floor straight after it. A shared machine's speed changes from minute to minute."""
+
     costs: dict[str, Cost]
     floor: Cost
 
+    @property
+    def ratio(self) -> float:
+        return seconds(self.costs) / self.floor.seconds
+
+
+def take_turn(site: Site) -> Turn:
+    costs = work_a_day(site, scaled(REQUESTS), EACH, unpaid=UNPAIDS / REQUESTS / EACH)
+    return Turn(costs, time_floor(site))
+
+
+def time_floor(site: Site) -> Cost:
+    """On the site's last payments and their REPLY."""
+    files = [str(site.folder / name) for name in ("payments.csv", "reply")]
+    with TemporaryDirectory(dir=site.folder) as folder:
+        return site.time_process([sys.executable, str(FLOOR), *files, folder])
+
+
+class FullDay(NamedTuple):
+    site: Site
+    payments: int
+    turns: list[Turn]
+
+    @property
+    def median(self) -> Turn:
+        return median_of(self.turns)
+
     def over_floor(self, seconds: float) -> str:
-        return f"{seconds / self.floor.seconds:.2f} times the floor"
+        return f"{seconds / self.median.floor.seconds:.2f} times the floor"
+
+
+def median_of(turns: list[Turn]) -> Turn:
+    return sorted(turns, key=lambda turn: turn.ratio)[len(turns) // 2]
+
+
+def in_words(turns: list[Turn]) -> str:
+    each = ", ".join(f"{turn.ratio:.2f}" for turn in turns)
+    median = median_of(turns)
+    return f"{seconds(median.costs):.1f} s, {median.ratio:.2f} times the floor (of {each})"
 
 
 @cache
 def full_day() -> FullDay:
-    """Worked once, for all the parts that need it."""
+    """Worked for all the parts that need it. They get the last turn's site."""
+    turns = []
+    for _ in range(TURNS - 1):
+        with Site() as site:
+            turns.append(take_turn(site))
     site = Site()
     atexit.register(site.close)
-    costs = work_a_day(site, scaled(REQUESTS), EACH, unpaid=UNPAIDS / REQUESTS / EACH)
-    files = [str(site.folder / name) for name in ("payments.csv", "reply")]
-    floors = []
-    for _ in range(3):
-        with TemporaryDirectory(dir=site.folder) as folder:
-            floors.append(site.time_process([sys.executable, str(FLOOR), *files, folder]))
-    return FullDay(site, scaled(REQUESTS) * EACH, costs, sorted(floors)[1])
+    return FullDay(site, scaled(REQUESTS) * EACH, [*turns, take_turn(site)])
 
 
 def smaller_day(requests: int, each: int) -> float:
@@ -103,12 +138,12 @@ def smaller_day(requests: int, each: int) -> float:
 
 def measure() -> dict[str, str]:
     day = full_day()
-    full, tenth = seconds(day.costs), smaller_day(scaled(100), 999)
+    full, tenth = seconds(day.median.costs), smaller_day(scaled(100), 999)
     few, many = smaller_day(scaled(1000), 1), smaller_day(scaled(9999), 1)
     return {
-        "The floor": str(day.floor),
-        **{f"{day.payments:,} payments: {step}": str(cost) for step, cost in day.costs.items()},
-        "The full day on SQLite": f"{full:.1f} s, {day.over_floor(full)}",
+        "The floor": str(day.median.floor),
+        **{f"{day.payments:,} payments: {step}": str(cost) for step, cost in day.median.costs.items()},
+        "The full day on SQLite": in_words(day.turns),
         "Idle, on the full ledger": quick_commands(day.site),
         "A tenth of the day, and the whole": f"{tenth:.1f} s and {full:.1f} s, {full / tenth:.1f} times",
         f"Small requests: {scaled(1000):,} of one payment, and {scaled(9999):,}": (

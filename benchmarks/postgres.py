@@ -1,7 +1,7 @@
 """The full day on a PostgreSQL server of its own, with the settings that a new one has."""
 
-from benchmarks.day import EACH, REQUESTS, full_day, quick_commands, seconds, work_a_day
-from benchmarks.measuring import Site, scaled
+from benchmarks.day import TURNS, full_day, in_words, median_of, quick_commands, take_turn
+from benchmarks.measuring import Site
 from tests.support.servers import PostgresServer
 
 
@@ -12,12 +12,15 @@ class DurableServer(PostgresServer):
 
 
 def measure() -> dict[str, str]:
-    on_sqlite = full_day()
-    with DurableServer() as server, Site() as site:
-        site.settings["database"] = server.create_database()
-        costs = work_a_day(site, scaled(REQUESTS), EACH)
-        times = seconds(costs) / seconds(on_sqlite.costs)
-        return {f"{on_sqlite.payments:,} payments: {step}": str(cost) for step, cost in costs.items()} | {
-            "The full day on PostgreSQL": f"{seconds(costs):.1f} s, {times:.2f} times SQLite's",
-            "Idle, on the full ledger": quick_commands(site),
-        }
+    on_sqlite, turns = full_day(), []
+    for _ in range(TURNS):
+        with DurableServer() as server, Site() as site:
+            site.settings["database"] = server.create_database()
+            turns.append(take_turn(site))
+            idle = quick_commands(site)
+    median = median_of(turns)
+    times = median.ratio / on_sqlite.median.ratio
+    return {f"{on_sqlite.payments:,} payments: {step}": str(cost) for step, cost in median.costs.items()} | {
+        "The full day on PostgreSQL": f"{in_words(turns)}, {times:.2f} times SQLite's",
+        "Idle, on the full ledger": idle,
+    }

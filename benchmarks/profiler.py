@@ -44,7 +44,10 @@ def main() -> None:
     signal.setitimer(signal.ITIMER_PROF, INTERVAL)
     try:
         from absa_bridge.commands.app import main as command
+        from absa_bridge.intake import file_import
 
+        # Or the reading of a large CSV would be in a second process, out of our sight.
+        file_import.READ_BESIDE = range(0)
         command()
     finally:
         signal.signal(signal.SIGPROF, signal.SIG_IGN)

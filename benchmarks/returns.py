@@ -1,6 +1,6 @@
 """Unpaids that are scattered over a full day, and sending a fifth of them again."""
 
-from benchmarks.day import EACH, REQUESTS, UNPAID_REASONS, full_day, send_and_apply, work_a_day
+from benchmarks.day import EACH, REQUESTS, UNPAID_REASONS, full_day, send_and_apply, time_floor, work_a_day
 from benchmarks.measuring import Cost, scaled
 
 
@@ -10,6 +10,7 @@ def measure() -> dict[str, str]:
     site.next_weekday()
     site.bank.send_output()
     applying = site.time("run")
+    times = applying.seconds / time_floor(site).seconds
     if (rejected := site.count("rejected")) != unpaids:
         raise RuntimeError(f"{rejected} payments came back, not {unpaids}.")
 
@@ -20,7 +21,7 @@ def measure() -> dict[str, str]:
     fresh = work_a_day(site, scaled(20), EACH, day=3)
     spread = work_a_day(site, scaled(REQUESTS), 20, day=4)
     return {
-        f"An OUTPUT of {unpaids:,} scattered unpaids": f"{applying}, {day.over_floor(applying.seconds)}",
+        f"An OUTPUT of {unpaids:,} scattered unpaids": f"{applying}, {times:.2f} times the floor",
         **{f"{count:,} scattered retries: {step}": str(cost) for step, cost in again.items()},
         f"Sending them, over fresh ones in {scaled(20)} requests": _over(again["send"], fresh["send"]),
         f"Sending them, over fresh ones in {scaled(REQUESTS)} requests": _over(again["send"], spread["send"]),

@@ -11,7 +11,7 @@ SEALING = re.compile(
     r"absa_bridge\.(payments\.seal|ledger\.trail_seal|ledger\.seal_key):[^<]|RequestGate\.seal"
 )
 # The INPUT is written from the rows that the seal reads, and events were hashed before there was a seal.
-NEEDED_ANYWAY = re.compile(r"seal:_read_block|Transaction\.record;[^;]*:event_hash")
+NEEDED_ANYWAY = re.compile(r"SealedRequest\.payments(?!.*seal:_hash)|Transaction\.record;[^;]*:event_hash")
 
 
 class ProfiledSite(Site):
