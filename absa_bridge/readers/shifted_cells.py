@@ -18,6 +18,7 @@ from absa_bridge.readers.header import SHIFTED, Grid, NumberedRow, is_empty
 from absa_bridge.readers.problems import LISTED_ROWS, shown
 
 _SHORT_NUMBER = re.compile(r"[0-9]{1,4}(?:\.[0-9]{1,2})?")
+_SHORT_NUMBER_LINES = re.compile(rf"\n[^\S\n]*({_SHORT_NUMBER.pattern})[^\S\n]*(?=\n)")
 _LOOKS_SPLIT = re.compile(r"(?i)(?:R|ZAR)?[0-9\s]+,(?:[0-9]{1,2}|[0-9]{3}(?:\.[0-9]{1,2})?)")
 # Nobody groups thousands as 4500,101, but 1000,000 is how a million gets typed.
 _BADLY_GROUPED = re.compile(r"[^0-9]*[0-9][0-9\s]{3,},(?![0-9]00)[0-9]{3}.*")
@@ -59,7 +60,11 @@ class ShiftCheck:
         self._lengths.add(self._width)
         if self._amount is None or self._amount + 1 == self._width:
             return
-        if not all(map(str.count, columns[self._amount], repeat("."))):
+        if all(map(str.count, columns[self._amount], repeat("."))):
+            # None looks split, but they may show the column that excuses a row of another block.
+            tails = _SHORT_NUMBER_LINES.findall("\n".join(["", *columns[self._amount + 1], ""]))
+            self._numbers_follow.update(map(str.__contains__, tails, repeat(".")))
+        else:
             for number, cells in zip(numbers, zip(*columns, strict=True), strict=True):
                 self._look_for_split(number, cells, self._amount)
 

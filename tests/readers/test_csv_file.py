@@ -230,3 +230,17 @@ def test_reading_in_bulk_and_row_by_row_agree(tmp_path, monkeypatch):
             assert outcome(path) == in_bulk
         accepted += isinstance(in_bulk, list)
     assert 50 < accepted < 350
+
+
+@pytest.mark.parametrize("size", [1, 64_000])
+@pytest.mark.parametrize(
+    ("shown_by", "in_doubt"), [("12.50, 7 ,x", "12,50,x"), ("8.00,1.04,x", "1,234.56,x")]
+)
+def test_a_row_in_doubt_is_held_whichever_block_shows_the_column(
+    tmp_path, monkeypatch, size, shown_by, in_doubt
+):
+    monkeypatch.setattr(limits, "BATCH_CHARACTERS", size)
+    path = saved(tmp_path, f"{HEADER},note\n{START},{shown_by}\n{START},{in_doubt}\n")
+    file = PaymentFile(path, ReadOptions())
+    assert sum(len(batch.id) for batch in file.batches()) == 2
+    assert file.doubtful_rows == {3}
