@@ -1,5 +1,6 @@
 """Runs a generator in a second process, and so on a second core. Python's threads only take turns."""
 
+import fcntl
 import gc
 import os
 import pickle
@@ -58,6 +59,9 @@ def from_a_process(make: Callable[[], Iterable[Item]]) -> Iterator[Iterator[Item
             stack.callback(process.kill)
             assert process.stdin
             assert process.stdout
+            # Only Linux can. With room for a whole item, neither process waits for the other to wake.
+            with suppress(AttributeError, OSError):
+                fcntl.fcntl(process.stdout, fcntl.F_SETPIPE_SZ, PIPE_BYTES)
             with process.stdin:
                 pickle.dump(make, process.stdin)
             stream = process.stdout
