@@ -1,7 +1,7 @@
 """Records an INPUT file, ours or adopted, as in flight: its sets, its contras and its payments."""
 
 import datetime as dt
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate
 
@@ -63,6 +63,12 @@ class PlannedContra:
         row = {name: value for name, value in vars(self).items() if name != "spans"}
         return row | {"payments": self.payments, "own_account": self.own_account.lstrip("0")}
 
+    def runs(self, contra_pk: int) -> Iterator[tuple[int, ...]]:
+        """Its rows of `members`."""
+        sizes = (last - first + 1 for first, last in self.spans)
+        starts = accumulate(sizes, initial=self.sequence - self.payments)
+        return ((contra_pk, start, *span) for start, span in zip(starts, self.spans, strict=False))
+
 
 @dataclass
 class PlannedSet:
@@ -87,13 +93,9 @@ def record_plan(
     set_pks = _add(tx, _ADD_SETS, [one.row() | of_file for one in planned])
     its_contras = [(pk, each) for pk, one in zip(set_pks, planned, strict=True) for each in one.contras]
     contra_pks = _add(tx, _ADD_CONTRAS, [each.row() | {"set_pk": pk} for pk, each in its_contras])
-    runs: list[tuple[int, ...]] = []
-    for contra_pk, (_, contra) in zip(contra_pks, its_contras, strict=True):
-        sizes = (last - first + 1 for first, last in contra.spans)
-        starts = accumulate(sizes, initial=contra.sequence - contra.payments)
-        runs += [(contra_pk, start, *span) for start, span in zip(starts, contra.spans, strict=False)]
+    runs = (run for pk, (_, each) in zip(contra_pks, its_contras, strict=True) for run in each.runs(pk))
     insert_many(tx.conn, members, Member._fields, runs)
-    forget_splits(tx, {request_of(first) for _, _, first, _ in runs})
+    forget_splits(tx, {request_of(first) for _, each in its_contras for first, _ in each.spans})
     return transmission
 
 

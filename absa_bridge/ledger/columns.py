@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import islice
 from typing import Any
 
 from sqlalchemy import (
@@ -20,6 +21,7 @@ from sqlalchemy import (
 
 ROWS_IN_A_STATEMENT = (32, 1)
 MANY_ROWS = 1000
+ROWS_IN_MEMORY = 8192
 # PostgreSQL stores each part while the next is put into words.
 ROWS_IN_A_PART = 500
 _ESCAPES = {"\\": r"\\", "\t": r"\t", "\n": r"\n", "\r": r"\r"}
@@ -54,10 +56,12 @@ def refresh_statistics(conn: Connection, table: Table, changed_rows: int) -> Non
 
 
 def insert_many(
-    conn: Connection, table: Table, names: Sequence[str], rows: Sequence[tuple[Any, ...]]
+    conn: Connection, table: Table, names: Sequence[str], rows: Iterable[tuple[Any, ...]]
 ) -> None:
-    if rows:
-        insert_columns(conn, table, dict(zip(names, zip(*rows, strict=True), strict=True)))
+    """In parts, so that rows from a generator are never all in memory."""
+    rest = iter(rows)
+    while part := list(islice(rest, ROWS_IN_MEMORY)):
+        insert_columns(conn, table, dict(zip(names, zip(*part, strict=True), strict=True)))
 
 
 def insert_columns(conn: Connection, table: Table, columns: Mapping[str, Sequence[object]]) -> None:

@@ -53,7 +53,8 @@ class SealedPayments(NamedTuple):
 
 
 _REQUEST = select(requests).where(requests.c.pk == bindparam("key"))
-_REQUESTS_FROM = select(requests).where(requests.c.pk >= bindparam("key"))
+_REQUESTS = select(requests).where(requests.c.pk.between(bindparam("first"), bindparam("last")))
+REQUESTS_IN_A_PART = 1000
 _CORRECTIONS = select(func.count()).where(
     events.c.request_pk == bindparam("key"),
     events.c.payment_pk.is_not(None),
@@ -127,9 +128,11 @@ class NewSeal:
 
 
 def store_new_seals(tx: Transaction, new: Mapping[int, NewSeal]) -> None:
-    """Of the newest requests, by their keys."""
-    if new:
-        found = all_rows(tx.conn, Request, _REQUESTS_FROM, {"key": min(new)})
+    """Of new requests, by their keys. In parts, because each row of a file may be a request."""
+    keys = sorted(new)
+    for start in range(0, len(keys), REQUESTS_IN_A_PART):
+        part = keys[start : start + REQUESTS_IN_A_PART]
+        found = all_rows(tx.conn, Request, _REQUESTS, {"first": part[0], "last": part[-1]})
         add_seals(tx.conn, [_seal(tx, one, 0, new[one.pk].hashes) for one in found if one.pk in new])
 
 

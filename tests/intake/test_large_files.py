@@ -150,3 +150,13 @@ def test_a_large_file_that_repeats_another_is_held_whole(sqlite_office):
     sqlite_office.queue(*rows)
     sqlite_office.queue(*(row | {"id": f"AGAIN-{row['id']}", "request": row["id"][:2]} for row in rows))
     assert sqlite_office.json("status")["payments"]["held"] == len(rows)
+
+
+@pytest.mark.parametrize("count", [6, 7])
+def test_seals_and_members_that_are_stored_in_parts_are_all_there(office, monkeypatch, count):
+    monkeypatch.setattr("absa_bridge.payments.seal.REQUESTS_IN_A_PART", 3)
+    monkeypatch.setattr("absa_bridge.ledger.columns.ROWS_IN_MEMORY", 2)
+    office.pay(*many(count, requests=count))
+    assert sorted(office.paid()) == [f"P{n}" for n in range(count)]
+    assert set(office.statuses().values()) == {"accepted"}
+    office("audit", "verify", exit=0)
