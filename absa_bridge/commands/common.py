@@ -112,7 +112,8 @@ def exit_if_attention(bridge: "Bridge", actor: Actor | None = None, *, quietly: 
 
 def _safe(text: str) -> str:
     """Text from files must not move the cursor or change the terminal."""
-    return "\n".join(map(printable, text.split("\n")))
+    # Spreadsheets leave non-breaking spaces in names, and Python does not count those as printable.
+    return "\n".join(map(printable, text.replace("\xa0", " ").split("\n")))
 
 
 def say(text: str) -> None:
