@@ -36,10 +36,14 @@ def test_no_altered_or_unapproved_payment_reaches_the_bank_in_seeded_stories(rul
     assert seen["edited: account"]
 
 
+def unchecked_block(sealed, number):
+    return seal._read_block(sealed.conn, sealed.request, number)
+
+
 @pytest.mark.parametrize(
     ("owner", "name", "broken", "finding"),
     [
-        (seal, "_text", lambda _: b"", "paid as edited"),
+        (seal.SealedRequest, "_block", unchecked_block, "paid as edited"),
         (Key, "matches", lambda *_: True, "without approval"),
         (Transaction, "require_sound_trail", lambda *_: None, "an edit sent it"),
     ],
