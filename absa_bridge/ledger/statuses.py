@@ -60,3 +60,6 @@ class SetState(StrEnum):
     VOID = "void"
     """Its whole file was rejected, void or lost."""
     UNANSWERED = "unanswered"
+
+
+SETS_IN_FLIGHT = (SetState.PLANNED, SetState.SUBMITTED)

@@ -10,6 +10,7 @@ from sqlalchemy import Select, String, case, cast, func, select
 from absa_bridge.formats.codes import unpaid_meaning
 from absa_bridge.ledger.attention import IS_OPEN, Item
 from absa_bridge.ledger.columns import total
+from absa_bridge.ledger.statuses import SETS_IN_FLIGHT
 from absa_bridge.ledger.tables import contras, events, files, items, members, payments, sets, transmissions
 from absa_bridge.reconciliation.exceptions import KINDS
 from absa_bridge.reconciliation.tables import (
@@ -249,7 +250,7 @@ def user_sets(period: Period) -> Section:
 
 def rollbacks(period: Period) -> Section:
     query = sent_contras(period).add_columns(contras.c.pk, sets.c.note)
-    query = query.where(sets.c.state.not_in(["planned", "submitted", "accepted"]))
+    query = query.where(sets.c.state.not_in([*SETS_IN_FLIGHT, "accepted"]))
 
     def rows() -> Iterator[Row]:
         for row in _listed(period, query):

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import bindparam, select
 
 from absa_bridge.ledger.key_ranges import pieces
+from absa_bridge.ledger.statuses import SETS_IN_FLIGHT
 from absa_bridge.ledger.tables import (
     STRIDE,
     contras,
@@ -123,7 +124,7 @@ def _rows(period: Period, run: Row, first: int, last: int) -> list[tuple[Any, ..
 def _outcome(run: Row) -> str:
     if run["state"] == "accepted":
         return "settled" if run["match"] in SETTLING else "accepted"
-    return "in flight" if run["state"] in ("planned", "submitted") else "not accepted"
+    return "in flight" if run["state"] in SETS_IN_FLIGHT else "not accepted"
 
 
 def payment_section(period: Period) -> Section:

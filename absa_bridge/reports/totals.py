@@ -11,6 +11,7 @@ from sqlalchemy import ColumnElement, Select, Table, case, false, func, select
 
 from absa_bridge.ledger.attention import IS_OPEN
 from absa_bridge.ledger.columns import total
+from absa_bridge.ledger.statuses import SETS_IN_FLIGHT
 from absa_bridge.ledger.tables import contras, items, payments, profiles, sets, transmissions
 from absa_bridge.reconciliation.contra_rules import SETTLING
 from absa_bridge.reconciliation.double_acceptance import OTHER_ATTEMPTS
@@ -118,8 +119,7 @@ def _add_sets(period: Period, sums: Sums) -> None:
         one, cents = sums[row.mode, row.own_account, row.kind], row.amount_cents
         one["submitted_cents"] += cents
         if row.state != "accepted":
-            in_flight = row.state in ("planned", "submitted")
-            one["in_flight_cents" if in_flight else "rejected_upfront_cents"] += cents
+            one["in_flight_cents" if row.state in SETS_IN_FLIGHT else "rejected_upfront_cents"] += cents
             continue
         one["accepted_cents"] += cents
         one["accepted_payments"] += row.payments
