@@ -23,12 +23,9 @@ _LONGEST_NUMBER = 100
 _BLOCK = 65_536
 
 
-def has_too_many_values(text: str | bytes) -> bool:
+def has_too_many_values(text: str) -> bool:
     """Without parsing it: a comma or an opening bracket comes before each value of a list or an object."""
-    if len(text) <= JSON_VALUES:
-        return False
-    raw = text.encode(errors="replace") if isinstance(text, str) else text
-    return _has_more(raw, b",[{", JSON_VALUES)
+    return len(text) > JSON_VALUES and _has_more(text.encode(errors="replace"), b",[{", JSON_VALUES)
 
 
 def excess(body: bytes) -> str | None:
