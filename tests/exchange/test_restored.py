@@ -158,13 +158,19 @@ def test_a_lost_input_is_named_and_the_banks_copy_finishes_the_recovery(office):
     assert (office.statuses(), office.attention()) == ({"P1": "accepted"}, [])
 
 
-def test_adopting_the_lost_file_by_hand_does_not_send_what_was_cancelled_since(office):
+def restore_to_before_a_cancellation(office):
+    """Returns the INPUT and the REPLY that the ledger has forgotten."""
     office.queue(payment("P1"), payment("P2"))
     office("backup", office.folder / "backup.db")
     office("cancel", "P2", *WHY)
     office.exchange()
     sent, reply = (office.folder / "archive" / one["path"] for one in office.json("files"))
     office.restore(office.folder / "backup.db")
+    return sent, reply
+
+
+def test_adopting_the_lost_file_by_hand_does_not_send_what_was_cancelled_since(office):
+    sent, reply = restore_to_before_a_cancellation(office)
     office("adopt", sent)
     office("apply", reply)
     office.exchange()
@@ -173,12 +179,7 @@ def test_adopting_the_lost_file_by_hand_does_not_send_what_was_cancelled_since(o
 
 @pytest.mark.parametrize("journal", ["kept", "missing"])
 def test_an_adopt_that_dies_once_it_has_adopted_does_not_send_what_was_cancelled_since(office, journal):
-    office.queue(payment("P1"), payment("P2"))
-    office("backup", office.folder / "backup.db")
-    office("cancel", "P2", *WHY)
-    office.exchange()
-    sent, reply = (office.folder / "archive" / one["path"] for one in office.json("files"))
-    office.restore(office.folder / "backup.db")
+    sent, reply = restore_to_before_a_cancellation(office)
     if journal == "missing":
         shutil.rmtree(office.folder / "archive" / ".journal")
     with patch.object(adoption, "record_manifest", side_effect=Unavailable("The ledger is gone.")):
