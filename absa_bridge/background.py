@@ -16,14 +16,12 @@ from absa_bridge.errors import BridgeError
 
 Item = TypeVar("Item")
 
+PIPE_BYTES = 2**20
 _READY = b"absa-bridge is ready\n"
 
 
 class ProcessDied(BridgeError):
     code = "process_died"
-
-
-PIPE_BYTES = 2**20
 
 
 def pickled(item: object) -> bytes:

@@ -246,8 +246,8 @@ class _Builder:
         self.guard_check.forget_items()
 
     def _giving_way(self, blocks: Iterator[SealedPayments]) -> Iterator[SealedPayments]:
-        for before, block in enumerate(blocks):
-            if before:
+        for index, block in enumerate(blocks):
+            if index > 0:
                 self.give_way()
             yield block
 

@@ -109,15 +109,17 @@ def import_file(
     dates = ImportDate(bridge.calendar, date, on_or_before=on_or_before)
     reading = FileBatches(bridge.settings, actor, path, options, profile, dates, expected)
     name, problems = printable(path.name), Problems(path.name)
-    at_once = _is_read_beside(path)
-    start = 0 if at_once else 0.5
+    while_reading = _is_read_beside(path)
+    start = 0 if while_reading else 0.5
     with ExitStack() as stack:
-        if at_once:
+        if while_reading:
             read = stack.enter_context(from_a_process(reading.read))
         else:
             read = reading.read(lambda share: on_progress(share / 2))
         tx, parts = stack.enter_context(
-            all_or_none(bridge, actor, read, problems, source=path, check_only=check_only, at_once=at_once)
+            all_or_none(
+                bridge, actor, read, problems, source=path, check_only=check_only, while_reading=while_reading
+            )
         )
         queue = Queue(tx, bridge.settings, "file", problems.add, use.name if use else None)
         for part in parts:

@@ -59,19 +59,21 @@ def all_or_none(
     numbers: Callable[[], Iterable[int]] = tuple,
     check_totals: Callable[[], None] = lambda: None,
     check_only: bool = False,
-    at_once: bool = False,
+    while_reading: bool = False,
 ) -> Iterator[tuple[Transaction, Iterator[Batch]]]:
     """Reads the whole file, and then gives a transaction and the batches again.
 
     Other writers therefore never wait for a slow file or a bad one. A fault in `problems` refuses the file,
     at the latest when the batches run out. `check_only` does all the work and stores nothing. `source` is the
     file itself, which is archived with the requests that it made. `numbers` gives those of them that are
-    envelopes or payouts. `at_once` is for batches that come as fast as they are stored: it waits only for
-    the first.
+    envelopes or payouts.
+
+    `while_reading` begins the transaction at the first batch, so other writers wait for the reading too. The
+    batches must then check their own totals.
     """
     version = version_of(source) if source else None
     with ExitStack() as stack:
-        if not at_once:
+        if not while_reading:
             batches = stack.enter_context(_spooled(bridge.archive, batches))
             problems.check()
             check_totals()
@@ -87,7 +89,7 @@ def all_or_none(
             if check_only:
                 tx.discard()
             elif source and copy:
-                if at_once:
+                if while_reading:
                     require_unchanged(source, version)
                 copy.keep(tx, before)
                 for number in numbers():

@@ -1,4 +1,4 @@
-"""Some thousands of new payments, in the form in which they are stored."""
+"""A batch of new payments, in the form in which they are stored."""
 
 import datetime as dt
 from collections.abc import Iterator, Sequence

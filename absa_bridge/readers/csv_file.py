@@ -105,7 +105,7 @@ class _Records:
             pass
 
     def next_block(self) -> str:
-        """Some thousands of whole lines."""
+        """Some hundreds of whole lines."""
         return self._file.read(limits.BATCH_CHARACTERS) + self._file.readline(limits.ROW_LENGTH + 1)
 
     def rows_from(self, block: str) -> Iterator[NumberedRow]:

@@ -88,8 +88,14 @@ class _Judged(NamedTuple):
     outcome: str
 
 
-_Cause = tuple[int, int, int, str | None, str | None]
-"""What the unpaids that move together have in common: request, contra, file, reason and qualifier."""
+class _Cause(NamedTuple):
+    """What the unpaids that move together have in common."""
+
+    request_pk: int
+    contra_pk: int
+    file_pk: int
+    code: str | None
+    qualifier: str | None
 
 
 @cache
@@ -227,9 +233,9 @@ def _reject(tx: Transaction, batch: Batch, unpaids: list[_Judged]) -> None:
     keep_paid(tx, {sent.pk: sent.contra_pk for _, sent in returned})
     lines_by_cause: dict[_Cause, dict[int, int]] = defaultdict(dict)
     for row, sent in returned:
-        cause = request_of(sent.pk), sent.contra_pk, row.file_pk, row.reason, row.qualifier
+        cause = _Cause(request_of(sent.pk), sent.contra_pk, row.file_pk, row.reason, row.qualifier)
         lines_by_cause[cause][sent.pk] = row.line
-    unfunded = {file_pk for _, _, file_pk, code, _ in lines_by_cause if code == OWN_FUNDS}
+    unfunded = {cause.file_pk for cause in lines_by_cause if cause.code == OWN_FUNDS}
     items = {file_pk: _unfunded_item(tx, batch.profile, file_pk) for file_pk in unfunded}
     moves = []
     for (_, contra_pk, file_pk, code, qualifier), lines in lines_by_cause.items():
