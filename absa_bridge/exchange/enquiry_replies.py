@@ -44,7 +44,7 @@ def _accepted(closer: TransmissionCloser, bridge: Bridge, sent: Sequence[UserSet
     for user_set in sent:
         verdict = verdicts.get(user_set.user_code)
         if verdict and verdict.accepted:
-            closer.accept(user_set, "Accepted by the bank", verdict.line)
+            closer.accept({user_set: verdict.line}, "Accepted by the bank")
         else:
             notes.append(_reject_set(closer, user_set, verdict))
         if verdict and verdict.generation != user_set.generation:

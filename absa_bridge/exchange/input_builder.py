@@ -20,7 +20,7 @@ from absa_bridge.actors import SYSTEM
 from absa_bridge.bridge import Bridge
 from absa_bridge.exchange.counters import clock_is_behind, todays_chain
 from absa_bridge.exchange.file_seal import seal_file
-from absa_bridge.exchange.gate import RequestGate
+from absa_bridge.exchange.gate import Records, RequestGate
 from absa_bridge.exchange.manifests import gap_item, missing_last_input
 from absa_bridge.exchange.outbox import void_unfinished
 from absa_bridge.exchange.restored import forgotten
@@ -39,6 +39,7 @@ from absa_bridge.formats.input import InputHeader, InputWriter, PaymentFields, S
 from absa_bridge.ledger.attention import open_item
 from absa_bridge.ledger.columns import total
 from absa_bridge.ledger.files import record_file
+from absa_bridge.ledger.groups import in_groups
 from absa_bridge.ledger.hashed_files import HashedFile
 from absa_bridge.ledger.key_ranges import Span, joined, request_span, size_of, spans_of, without
 from absa_bridge.ledger.payment_queries import has_any
@@ -96,7 +97,7 @@ def _build(bridge: Bridge, name: str, *, is_sure: bool) -> None:
         records = plan.sets[-1].contras[-1].line + 2
         file = keep_input(bridge, tx, name, scratch, plan.header, records, stream.sha256)
         transmission = record_plan(tx, file, plan.header, plan.sets, adopted=False)
-        submit_planned(tx, transmission, ["pending"], between_sets=builder.give_way)
+        submit_planned(tx, transmission, ["pending"], between_groups=builder.give_way)
 
 
 def next_header(bridge: Bridge, tx: Transaction, name: str) -> InputHeader:
@@ -227,10 +228,13 @@ class _Builder:
         self.due = {request.pk: request for request in _due_requests(bridge, tx.conn, name, tx.now)}
 
     def write(self) -> Plan:
-        for request in self.due.values():
-            if self.chains[request.kind].room:
-                self.give_way()
-                self._write_request(request)
+        with_room = (request for request in self.due.values() if self.chains[request.kind].room)
+        for group in in_groups(with_room, lambda request: request.size):
+            records = Records(self.tx, [request.pk for request in group])
+            for request in group:
+                if self.chains[request.kind].room:
+                    self.give_way()
+                    self._write_request(request, records)
         if self.plan.sets:
             self.writer.close()
         self.plan.held = self.guard_check.held
@@ -251,7 +255,7 @@ class _Builder:
                 self.give_way()
             yield block
 
-    def _write_request(self, request: Request) -> None:
+    def _write_request(self, request: Request, records: Records) -> None:
         if request.withdrawn:
             how = Move(["pending"], "cancelled", Reason("operator", None, request.withdrawn))
             move(self.tx, [request_span(request.pk, request.size)], how)
@@ -259,7 +263,7 @@ class _Builder:
         day = action_date(cast(Kind, request.kind), self.today, self.bridge.calendar)
         sent = self.sent_cents[request.kind]
         gate = RequestGate(
-            self.bridge, self.tx, request, self.guard_check, sent, day, read_twice=self.is_sure
+            self.bridge, self.tx, request, records, self.guard_check, sent, day, read_twice=self.is_sure
         )
         if not gate.ask():
             return

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from sqlalchemy import Connection, bindparam, select
+from sqlalchemy import Connection, select
 
 from absa_bridge.actors import SYSTEM
 from absa_bridge.bridge import Bridge
@@ -19,9 +19,11 @@ from absa_bridge.formats.identification import outline_of
 from absa_bridge.formats.input import InputHeader
 from absa_bridge.ledger.archive import sha256_of
 from absa_bridge.ledger.attention import Item, item_id
+from absa_bridge.ledger.columns import among
 from absa_bridge.ledger.files import file_by_fingerprint, file_by_key
+from absa_bridge.ledger.groups import in_groups
 from absa_bridge.ledger.in_spans import InSpans, parts
-from absa_bridge.ledger.key_ranges import by_request, request_of
+from absa_bridge.ledger.key_ranges import Span, by_request, request_of
 from absa_bridge.ledger.profiles import in_flight
 from absa_bridge.ledger.tables import (
     File,
@@ -30,13 +32,13 @@ from absa_bridge.ledger.tables import (
     payments,
     requests,
 )
-from absa_bridge.ledger.user_sets import runs_of_set, sets_of
+from absa_bridge.ledger.user_sets import runs_of_sets, sequences_in, sets_of
 from absa_bridge.verification.store import of_set
 
 SUFFIX = ".ids"
 
 _IDS = InSpans(select(payments.c.id).order_by(payments.c.pk))
-_REQUEST = select(requests.c.name).where(requests.c.pk == bindparam("key"))
+_NAMES = select(requests.c.pk, requests.c.name)
 
 
 class Manifest(NamedTuple):
@@ -102,16 +104,22 @@ def record_manifest(bridge: Bridge, transmission: Transmission, file: File) -> N
 
 
 def _parts(conn: Connection, transmission: Transmission) -> Iterator[dict[str, object]]:
-    for user_set in sets_of(conn, transmission.pk):
-        if user_set.kind == VERIFICATION:
-            yield {"request": "", "ids": [one.id for one in of_set(conn, user_set.pk).values()]}
-        for spans in by_request(run.span for run in runs_of_set(conn, user_set.pk)):
-            request = conn.scalar(_REQUEST, {"key": request_of(spans[0][0])})
-            for part in parts(spans):
-                with _IDS.execute(conn, part) as result:
-                    # The driver's own tuples: this runs for every row of a full day.
-                    ids = [id for (id,) in result.cursor.fetchall()]
-                yield {"request": request, "ids": ids}
+    for group in in_groups(sets_of(conn, transmission.pk), sequences_in):
+        runs = runs_of_sets(conn, [user_set.pk for user_set in group])
+        keys = list({request_of(run.span[0]) for its in runs.values() for run in its})
+        names = {row.pk: row.name for row in conn.execute(_NAMES.where(among(conn, requests.c.pk, keys)))}
+        for user_set in group:
+            if user_set.kind == VERIFICATION:
+                yield {"request": "", "ids": [one.id for one in of_set(conn, user_set.pk).values()]}
+            for spans in by_request(run.span for run in runs[user_set.pk]):
+                for part in parts(spans):
+                    yield {"request": names[request_of(part[0][0])], "ids": _ids(conn, part)}
+
+
+def _ids(conn: Connection, part: list[Span]) -> list[str]:
+    with _IDS.execute(conn, part) as result:
+        # The driver's own tuples: this runs for every row of a full day.
+        return [id for (id,) in result.cursor.fetchall()]
 
 
 def unknown_manifests(bridge: Bridge, conn: Connection, name: str) -> list[Manifest]:

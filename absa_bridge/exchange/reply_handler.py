@@ -16,6 +16,7 @@ from absa_bridge.formats.codes import OUT_OF_SEQUENCE
 from absa_bridge.formats.common import VERIFICATION
 from absa_bridge.formats.reply import Reply, SetVerdict
 from absa_bridge.ledger.attention import Item, item_id, open_item
+from absa_bridge.ledger.groups import in_groups
 from absa_bridge.ledger.key_ranges import Span, request_of, without
 from absa_bridge.ledger.profiles import halt
 from absa_bridge.ledger.rows import all_rows, first_row
@@ -32,7 +33,7 @@ from absa_bridge.ledger.tables import (
 )
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.ledger.transitions import Move, Reason, move
-from absa_bridge.ledger.user_sets import find_sequence, runs_of_set, sets_of
+from absa_bridge.ledger.user_sets import find_sequence, runs_of_set, sequences_in, sets_of
 from absa_bridge.money import rand
 from absa_bridge.text import plural
 
@@ -127,19 +128,21 @@ class _ReplyHandler:
     def accepted(self) -> str:
         answers = [(self._sent(user_set), self._verdict(user_set)) for user_set in self.sets]
         outcomes: Counter[Outcome] = Counter()
-        others = []
+        acceptances, others = [], []
         for user_set, (_, verdict), judgement in zip(self.sets, answers, judge_file(answers), strict=True):
             if user_set.state == SetState.ACCEPTED:
-                self.closer.accept(user_set, ACCEPTED)
+                self.closer.accept({user_set: None}, ACCEPTED)
                 outcomes[Outcome.ACCEPTED] += 1
                 continue
             outcomes[judgement.outcome] += 1
             if verdict and verdict.accepted:
-                # An acceptance is true by itself. Nothing may go again until the whole REPLY is applied.
-                self._give_way()
-                self._accept(user_set, verdict)
+                acceptances.append((user_set, verdict))
             else:
                 others.append((user_set, verdict, judgement))
+        for group in in_groups(acceptances, lambda acceptance: sequences_in(acceptance[0])):
+            # An acceptance is true by itself. Nothing may go again until the whole REPLY is applied.
+            self._give_way()
+            self._accept(group)
         for user_set, verdict, judgement in others:
             self._reject(user_set, verdict, judgement)
         split_after_fall(self.tx, self.rests)
@@ -162,7 +165,7 @@ class _ReplyHandler:
         for user_set in self.sets if self.reply.accepted else []:
             verdict = self._verdict(user_set)
             if verdict and verdict.accepted and user_set.state != SetState.ACCEPTED:
-                self._accept(user_set, verdict)
+                self._accept([(user_set, verdict)])
                 accepted_late += 1
         self._check_manual_acceptance()
         if self.reply.accepted:
@@ -196,8 +199,12 @@ class _ReplyHandler:
     def _verdict(self, user_set: UserSet) -> SetVerdict | None:
         return self.verdicts.get((user_set.user_code, user_set.generation))
 
-    def _accept(self, user_set: UserSet, verdict: SetVerdict) -> None:
-        self.closer.accept(user_set, ACCEPTED, verdict.line)
+    def _accept(self, acceptances: list[tuple[UserSet, SetVerdict]]) -> None:
+        self.closer.accept({user_set: verdict.line for user_set, verdict in acceptances}, ACCEPTED)
+        for user_set, verdict in acceptances:
+            self._keep_warnings(user_set, verdict)
+
+    def _keep_warnings(self, user_set: UserSet, verdict: SetVerdict) -> None:
         runs = runs_of_set(self.tx.conn, user_set.pk) if verdict.messages else []
         for message in verdict.messages:
             data = self.closer.evidence(message.line) | {"code": message.code}

@@ -1,5 +1,7 @@
 """The ways in which a set or a whole file ends, whether a REPLY or an operator says so."""
 
+from collections import Counter
+from collections.abc import Mapping
 from dataclasses import replace
 
 from sqlalchemy import bindparam, update
@@ -15,6 +17,7 @@ from absa_bridge.formats.common import VERIFICATION
 from absa_bridge.ledger import attention
 from absa_bridge.ledger.attention import Item
 from absa_bridge.ledger.files import file_by_key
+from absa_bridge.ledger.groups import in_groups
 from absa_bridge.ledger.key_ranges import size_of
 from absa_bridge.ledger.profiles import halt, profile_row
 from absa_bridge.ledger.statuses import SetState, TransmissionState
@@ -26,8 +29,15 @@ from absa_bridge.ledger.tables import (
     transmissions,
 )
 from absa_bridge.ledger.transaction import Transaction
-from absa_bridge.ledger.transitions import Move, Place, Reason, move
-from absa_bridge.ledger.user_sets import by_contra, runs_of_set, sets_of, with_sequences
+from absa_bridge.ledger.transitions import Move, Place, Reason, Step, move, move_in_turn
+from absa_bridge.ledger.user_sets import (
+    by_contra,
+    runs_of_set,
+    runs_of_sets,
+    sequences_in,
+    sets_of,
+    with_sequences,
+)
 from absa_bridge.reconciliation.acceptance_handler import after_acceptance
 from absa_bridge.remedies import Action
 from absa_bridge.text import plural
@@ -46,21 +56,23 @@ class TransmissionCloser:
         self.accepted: list[UserSet] = []
         self._items: dict[str, Item] = {}
 
-    def accept(self, user_set: UserSet, text: str, line: int | None = None) -> None:
-        """An acceptance is always believed, wherever the set's payments have gone since."""
-        self.accepted.append(user_set)
-        if user_set.state == SetState.ACCEPTED:
-            # By a job that stopped halfway through the REPLY.
-            return
-        if user_set.kind == VERIFICATION:
-            enquiry_sets.accept(self.tx, user_set)
-        how = Move([*NOT_LIVE, "submitted"], "accepted", details=self.evidence(line) | {"text": text})
-        missed = 0
-        for contra_pk, sequence, spans in with_sequences(runs_of_set(self.tx.conn, user_set.pk)):
-            missed += size_of(spans) - move(self.tx, spans, how, Place(contra_pk, sequence)).payments
-        if missed:
-            self._paid_twice(user_set, missed)
-        self.mark(user_set, SetState.ACCEPTED, None, line)
+    def accept(self, lines: Mapping[UserSet, int | None], text: str) -> None:
+        """Sets, with their lines of the REPLY. It is believed wherever their payments have gone since."""
+        self.accepted += lines
+        # The others were accepted by a job that stopped halfway through the REPLY.
+        new = [one for one in lines if one.state != SetState.ACCEPTED]
+        for group in in_groups(new, sequences_in):
+            runs, steps = runs_of_sets(self.tx.conn, [one.pk for one in group]), []
+            for one in group:
+                if one.kind == VERIFICATION:
+                    enquiry_sets.accept(self.tx, one)
+                details = self.evidence(lines[one]) | {"text": text}
+                how = Move([*NOT_LIVE, "submitted"], "accepted", details=details)
+                for contra_pk, sequence, spans in with_sequences(runs[one.pk]):
+                    steps.append((one, Step(spans, how, Place(contra_pk, sequence))))
+            self._place(steps)
+            marks = [self._marking(one, SetState.ACCEPTED, None, lines[one]) for one in group]
+            self.tx.execute(_MARK_SET, marks)
 
     def put_back(self, user_set: UserSet, why: str, line: int | None = None, code: str | None = None) -> None:
         """Back to pending, to go in the next file. The system that sent an adopted one may do that itself."""
@@ -107,8 +119,7 @@ class TransmissionCloser:
         self.close(state, why)
 
     def mark(self, user_set: UserSet, state: SetState, note: str | None, line: int | None) -> None:
-        values = {"state": state, "note": note, "reply_pk": self.reply_pk, "reply_line": line}
-        self.tx.execute(_MARK_SET, values | {"key": user_set.pk})
+        self.tx.execute(_MARK_SET, self._marking(user_set, state, note, line))
 
     def close_accepted(self, bridge: Bridge, note: str | None) -> None:
         """Moves the numbers, and lets OUTPUT and STATEMENT files that came early find their sets."""
@@ -128,6 +139,26 @@ class TransmissionCloser:
 
     def evidence(self, line: int | None) -> dict[str, object]:
         return {"file": self.reply_pk, "line": line} if self.reply_pk else {}
+
+    def _marking(
+        self, user_set: UserSet, state: SetState, note: str | None, line: int | None
+    ) -> dict[str, object]:
+        return {
+            "key": user_set.pk,
+            "state": state,
+            "note": note,
+            "reply_pk": self.reply_pk,
+            "reply_line": line,
+        }
+
+    def _place(self, steps: list[tuple[UserSet, Step]]) -> None:
+        missed: Counter[UserSet] = Counter()
+        moved = move_in_turn(self.tx, (step for _, step in steps))
+        for (user_set, step), some in zip(steps, moved, strict=True):
+            missed[user_set] += size_of(step.spans) - some.payments
+        for user_set, count in missed.items():
+            if count:
+                self._paid_twice(user_set, count)
 
     def _move_set(self, user_set: UserSet, how: Move) -> None:
         for contra_pk, spans in by_contra(runs_of_set(self.tx.conn, user_set.pk)):

@@ -4,13 +4,16 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any
+from functools import cache
+from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, bindparam, select
+from sqlalchemy import Connection, Executable, bindparam, select
 
+from absa_bridge.ledger.columns import among_keys
 from absa_bridge.ledger.key_ranges import Span, keys_of, overlap, request_span, spans_of
 from absa_bridge.ledger.statuses import STATUSES, SetState, Status
 from absa_bridge.ledger.tables import STRIDE, Request, contras, events, members, sets, transmissions
+from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.reconciliation.tables import IS_RETURNED, returns
 
 _CODES = {f"payment.{status}": code for code, status in enumerate(STATUSES)}
@@ -23,18 +26,14 @@ _CHANGES = {
     for code, status in enumerate(STATUSES)
 }
 _UNKNOWN = 255
-_EVENTS = select(events.c.pk, events.c.kind, events.c.data).where(events.c.request_pk == bindparam("key"))
+_NUMBERS = (transmissions.c.date, sets.c.user_code, sets.c.first_sequence, sets.c.last_sequence)
 _ACCEPTED_RUNS = (
-    select(members.c.contra_pk, members.c.first_payment, members.c.last_payment)
-    .select_from(members.join(contras).join(sets))
+    select(members.c.first_payment, members.c.last_payment, members.c.contra_pk.label("contra"), *_NUMBERS)
+    .select_from(members.join(contras).join(sets).join(transmissions))
     .where(sets.c.state == SetState.ACCEPTED, members.c.contra_pk.in_(bindparam("contras", expanding=True)))
     .where(members.c.first_payment.between(bindparam("first"), bindparam("last")))
 )
-_NUMBERS = (
-    select(transmissions.c.date, sets.c.user_code, sets.c.first_sequence, sets.c.last_sequence)
-    .select_from(contras.join(sets).join(transmissions))
-    .where(contras.c.pk == bindparam("contra"))
-)
+# By the numbers of the contra's set, which the returns have an index for.
 _RETURNED = select(returns.c.payment_pk).where(
     returns.c.transmission_date == bindparam("date"),
     returns.c.user_code == bindparam("user_code"),
@@ -44,8 +43,32 @@ _RETURNED = select(returns.c.payment_pk).where(
 )
 
 
+class RequestEvent(NamedTuple):
+    pk: int
+    kind: str
+    data: str
+
+
+def events_of(tx: Transaction, request_pks: list[int]) -> dict[int, list[RequestEvent]]:
+    """In order. It leaves out any beyond the trail's head, since only an edit puts one there."""
+    found: dict[int, list[RequestEvent]] = {key: [] for key in request_pks}
+    head = tx.last_event
+    # Sorted here, so that the query keeps to the index of requests.
+    rows = sorted(tx.execute(_events(tx.conn.dialect.name), {"keys": request_pks}))
+    for pk, kind, data, request_pk in rows:
+        if pk <= head:
+            found[request_pk].append(RequestEvent(pk, kind, data))
+    return found
+
+
+@cache
+def _events(dialect: str) -> Executable:
+    found = select(events.c.pk, events.c.kind, events.c.data, events.c.request_pk)
+    return found.where(among_keys(dialect, events.c.request_pk))
+
+
 class Trail:
-    def __init__(self, conn: Connection, request: Request) -> None:
+    def __init__(self, conn: Connection, request: Request, its: list[RequestEvent]) -> None:
         self._conn = conn
         self._start = request.pk * STRIDE + 1
         self._codes = bytearray([_UNKNOWN]) * request.size
@@ -53,8 +76,6 @@ class Trail:
         self.queued_again: list[Span] = []
         """By a person, which is the only way to overrule a guard."""
         self._whole = [request_span(request.pk, request.size)]
-        # Sorted here, so that the query keeps to the index of requests.
-        its = sorted(conn.execute(_EVENTS, {"key": request.pk}))
         self.first_event: int = its[0].pk if its else 0
         for _, kind, text in its:
             if kind in _CODES:
@@ -81,16 +102,11 @@ class Trail:
         first, last = self._whole[0]
         values = {"contras": list(self._contras), "first": first, "last": last}
         returned: dict[int, set[int]] = {}
-        for contra_pk, *run in self._conn.execute(_ACCEPTED_RUNS, values).all():
+        for run in self._conn.execute(_ACCEPTED_RUNS, values).all():
             if found := list(overlap(spans, [(run[0], run[1])])):
-                if contra_pk not in returned:
-                    returned[contra_pk] = self._returned_from(contra_pk)
-                yield from (key for key in keys_of(found) if key not in returned[contra_pk])
-
-    def _returned_from(self, contra_pk: int) -> set[int]:
-        """By its set's numbers, which the returns have an index for."""
-        numbers = self._conn.execute(_NUMBERS, {"contra": contra_pk}).one()._asdict()
-        return set(self._conn.scalars(_RETURNED, numbers | {"contra": contra_pk}).all())
+                if run.contra not in returned:
+                    returned[run.contra] = set(self._conn.scalars(_RETURNED, run._asdict()).all())
+                yield from (key for key in keys_of(found) if key not in returned[run.contra])
 
     def _play(self, code: int, data: dict[str, Any]) -> None:
         status = STATUSES[code]

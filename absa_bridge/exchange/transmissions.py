@@ -12,6 +12,7 @@ from absa_bridge.formats.common import VERIFICATION, Kind
 from absa_bridge.formats.enquiries import EnquirySet
 from absa_bridge.formats.input import InputHeader
 from absa_bridge.ledger.columns import insert_many, total
+from absa_bridge.ledger.groups import in_groups
 from absa_bridge.ledger.key_ranges import Span, request_of, size_of
 from absa_bridge.ledger.rows import all_rows, one_row
 from absa_bridge.ledger.statuses import SetState, Status, TransmissionState
@@ -27,8 +28,8 @@ from absa_bridge.ledger.tables import (
     transmissions,
 )
 from absa_bridge.ledger.transaction import Transaction
-from absa_bridge.ledger.transitions import Move, Place, move
-from absa_bridge.ledger.user_sets import runs_of_set, sets_of, with_sequences
+from absa_bridge.ledger.transitions import Move, Place, Step, move_in_turn
+from absa_bridge.ledger.user_sets import runs_of_sets, sequences_in, sets_of, with_sequences
 from absa_bridge.money import rand
 from absa_bridge.text import plural
 from absa_bridge.verification import sets as enquiry_sets
@@ -103,7 +104,7 @@ def submit_planned(
     tx: Transaction,
     transmission: Transmission,
     source: Collection[Status] | None = None,
-    between_sets: Callable[[], object] = lambda: None,
+    between_groups: Callable[[], object] = lambda: None,
 ) -> None:
     """Marks the payments of its planned sets, each of which must have a status in `source`.
 
@@ -113,24 +114,22 @@ def submit_planned(
         return
     of_file = select(contras).join(sets).where(sets.c.transmission_pk == transmission.pk)
     its_contras = {contra.pk: contra for contra in all_rows(tx.conn, Contra, of_file)}
-    for user_set in sets_of(tx.conn, transmission.pk):
-        if user_set.state != SetState.PLANNED:
-            continue
-        between_sets()
-        text = f"In transmission {transmission.number}, {user_set.user_code} generation {user_set.generation}"
-        for contra_pk, sequence, spans in with_sequences(runs_of_set(tx.conn, user_set.pk)):
-            contra = its_contras[contra_pk]
-            line = contra.line - (contra.sequence - sequence)
-            details = {"text": text, "file": transmission.file_pk, "first_line": line}
-            moved = move(
-                tx,
-                spans,
-                Move(source or ["pending"], "submitted", details=details),
-                Place(contra_pk, sequence),
-            )
-            if source and moved.payments != size_of(spans):
-                raise RuntimeError("A payment of this file is live already.")
-        tx.execute(_SUBMIT_SET, {"key": user_set.pk})
+    planned = [one for one in sets_of(tx.conn, transmission.pk) if one.state == SetState.PLANNED]
+    for group in in_groups(planned, sequences_in):
+        between_groups()
+        runs, steps = runs_of_sets(tx.conn, [one.pk for one in group]), []
+        for one in group:
+            text = f"In transmission {transmission.number}, {one.user_code} generation {one.generation}"
+            for contra_pk, sequence, spans in with_sequences(runs[one.pk]):
+                contra = its_contras[contra_pk]
+                line = contra.line - (contra.sequence - sequence)
+                details = {"text": text, "file": transmission.file_pk, "first_line": line}
+                how = Move(source or ["pending"], "submitted", details=details)
+                steps.append(Step(spans, how, Place(contra_pk, sequence)))
+        moved = move_in_turn(tx, steps)
+        if source and [one.payments for one in moved] != [size_of(step.spans) for step in steps]:
+            raise RuntimeError("A payment of this file is live already.")
+        tx.execute(_SUBMIT_SET, [{"key": one.pk} for one in group])
 
 
 def has_set_in(conn: Connection, transmission: Transmission, state: SetState) -> bool:

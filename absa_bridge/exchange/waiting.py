@@ -11,9 +11,10 @@ from absa_bridge.clock import ZONE
 from absa_bridge.exchange.departure import DAY, departure
 from absa_bridge.ledger.columns import total
 from absa_bridge.ledger.payment_queries import has_any
+from absa_bridge.ledger.request_counts import ASKED_DATE, EXPECTED_AT
 from absa_bridge.ledger.statuses import SetState, TransmissionState
 from absa_bridge.ledger.tables import GRACE, STRIDE, contras, members, requests, sets, transmissions
-from absa_bridge.ledger.transitions import ASKED_DATE, EXPECTED_AT, Moved
+from absa_bridge.ledger.transitions import Moved
 from absa_bridge.money import rand
 from absa_bridge.text import NAMED, first_few, plural
 

@@ -2,8 +2,8 @@
 
 import json
 from collections import Counter
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from functools import cached_property
 
@@ -43,6 +43,8 @@ class Transaction:
         self._sealed: SealedHead | None = None
         # The trail is known to be sound from here to its head.
         self._sound_from: Position | None = None
+        self._ends_at_head = False
+        self._unstored: list[dict[str, object]] | None = None
         self.discarded = False
 
     @cached_property
@@ -79,16 +81,31 @@ class Transaction:
         }
         self._head = Position(last + 1, event_hash(previous, event))
         self._needs_key |= kind in trail_seal.NEED_THE_KEY
-        self.execute(_APPEND, event | {"hash": self._head[1]})
+        event["hash"] = self._head.hash
+        if self._unstored is None:
+            self.execute(_APPEND, event)
+        else:
+            self._unstored.append(event)
+
+    @contextmanager
+    def recording_together(self) -> Iterator[None]:
+        """Stores the block's events at its end, in one statement. The block must not read events."""
+        assert self._unstored is None
+        self._unstored = []
+        yield
+        unstored, self._unstored = self._unstored, None
+        if unstored:
+            self.execute(_APPEND, unstored)
 
     def record_action(self, action: str, reason: str, text: str, *, profile: str | None = None) -> None:
         """What a person did, and why."""
         self.record("operator", {"action": action, "reason": reason, "text": text}, profile=profile)
 
     def require_sound_trail(self, first_event: int) -> None:
-        """Before trusting what the trail says, or does not say, from this event on."""
+        """Before trusting what the trail says, or does not say, from this event up to `last_event`."""
         head, sealed = self._read_head(), self._sealed_head(self.key)
-        if sealed is None or trail_seal.last_stored(self.conn) != head.event:
+        self._ends_at_head = self._ends_at_head or trail_seal.last_stored(self.conn) == head.event
+        if sealed is None or not self._ends_at_head:
             raise TrailChanged
         end = self._sound_from or head
         if (after := max(first_event - 1, sealed.broken_until)) < end.event:
@@ -111,6 +128,7 @@ class Transaction:
         if self.discarded:
             self.conn.rollback()
             return
+        assert self._unstored is None, "An error cut some events off, so this write must not be stored."
         changes = [
             {"of": profile, "in_status": status, "change": change, "more_cents": cents}
             for (profile, status), change in self.tally.items()
@@ -132,7 +150,7 @@ class Transaction:
         self.tally_cents.clear()
         # `seal reset` may have replaced it.
         vars(self).pop("key", None)
-        self._needs_key, self._sealed = False, None
+        self._needs_key, self._ends_at_head, self._sealed = False, False, None
         self._head = None
         self._first_head = Position(*self.execute(_HEAD).one())
         if self._sound_from and not (before and trail_seal.leads_to(self.conn, before, self._first_head)):

@@ -6,11 +6,12 @@ from dataclasses import dataclass, field, replace
 from datetime import date
 from typing import Literal, NamedTuple
 
-from sqlalchemy import ColumnElement, bindparam, case, func, select, update
+from sqlalchemy import ColumnElement, bindparam, func, select, update
 
 from absa_bridge.ledger import attention
 from absa_bridge.ledger.attention import Item
 from absa_bridge.ledger.columns import total
+from absa_bridge.ledger.groups import in_groups
 from absa_bridge.ledger.in_spans import IN_SPAN, InSpans, parts
 from absa_bridge.ledger.key_ranges import (
     Span,
@@ -19,14 +20,13 @@ from absa_bridge.ledger.key_ranges import (
     keys_of,
     overlap,
     request_of,
-    request_span,
     size_of,
     spans_of,
 )
 from absa_bridge.ledger.owed import owed_item
-from absa_bridge.ledger.rows import one_row
+from absa_bridge.ledger.request_counts import Change, RequestCounts
 from absa_bridge.ledger.statuses import Status
-from absa_bridge.ledger.tables import GRACE, Request, payments, requests
+from absa_bridge.ledger.tables import payments
 from absa_bridge.ledger.transaction import Transaction
 
 
@@ -71,6 +71,17 @@ class Move:
         return status in self.source and self.under in (None, contra_pk)
 
 
+class Step(NamedTuple):
+    spans: list[Span]
+    """One group of `by_request`."""
+    how: Move
+    place: Place | None = None
+
+    @property
+    def request_pk(self) -> int:
+        return request_of(self.spans[0][0])
+
+
 STOPPED_ACCOUNT = 4
 """The bit of the stop list's guard. Such a debit order is not meant to go, and so is never late."""
 
@@ -87,52 +98,36 @@ _KEYS = InSpans(select(payments.c.status, payments.c.contra_pk, payments.c.pk).o
 _CHANGE = InSpans(update(payments))
 _OVERRULE = InSpans(update(payments).values(cleared=payments.c.cleared.bitwise_or(payments.c.guard)))
 _NUMBER = update(payments).where(IN_SPAN).values(sequence=payments.c.pk + bindparam("offset"))
-EXPECTED_AT = func.coalesce(requests.c.expected_at, requests.c.received_at)
-ASKED_DATE = func.coalesce(requests.c.deferred_to, requests.c.date)
-"""The first date for which a request has pending payments."""
-_NOW = bindparam("now", type_=requests.c.expected_at.type)
-_RECOUNT = (
-    update(requests)
-    .where(requests.c.pk == bindparam("request"))
-    .values(
-        pending=requests.c.pending + bindparam("more_pending"),
-        held=requests.c.held + bindparam("more_held"),
-        unsettled=requests.c.unsettled + bindparam("more_unsettled"),
-        pending_cents=requests.c.pending_cents + bindparam("more_pending_cents"),
-        guarded=requests.c.guarded + bindparam("more_guarded"),
-        guarded_cents=requests.c.guarded_cents + bindparam("more_guarded_cents"),
-        waiting_since=case(
-            ((requests.c.pending == 0) & (requests.c.waiting_since < bindparam("today")), bindparam("today")),
-            else_=requests.c.waiting_since,
-        ),
-    )
-    .returning(requests.c.profile, requests.c.own_dates)
-)
-_RECOUNT_SENT = _RECOUNT.values(expected_at=case((EXPECTED_AT > _NOW, _NOW), else_=EXPECTED_AT))
-_RECOUNT_QUEUED = _RECOUNT.values(
-    expected_at=case((requests.c.pending == 0, bindparam("after_grace", type_=_NOW.type)), else_=EXPECTED_AT)
-)
 
 
-def move(tx: Transaction, spans: Iterable[Span], how: Move, place: Place | None = None) -> Moved:
-    """Moves payments, and writes one event for each request. A `place` takes one group of `by_request`."""
-    count = cents = 0
-    for group in by_request(spans):
-        moved = _move_in_request(tx, request_of(group[0][0]), [(group, how)], place)
-        count += moved.payments
-        cents += moved.cents
-    return Moved(count, cents)
+def move(tx: Transaction, spans: Iterable[Span], how: Move) -> Moved:
+    """Moves payments, and writes one event for each request."""
+    moved = move_in_turn(tx, (Step(group, how) for group in by_request(spans)))
+    return Moved(sum(one.payments for one in moved), sum(one.cents for one in moved))
 
 
-def move_each(tx: Transaction, moves: Iterable[tuple[list[Span], Move]]) -> None:
-    """As `move` for each, but sooner where a request has several. Each is one group of `by_request`."""
-    alike: dict[tuple[int, Status, str | None, int], list[tuple[list[Span], Move]]] = defaultdict(list)
-    for spans, how in moves:
-        alike[request_of(spans[0][0]), how.to, how.item.id if how.item else None, how.guard].append(
-            (spans, how)
-        )
-    for (request_pk, *_), its in alike.items():
-        _move_in_request(tx, request_pk, its)
+def move_in_turn(tx: Transaction, steps: Iterable[Step]) -> list[Moved]:
+    """What each step moved."""
+    return _move_all(tx, ([step] for step in steps))
+
+
+def move_each(tx: Transaction, steps: Iterable[Step]) -> None:
+    """In any order, which is sooner where a request has several."""
+    alike: dict[tuple[int, Status, str | None, int], list[Step]] = defaultdict(list)
+    for step in steps:
+        how = step.how
+        alike[step.request_pk, how.to, how.item.id if how.item else None, how.guard].append(step)
+    _move_all(tx, alike.values())
+
+
+def _move_all(tx: Transaction, by_requests: Iterable[list[Step]]) -> list[Moved]:
+    moved = []
+    for group in in_groups(by_requests, lambda steps: sum(size_of(step.spans) for step in steps)):
+        counts = RequestCounts(tx, {steps[0].request_pk for steps in group})
+        with tx.recording_together():
+            moved += [_move_in_request(tx, steps, counts) for steps in group]
+        counts.store()
+    return moved
 
 
 def matching(tx: Transaction, spans: Iterable[Span], condition: ColumnElement[bool]) -> list[Span]:
@@ -212,13 +207,11 @@ def _find_ordinary(tx: Transaction, spans: list[Span], how: Move) -> _Found | No
     return found
 
 
-def _move_in_request(
-    tx: Transaction, request_pk: int, moves: Sequence[tuple[list[Span], Move]], place: Place | None = None
-) -> Moved:
-    """The moves have one `to`, `item` and `guard`, so the request and the items are counted once for all."""
-    whole, shared = _Found(), moves[0][1]
-    events = []
-    for spans, how in moves:
+def _move_in_request(tx: Transaction, steps: Sequence[Step], counts: RequestCounts) -> Moved:
+    """The steps have one `to`, `item` and `guard`, so the request and the items are counted once for all."""
+    request_pk, shared = steps[0].request_pk, steps[0].how
+    whole, events = _Found(), []
+    for spans, how, place in steps:
         found = (place and _find_ordinary(tx, spans, how)) or _find(tx, spans, how)
         if not found.spans:
             continue
@@ -234,10 +227,12 @@ def _move_in_request(
     if not events:
         return Moved()
 
-    profile = _recount(tx, request_pk, whole, shared)
-    for spans, data in events:
-        record_status(tx, shared.to, spans, data, profile)
     count, cents = whole.statuses.total(), whole.cents.total()
+    guarded = _is_guarded(shared.to, bool(shared.item), shared.guard)
+    more_guarded = guarded * count - whole.guarded, guarded * cents - whole.guarded_cents
+    counts.add(request_pk, Change(shared.to, whole.statuses, whole.cents, *more_guarded))
+    for spans, data in events:
+        record_status(tx, shared.to, spans, data, counts.profiles[request_pk])
     if shared.item:
         attention.open_item(tx, shared.item)
         attention.count_payments(tx, shared.item.id, count, cents)
@@ -272,51 +267,6 @@ def _lines(lines: list[int]) -> dict[str, object]:
 
 def _is_guarded(status: str, under_item: bool, guard: int) -> bool:
     return status == "held" and under_item and guard != STOPPED_ACCOUNT
-
-
-def _recount(tx: Transaction, request_pk: int, found: _Found, how: Move) -> str:
-    """Returns the request's profile."""
-    count, cents = found.statuses.total(), found.cents.total()
-    change: Counter[str] = Counter({how.to: count})
-    change.subtract(found.statuses)
-    change_cents: Counter[str] = Counter({how.to: cents})
-    change_cents.subtract(found.cents)
-    guarded = _is_guarded(how.to, bool(how.item), how.guard)
-    values = {
-        "request": request_pk,
-        "today": tx.now.date(),
-        "more_pending": change["pending"],
-        "more_pending_cents": change_cents["pending"],
-        "more_held": change["held"],
-        "more_unsettled": change["submitted"] + change["accepted"],
-        "more_guarded": guarded * count - found.guarded,
-        "more_guarded_cents": guarded * cents - found.guarded_cents,
-    }
-    statement = _RECOUNT
-    if how.to == "submitted":
-        statement, values["now"] = _RECOUNT_SENT, tx.now
-    elif how.to == "pending" and "submitted" not in found.statuses:
-        statement, values["after_grace"] = _RECOUNT_QUEUED, tx.now + GRACE
-    profile, own_dates = tx.execute(statement, values).one()
-    if own_dates and change["pending"]:
-        _defer(tx, request_pk)
-    for status, difference in change.items():
-        tx.tally[profile, status] += difference
-        tx.tally_cents[profile, status] += change_cents[status]
-    return str(profile)
-
-
-def _defer(tx: Transaction, request_pk: int) -> None:
-    """A request whose pending payments all have dates of their own is not due before the first of those."""
-    request = one_row(tx.conn, Request, select(requests).filter_by(pk=request_pk))
-    dates = select(func.count(payments.c.not_before), func.min(payments.c.not_before))
-    dates = dates.where(payments.c.pk.between(*request_span(request.pk, request.size)))
-    dated, first = tx.execute(dates.where(payments.c.status == "pending")).one()
-    values = {"deferred_to": first if dated == request.pending else None}
-    if request.deferred_to and (values["deferred_to"] or date.min) < request.deferred_to:
-        # What has just joined them is not late for having to wait behind them.
-        values["expected_at"] = tx.now + GRACE
-    tx.execute(update(requests).filter_by(pk=request_pk), values)
 
 
 def is_due(action_date: date) -> ColumnElement[bool]:

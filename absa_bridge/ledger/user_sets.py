@@ -2,11 +2,13 @@
 
 from bisect import bisect_right
 from collections.abc import Iterator
+from functools import cache
 from itertools import groupby
 from typing import NamedTuple
 
 from sqlalchemy import Connection, Executable, bindparam, select
 
+from absa_bridge.ledger.columns import among_keys
 from absa_bridge.ledger.key_ranges import Span, by_request, size_of
 from absa_bridge.ledger.rows import all_rows
 from absa_bridge.ledger.tables import UserSet, contras, members, sets
@@ -21,12 +23,6 @@ class Run(NamedTuple):
 
 
 _COLUMNS = (members.c.contra_pk, members.c.first_sequence, members.c.first_payment, members.c.last_payment)
-_OF_SET = (
-    select(*_COLUMNS)
-    .join_from(contras, members)
-    .where(contras.c.set_pk == bindparam("key"))
-    .order_by(members.c.first_sequence)
-)
 _OF_CONTRA = (
     select(*_COLUMNS).where(members.c.contra_pk == bindparam("key")).order_by(members.c.first_sequence)
 )
@@ -39,17 +35,31 @@ def sets_of(conn: Connection, transmission_pk: int) -> list[UserSet]:
     )
 
 
+def sequences_in(user_set: UserSet) -> int:
+    return user_set.last_sequence - user_set.first_sequence + 1
+
+
 def runs_of_set(conn: Connection, set_pk: int) -> list[Run]:
-    return _runs(conn, _OF_SET, set_pk)
+    return runs_of_sets(conn, [set_pk])[set_pk]
+
+
+def runs_of_sets(conn: Connection, set_pks: list[int]) -> dict[int, list[Run]]:
+    runs: dict[int, list[Run]] = {key: [] for key in set_pks}
+    found = conn.execute(_of_sets(conn.dialect.name), {"keys": set_pks})
+    for set_pk, contra_pk, sequence, first, last in found:
+        runs[set_pk].append(Run(contra_pk, sequence, (first, last)))
+    return runs
+
+
+@cache
+def _of_sets(dialect: str) -> Executable:
+    of_contras = select(contras.c.set_pk, *_COLUMNS).join_from(contras, members)
+    return of_contras.where(among_keys(dialect, contras.c.set_pk)).order_by(members.c.first_sequence)
 
 
 def runs_of_contra(conn: Connection, contra_pk: int) -> list[Run]:
-    return _runs(conn, _OF_CONTRA, contra_pk)
-
-
-def _runs(conn: Connection, statement: Executable, key: int) -> list[Run]:
-    found = conn.execute(statement, {"key": key})
-    return [Run(contra_pk, sequence, (first, last)) for contra_pk, sequence, first, last in found]
+    found = conn.execute(_OF_CONTRA, {"key": contra_pk})
+    return [Run(contra_pk, sequence, (first, last)) for _, sequence, first, last in found]
 
 
 def by_contra(runs: list[Run]) -> Iterator[tuple[int, list[Span]]]:

@@ -47,8 +47,7 @@ def take_as_accepted(
                 f"Transmission {flight.number} is not known to have gone.", code="not_sent", actions=[RUN]
             )
         closer = TransmissionCloser(tx, flight)
-        for user_set in sets_of(tx.conn, flight.pk):
-            closer.accept(user_set, f"Taken as accepted: {reason}")
+        closer.accept(dict.fromkeys(sets_of(tx.conn, flight.pk)), f"Taken as accepted: {reason}")
         closer.close_accepted(bridge, f"An operator took it as accepted: {reason}")
         tx.record_action("in-flight accepted", reason, f"Transmission {flight.number} accepted", profile=name)
         return Settled(flight, [])

@@ -17,10 +17,11 @@ from sqlalchemy import (
 from absa_bridge.ledger.attention import Item, held_item
 from absa_bridge.ledger.columns import among
 from absa_bridge.ledger.key_ranges import Span, pieces, request_of, request_span, spans_of
+from absa_bridge.ledger.request_counts import ASKED_DATE
 from absa_bridge.ledger.statuses import Status
 from absa_bridge.ledger.tables import IS_UNSENT, Request, payments, requests
 from absa_bridge.ledger.transaction import Transaction
-from absa_bridge.ledger.transitions import ASKED_DATE, Move, Reason, is_due, move
+from absa_bridge.ledger.transitions import Move, Reason, is_due, move
 from absa_bridge.money import rand
 from absa_bridge.payments.duplicates import Timing
 from absa_bridge.payments.guard_bits import Guard, open_to

@@ -16,8 +16,8 @@ from sqlalchemy import (
 
 from absa_bridge.ledger.columns import MANY_ROWS, among, total
 from absa_bridge.ledger.key_ranges import Span, request_of, size_of
+from absa_bridge.ledger.request_counts import ASKED_DATE
 from absa_bridge.ledger.tables import contras, payments, requests, sets, tallies, transmissions
-from absa_bridge.ledger.transitions import ASKED_DATE
 from absa_bridge.payments.duplicates import (
     Timing,
     is_duplicate,

@@ -4,20 +4,22 @@ With blocks, a few retries in a request of a million read a few thousand rows.
 """
 
 import hashlib
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Select, bindparam, func, select
+from sqlalchemy import ColumnElement, Connection, Executable, Select, bindparam, func, select
 
 from absa_bridge.errors import Refused
 from absa_bridge.formats.input import PaymentFields
+from absa_bridge.ledger.columns import among_keys
 from absa_bridge.ledger.in_spans import IN_SPAN
 from absa_bridge.ledger.key_ranges import Span, overlap, request_span
 from absa_bridge.ledger.rows import all_rows, one_row
 from absa_bridge.ledger.seal_key import Key, Seal
-from absa_bridge.ledger.seals import add_seals, find_seal, remove_seals
+from absa_bridge.ledger.seals import add_seals, find_seals, remove_seals
 from absa_bridge.ledger.tables import STRIDE, Request, events, payments, requests
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.payments.gate import SEAL_BROKEN
@@ -55,11 +57,12 @@ class SealedPayments(NamedTuple):
 _REQUEST = select(requests).where(requests.c.pk == bindparam("key"))
 _REQUESTS = select(requests).where(requests.c.pk.between(bindparam("first"), bindparam("last")))
 REQUESTS_IN_A_PART = 1000
-_CORRECTIONS = select(func.count()).where(
-    events.c.request_pk == bindparam("key"),
-    events.c.payment_pk.is_not(None),
-    events.c.kind == "payment.corrected",
-)
+
+
+class StoredSeal(NamedTuple):
+    seal: Seal | None
+    corrections: int
+    """How many the audit trail has of the request."""
 
 
 class SealBroken(Refused):
@@ -75,13 +78,15 @@ class SealBroken(Refused):
 class SealedRequest:
     """Hands out a request's rows only if they are the sealed ones. Otherwise it raises `SealBroken`."""
 
-    def __init__(self, conn: Connection, key: Key, request: Request) -> None:
+    def __init__(
+        self, conn: Connection, key: Key, request: Request, stored: StoredSeal | None = None
+    ) -> None:
+        """`stored` saves reading it."""
         self.conn, self.request = conn, request
-        stored = find_seal(conn, "request", str(request.pk))
-        covered = stored and _covered(request, _corrections(conn, request), stored.parts)
-        if not (stored and covered and key.matches(stored.seal, "request", *covered)):
+        seal, corrections = stored or seals_of(conn, [request.pk])[request.pk]
+        if not (seal and key.matches(seal.seal, "request", *_covered(request, corrections, seal.parts))):
             raise SealBroken(request)
-        self.hashes = stored.parts.split()
+        self.hashes = seal.parts.split()
 
     def payments(self, spans: Sequence[Span]) -> Iterator[SealedPayments]:
         """A block at a time, from the very text that was checked. The spans must be in order."""
@@ -103,6 +108,12 @@ class SealedRequest:
         if not text or self.hashes[number : number + 1] != [_hash(text)]:
             raise SealBroken(self.request)
         return text
+
+
+def seals_of(conn: Connection, request_pks: list[int]) -> dict[int, StoredSeal]:
+    seals = find_seals(conn, "request", list(map(str, request_pks)))
+    corrections = _corrections(conn, request_pks)
+    return {key: StoredSeal(seals.get(str(key)), corrections[key]) for key in request_pks}
 
 
 class NewSeal:
@@ -150,7 +161,7 @@ def seal_request(tx: Transaction, request_pk: int) -> None:
     request = _request(tx.conn, request_pk)
     numbers = _blocks([request_span(request.pk, request.size)])
     hashes = [_hash(_read_block(tx.conn, request, number)) for number in numbers]
-    add_seals(tx.conn, [_seal(tx, request, _corrections(tx.conn, request), hashes)])
+    add_seals(tx.conn, [_seal(tx, request, _corrections(tx.conn, [request.pk])[request.pk], hashes)])
 
 
 def require_intact(tx: Transaction, request_pk: int, spans: Iterable[Span] | None = None) -> SealedRequest:
@@ -173,7 +184,7 @@ def resealing_checked(tx: Transaction, sealed: SealedRequest, spans: Sequence[Sp
     for number in _blocks(spans):
         sealed.hashes[number] = _hash(_read_block(tx.conn, request, number))
     remove_seals(tx.conn, "request", [str(request.pk)])
-    add_seals(tx.conn, [_seal(tx, request, _corrections(tx.conn, request), sealed.hashes)])
+    add_seals(tx.conn, [_seal(tx, request, _corrections(tx.conn, [request.pk])[request.pk], sealed.hashes)])
 
 
 def _seal(tx: Transaction, request: Request, corrections: int, hashes: list[str]) -> Seal:
@@ -187,8 +198,17 @@ def _covered(request: Request, corrections: int, parts: str) -> list[object]:
     return [*(getattr(request, name) for name in _TERMS), request.received_at.timestamp(), corrections, parts]
 
 
-def _corrections(conn: Connection, request: Request) -> int:
-    return conn.execute(_CORRECTIONS, {"key": request.pk}).scalar_one()
+def _corrections(conn: Connection, request_pks: list[int]) -> Counter[int]:
+    return Counter(conn.scalars(_corrected(conn.dialect.name), {"keys": request_pks}))
+
+
+@cache
+def _corrected(dialect: str) -> Executable:
+    return select(events.c.request_pk).where(
+        among_keys(dialect, events.c.request_pk),
+        events.c.payment_pk.is_not(None),
+        events.c.kind == "payment.corrected",
+    )
 
 
 def _request(conn: Connection, request_pk: int) -> Request:

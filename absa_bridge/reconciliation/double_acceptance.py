@@ -8,7 +8,7 @@ from sqlalchemy import exists, select
 from absa_bridge.ledger.columns import among
 from absa_bridge.ledger.tables import contras, members, payments, sets, transmissions
 from absa_bridge.ledger.transaction import Transaction
-from absa_bridge.ledger.transitions import Move, Place, move
+from absa_bridge.ledger.transitions import Move, Place, Step, move_in_turn
 from absa_bridge.reconciliation.contra_rules import SETTLING
 from absa_bridge.reconciliation.tables import ReturnOutcome, ReturnType, matches, returns
 
@@ -62,4 +62,4 @@ def keep_paid(tx: Transaction, returned: Mapping[int, int]) -> None:
                 under=returned[row.pk],
                 details={"text": text},
             )
-            move(tx, [(row.pk, row.pk)], how, Place(row.contra_pk, row.sequence))
+            move_in_turn(tx, [Step([(row.pk, row.pk)], how, Place(row.contra_pk, row.sequence))])

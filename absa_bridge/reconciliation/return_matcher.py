@@ -20,7 +20,7 @@ from absa_bridge.ledger.files import file_by_key
 from absa_bridge.ledger.key_ranges import request_of, spans_of
 from absa_bridge.ledger.tables import contras, members, payments, sets, transmissions
 from absa_bridge.ledger.transaction import Transaction
-from absa_bridge.ledger.transitions import Move, Reason, move_each
+from absa_bridge.ledger.transitions import Move, Reason, Step, move_each
 from absa_bridge.reconciliation.bulk_rows import BATCH
 from absa_bridge.reconciliation.contra_rules import is_same_account
 from absa_bridge.reconciliation.corrections import Corrections
@@ -237,7 +237,7 @@ def _reject(tx: Transaction, batch: Batch, unpaids: list[_Judged]) -> None:
         lines_by_cause[cause][sent.pk] = row.line
     unfunded = {cause.file_pk for cause in lines_by_cause if cause.code == OWN_FUNDS}
     items = {file_pk: _unfunded_item(tx, batch.profile, file_pk) for file_pk in unfunded}
-    moves = []
+    steps = []
     for (_, contra_pk, file_pk, code, qualifier), lines in lines_by_cause.items():
         how = Move(
             # Rejected ones too: of two unpaids with different reasons, the same one must stand in any order.
@@ -249,8 +249,8 @@ def _reject(tx: Transaction, batch: Batch, unpaids: list[_Judged]) -> None:
             details={"file": file_pk},
             lines=lines,
         )
-        moves.append((spans_of(sorted(lines)), how))
-    move_each(tx, moves)
+        steps.append(Step(spans_of(sorted(lines)), how))
+    move_each(tx, steps)
 
 
 def _note_redirect(tx: Transaction, profile: str, row: _Return, key: int) -> None:

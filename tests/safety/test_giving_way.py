@@ -10,7 +10,7 @@ from sqlalchemy import select
 
 from absa_bridge.actors import SYSTEM
 from absa_bridge.exchange import recovery
-from absa_bridge.ledger import database
+from absa_bridge.ledger import database, groups
 from absa_bridge.ledger.database import Ledger
 from absa_bridge.ledger.tables import events, sets, transmissions
 from absa_bridge.payments import seal
@@ -32,7 +32,7 @@ def die():
 
 
 @contextmanager
-def giving_way(at=None, action=None):
+def giving_way(at=None, action=None, in_a_group=1):
     """`action` runs in the pause of that number. Gives a list with an entry for each pause."""
     pauses = []
 
@@ -44,6 +44,7 @@ def giving_way(at=None, action=None):
     with (
         patch.object(Ledger, "_keeps_others_waiting", lambda *_: True),
         patch.object(database._Writers, "stand_back", stand_back),
+        patch.object(groups, "MOST_MEMBERS", in_a_group),
     ):
         yield pauses
 
