@@ -4,10 +4,10 @@ import json
 import logging
 import os
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import date, datetime
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -18,9 +18,11 @@ from absa_bridge.text import MAX_REASON, one_line, plural, printable
 
 if TYPE_CHECKING:
     from absa_bridge.bridge import Bridge
+    from absa_bridge.ledger.attention import Item
     from absa_bridge.settings.model import Settings
 
 NEEDS_ATTENTION = 3
+SHOWN_ITEMS = 100
 PASSWORD_VARIABLE = "ABSA_BRIDGE_PASSWORD"
 
 
@@ -124,11 +126,14 @@ def complain(text: str) -> None:
     print(_safe(text), file=sys.stderr, flush=True)
 
 
-def print_item(item: Mapping[str, Any]) -> None:
-    """An attention item, from its JSON, with a command for each thing that can be done."""
-    say(f"\n{item['severity'].upper()}: {item['title']} ({item['id']})\n  {item['text']}")
-    for action in item["actions"]:
-        say(f"    {action['label']}: {action['command']}")
+def print_items(items: Sequence["Item"]) -> None:
+    """Each with a command for what can be done. The critical come first, so that no warning hides one."""
+    for item in sorted(items, key=lambda item: item.severity != "critical")[:SHOWN_ITEMS]:
+        say(f"\n{item.severity.upper()}: {item.title} ({item.id})\n  {item.text}")
+        for action in item.as_json()["actions"]:
+            say(f"    {action['label']}: {action['command']}")
+    if len(items) > SHOWN_ITEMS:
+        say(f"\n… and {len(items) - SHOWN_ITEMS:,} more. `absa-bridge status --json` has them all.")
 
 
 def log_with_times() -> None:

@@ -228,8 +228,7 @@ def cancel(ctx: typer.Context, id: Id, reason: common.Reason, only: Only = None)
 
 def _print_done(done: "Done") -> None:
     say(done.text)
-    for item in done.opened:
-        common.print_item(item.as_json())
+    common.print_items(done.opened)
 
 
 @envelopes.command()

@@ -44,8 +44,7 @@ def run(
     with progress("Running", measured=False):
         result = run_pass(bridge, actor, profile)
     # Only what is new, so that cron does not send the same mail every minute.
-    for item in result.opened:
-        common.print_item(item.as_json())
+    common.print_items(result.opened)
     if not result.worked:
         raise typer.Exit(1)
     exit_if_attention(bridge, actor, quietly=True)

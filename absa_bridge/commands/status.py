@@ -14,8 +14,6 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 
-SHOWN_ITEMS = 100
-
 
 @app.command()
 def status(ctx: typer.Context, as_json: common.AsJson = False) -> None:
@@ -101,10 +99,7 @@ def _print_status(state: "Overview") -> None:
             say(f"{name}: the exchange with the bank has failed since {since:%a %Y-%m-%d %H:%M}.")
     items = state.attention
     say(f"{plural(len(items), 'item')} for a person:" if items else "Nothing needs attention.")
-    for item in items[:SHOWN_ITEMS]:
-        common.print_item(item.as_json())
-    if len(items) > SHOWN_ITEMS:
-        say(f"\n… and {len(items) - SHOWN_ITEMS:,} more. --json has them all.")
+    common.print_items(items)
 
 
 @app.command()
