@@ -22,6 +22,7 @@ from absa_bridge.intake.skipped_rows import report_old_skips
 from absa_bridge.ledger.columns import among
 from absa_bridge.ledger.key_ranges import size_of
 from absa_bridge.ledger.rows import all_rows
+from absa_bridge.ledger.source_files import version_of
 from absa_bridge.ledger.tables import Request, requests
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.ledger.transitions import Moved
@@ -109,16 +110,16 @@ def import_file(
     dates = ImportDate(bridge.calendar, date, on_or_before=on_or_before)
     reading = FileBatches(bridge.settings, actor, path, options, profile, dates, expected)
     name, problems = printable(path.name), Problems(path.name)
-    while_reading = _is_read_beside(path)
-    start = 0 if while_reading else 0.5
+    read_since = version_of(path) if _is_read_beside(path) else None
+    start = 0 if read_since else 0.5
     with ExitStack() as stack:
-        if while_reading:
+        if read_since:
             read = stack.enter_context(from_a_process(reading.read))
         else:
             read = reading.read(lambda share: on_progress(share / 2))
         tx, parts = stack.enter_context(
             all_or_none(
-                bridge, actor, read, problems, source=path, check_only=check_only, while_reading=while_reading
+                bridge, actor, read, problems, source=path, check_only=check_only, read_since=read_since
             )
         )
         queue = Queue(tx, bridge.settings, "file", problems.add, use.name if use else None)

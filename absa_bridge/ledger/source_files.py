@@ -20,6 +20,8 @@ from absa_bridge.text import printable
 FOLDER = ".imports"
 EVENT = "file.source"
 
+Version = tuple[int, int, int]
+
 
 class SourceFile:
     """A copy of a file that is being imported. It is gone at the end, unless `keep` was called."""
@@ -45,19 +47,19 @@ def last_request(conn: Connection) -> int:
     return conn.scalar(select(func.max(requests.c.pk))) or 0
 
 
-def version_of(path: Path) -> tuple[int, ...]:
+def version_of(path: Path) -> Version:
     found = path.stat()
     return found.st_ino, found.st_size, found.st_mtime_ns
 
 
-def require_unchanged(path: Path, version: tuple[int, ...] | None) -> None:
+def require_unchanged(path: Path, version: Version | None) -> None:
     if version_of(path) != version:
         text = f"{path} changed while it was read. Nothing was stored. Import it again once it is saved."
         raise InvalidInput(text, code="file_changed")
 
 
 @contextmanager
-def copy_of(archive: Archive, path: Path, version: tuple[int, ...] | None) -> Iterator[SourceFile]:
+def copy_of(archive: Archive, path: Path, version: Version | None) -> Iterator[SourceFile]:
     """`version` is from before the file was read. The copy must be of the rows that are stored."""
     with archive.scratch() as copy:
         shutil.copyfile(path, copy)

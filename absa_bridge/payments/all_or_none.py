@@ -13,7 +13,7 @@ from absa_bridge.background import pickled
 from absa_bridge.bridge import Bridge
 from absa_bridge.errors import InvalidInput
 from absa_bridge.ledger.archive import Archive
-from absa_bridge.ledger.source_files import copy_of, last_request, require_unchanged, version_of
+from absa_bridge.ledger.source_files import Version, copy_of, last_request, require_unchanged, version_of
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.money import rand
 from absa_bridge.readers.problems import Problems
@@ -59,7 +59,7 @@ def all_or_none(
     numbers: Callable[[], Iterable[int]] = tuple,
     check_totals: Callable[[], None] = lambda: None,
     check_only: bool = False,
-    while_reading: bool = False,
+    read_since: Version | None = None,
 ) -> Iterator[tuple[Transaction, Iterator[Batch]]]:
     """Reads the whole file, and then gives a transaction and the batches again.
 
@@ -68,12 +68,13 @@ def all_or_none(
     file itself, which is archived with the requests that it made. `numbers` gives those of them that are
     envelopes or payouts.
 
-    `while_reading` begins the transaction at the first batch, so other writers wait for the reading too. The
-    batches must then check their own totals.
+    `read_since` is the version of a `source` from before another process began to read it. The transaction
+    then begins at the first batch, so other writers wait for the reading too, and the batches must check
+    their own totals.
     """
-    version = version_of(source) if source else None
+    version = read_since or (version_of(source) if source else None)
     with ExitStack() as stack:
-        if not while_reading:
+        if not read_since:
             batches = stack.enter_context(_spooled(bridge.archive, batches))
             problems.check()
             check_totals()
@@ -89,7 +90,7 @@ def all_or_none(
             if check_only:
                 tx.discard()
             elif source and copy:
-                if while_reading:
+                if read_since:
                     require_unchanged(source, version)
                 copy.keep(tx, before)
                 for number in numbers():

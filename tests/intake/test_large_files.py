@@ -4,6 +4,7 @@ import os
 import shutil
 import signal
 import sys
+from contextlib import contextmanager
 from functools import partial
 
 import pytest
@@ -64,6 +65,22 @@ def test_a_file_that_is_saved_again_while_it_is_stored_is_refused(sqlite_office,
         os.utime(path, ns=(0, 0))
 
     monkeypatch.setattr(Queue, "add_batch", add_and_save)
+    assert sqlite_office.refusal("import", path) == "file_changed"
+    assert stored(sqlite_office) == 0
+
+
+def test_a_file_that_is_saved_again_as_the_second_process_starts_is_refused(
+    sqlite_office, beside, monkeypatch
+):
+    path = sqlite_office.csv(*many(10))
+
+    @contextmanager
+    def read_and_save(make):
+        read = list(make())
+        sqlite_office.csv(*many(3, "Q")).replace(path)
+        yield iter(read)
+
+    monkeypatch.setattr(file_import, "from_a_process", read_and_save)
     assert sqlite_office.refusal("import", path) == "file_changed"
     assert stored(sqlite_office) == 0
 
