@@ -255,9 +255,8 @@ def void_unfinished(bridge: Bridge, name: str) -> None:
         _void(bridge, flight, UNFINISHED)
 
 
-def _void(bridge: Bridge, flight: Transmission, why: str) -> None:
-    why = f"Transmission {flight.number} never reached the bank, and {why}."
+def _void(bridge: Bridge, flight: Transmission, because: str) -> None:
     with bridge.ledger.write(SYSTEM) as tx:
         update_if_unchanged(tx, flight, state=TransmissionState.VOID)
-        TransmissionCloser(tx, flight).void_transmission(TransmissionState.VOID, why)
+        why = TransmissionCloser(tx, flight).void_unsent(because)
     log.info("%s: %s What was in it is pending again.", flight.profile, why)

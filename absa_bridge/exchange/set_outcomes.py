@@ -118,6 +118,12 @@ class TransmissionCloser:
             self.mark(user_set, SetState.VOID, why, line)
         self.close(state, why)
 
+    def void_unsent(self, because: str) -> str:
+        """Only for a file that is sure not to have left. Returns the reason as a sentence."""
+        why = f"Transmission {self.transmission.number} never reached the bank, and {because}."
+        self.void_transmission(TransmissionState.VOID, why)
+        return why
+
     def mark(self, user_set: UserSet, state: SetState, note: str | None, line: int | None) -> None:
         self.tx.execute(_MARK_SET, self._marking(user_set, state, note, line))
 

@@ -36,5 +36,4 @@ def void_before_stopping(
             )
             theirs = among(tx.conn, requests.c.pk, list({request_of(first) for first, _ in spans}))
             if tx.conn.scalar(select(requests.c.pk).where(theirs, requests.c.profile == name).limit(1)):
-                why = f"Transmission {flight.number} never reached the bank, and {UNFINISHED}."
-                TransmissionCloser(tx, flight).void_transmission(TransmissionState.VOID, why)
+                TransmissionCloser(tx, flight).void_unsent(UNFINISHED)

@@ -20,6 +20,7 @@ from absa_bridge.settings.model import SQLITE
 
 # Longer than the largest import takes, so that writers queue and do not fail.
 WRITE_WAIT_SECONDS = 600
+CACHE_KIB, SMALL_CACHE_KIB = 98_304, 1000
 
 POSTGRES_SETTINGS = {
     # They make the server drop the locks of a host that died, within about a minute.
@@ -76,6 +77,19 @@ def why_no_room(error: BaseException | None) -> str | None:
     return None
 
 
+@contextmanager
+def reading_once(conn: Connection) -> Iterator[None]:
+    """Around a query that reads each page once. Filling SQLite's cache would only cost time and memory."""
+    if conn.dialect.name != "sqlite":
+        yield
+        return
+    conn.exec_driver_sql(f"PRAGMA cache_size = -{SMALL_CACHE_KIB}")
+    try:
+        yield
+    finally:
+        conn.exec_driver_sql(f"PRAGMA cache_size = -{CACHE_KIB}")
+
+
 def open_database(url: str) -> Database:
     return Sqlite(Path(url.removeprefix(SQLITE))) if url.startswith(SQLITE) else Postgres(url)
 
@@ -103,7 +117,7 @@ class Sqlite:
                 fcntl.flock(descriptor, fcntl.LOCK_EX)
                 connection.executescript("PRAGMA page_size = 16384; PRAGMA journal_mode = WAL")
         connection.executescript(
-            "PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON; PRAGMA cache_size = -98304;"
+            f"PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON; PRAGMA cache_size = -{CACHE_KIB};"
             "PRAGMA journal_size_limit = 67108864;"
             # On macOS a plain fsync stops at the drive's cache. Elsewhere this changes nothing.
             "PRAGMA fullfsync = ON"

@@ -12,6 +12,7 @@ from sqlalchemy import ColumnElement, Connection, LargeBinary, Select, and_, cas
 
 from absa_bridge.errors import InvalidInput
 from absa_bridge.formats.charset import bank_text
+from absa_bridge.ledger.backends import reading_once
 from absa_bridge.ledger.payment_queries import (
     PAGE,
     PAYMENT,
@@ -28,7 +29,6 @@ from absa_bridge.payments import fields
 
 LONGEST = 200
 FIRST_PAGE = 51
-_SMALL_CACHE_KIB = 1000
 _ANY_PAYEE = select(func.min(payments.c.payee)).where(payments.c.payee.is_not(None))
 
 
@@ -78,15 +78,8 @@ def _newest_first(
 
 
 def _scan(conn: Connection, statement: Select[*tuple[Any, ...]]) -> list[PaymentView]:
-    """It reads each page of the ledger once, so filling SQLite's cache would only cost time and memory."""
-    if conn.dialect.name != "sqlite":
+    with reading_once(conn):
         return all_rows(conn, PaymentView, statement)
-    usual = conn.exec_driver_sql("PRAGMA cache_size").scalar_one()
-    conn.exec_driver_sql(f"PRAGMA cache_size = -{_SMALL_CACHE_KIB}")
-    try:
-        return all_rows(conn, PaymentView, statement)
-    finally:
-        conn.exec_driver_sql(f"PRAGMA cache_size = {usual}")
 
 
 def _may_have(conn: Connection, parts: list[str]) -> ColumnElement[bool]:

@@ -66,7 +66,9 @@ def listing(visit: Visit) -> Response:
 
 @router.page("/payouts/show", Right.READ)
 def one(visit: Visit) -> Response:
-    return visit.render("payouts/one.html", one=_listed(visit, [_payout(visit)])[0])
+    found = _listed(visit, [_payout(visit)])[0]
+    lacks = visit.lacks(payouts.rights_to_release(visit.bridge, visit.actor, [found.payout.id]))
+    return visit.render("payouts/one.html", one=found, lacks=lacks)
 
 
 @router.page(IMPORT, Right.SUBMIT, operation="payouts import")
