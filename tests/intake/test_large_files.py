@@ -69,9 +69,7 @@ def test_a_file_that_is_saved_again_while_it_is_stored_is_refused(sqlite_office,
     assert stored(sqlite_office) == 0
 
 
-def test_a_file_that_is_saved_again_as_the_second_process_starts_is_refused(
-    sqlite_office, beside, monkeypatch
-):
+def test_a_file_that_is_saved_again_as_its_reading_starts_is_refused(sqlite_office, beside, monkeypatch):
     path = sqlite_office.csv(*many(10))
 
     @contextmanager

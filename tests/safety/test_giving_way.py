@@ -140,6 +140,15 @@ def test_a_payment_cancelled_while_its_request_is_half_written_does_not_go(sqlit
     assert sqlite_office.paid() == [one for one in ids if one != id]
 
 
+@pytest.mark.parametrize("command", ["cancel", "hold"])
+def test_a_payment_stopped_after_its_group_was_read_does_not_go(sqlite_office, command):
+    sqlite_office.queue(*(payment(id, request=id) for id in ("A", "B", "C")))
+    with giving_way(1, lambda: sqlite_office(command, "C", *WHY, exit=(0, 3)), in_a_group=3):
+        sqlite_office("run")
+    sqlite_office.exchange()
+    assert sqlite_office.paid() == ["A", "B"]
+
+
 def test_a_correction_in_a_pause_is_what_the_bank_gets(sqlite_office):
     world, office = World(sqlite_office), sqlite_office
     scenarios.sending(world)
@@ -217,8 +226,9 @@ def test_a_file_whose_reply_is_partly_applied_cannot_be_given_up(sqlite_office):
 
 
 @pytest.mark.slow
-def test_nothing_is_paid_twice_or_lost_in_seeded_stories_of_runs_that_give_way(sqlite_office):
+@pytest.mark.parametrize("in_a_group", [1, 2])
+def test_nothing_is_paid_twice_or_lost_in_seeded_stories_of_runs_that_give_way(sqlite_office, in_a_group):
     world = World(sqlite_office)
-    with giving_way() as pauses:
+    with giving_way(in_a_group=in_a_group) as pauses:
         assert explore(world, examples=8, steps=25, seed_with=7)["payments paid"] > 0
     assert pauses
