@@ -132,7 +132,7 @@ class TransmissionCloser:
         name = self.transmission.profile
         if self.transmission.number != next_number(profile_row(self.tx.conn, name).transmission):
             hold_possibly_paid(self.tx, bridge.settings.guards, name)
-        advance(self.tx, self.transmission, self.accepted)
+        advance(self.tx, self.transmission, sorted(self.accepted, key=lambda one: one.pk))
         self.close(TransmissionState.ACCEPTED, note)
         if paying := [one.pk for one in self.accepted if one.kind != VERIFICATION]:
             after_acceptance(self.tx, bridge, name, paying)
