@@ -8,7 +8,7 @@ from benchmarks.measuring import COMMAND, Site, scaled
 from benchmarks.profiler import read_stacks
 
 SEALING = re.compile(
-    r"absa_bridge\.(payments\.seal|ledger\.trail_seal|ledger\.seal_key):[^<]|gate:(RequestGate\.seal|Records)"
+    r"absa_bridge\.(payments\.seal|ledger\.trail_seal|ledger\.seal_key):[^<]|gate:RequestGate\.seal"
 )
 # The INPUT is written from the rows that the seal reads, and events were hashed before there was a seal.
 NEEDED_ANYWAY = re.compile(r"SealedRequest\.payments(?!.*seal:_hash)|Transaction\.record;[^;]*:event_hash")

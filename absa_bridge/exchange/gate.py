@@ -6,7 +6,7 @@ from datetime import date
 from sqlalchemy import bindparam, func, select, update
 
 from absa_bridge.bridge import Bridge
-from absa_bridge.exchange.trail import Trail, events_of
+from absa_bridge.exchange.trail import Trails
 from absa_bridge.ledger.attention import Item, item_id, open_item
 from absa_bridge.ledger.columns import among, total
 from absa_bridge.ledger.in_spans import IN_SPAN, InSpans
@@ -18,7 +18,7 @@ from absa_bridge.payments.approval.efts import subject_of
 from absa_bridge.payments.approval.standing import unapproved
 from absa_bridge.payments.gate import DATABASE_EDITED, SEAL_BROKEN, Gate
 from absa_bridge.payments.guards import Guard, GuardCheck
-from absa_bridge.payments.seal import SealBroken, SealedPayments, SealedRequest, seals_of
+from absa_bridge.payments.seal import SealBroken, SealedPayments, SealedRequest, StoredSeal
 from absa_bridge.payments.verified_accounts import awaiting_answer
 from absa_bridge.text import first_few, plural
 
@@ -29,22 +29,14 @@ _LAST_KEY = select(func.max(payments.c.pk)).where(IN_SPAN)
 _OVERRULED = select(payments.c.pk).where(_IS_PENDING, payments.c.cleared != bindparam("at_first"))
 
 
-class Records:
-    """The seals and events of a group of requests, read together. They serve until anything is recorded."""
-
-    def __init__(self, tx: Transaction, request_pks: list[int]) -> None:
-        self.at_event = tx.last_event
-        self.seals = seals_of(tx.conn, request_pks)
-        self.events = events_of(tx, request_pks)
-
-
 class RequestGate(Gate):
     def __init__(
         self,
         bridge: Bridge,
         tx: Transaction,
         request: Request,
-        records: Records,
+        stored_seal: StoredSeal,
+        trails: Trails,
         guard_check: GuardCheck,
         sent_cents: int,
         day: date,
@@ -55,15 +47,13 @@ class RequestGate(Gate):
         self.bridge, self.tx, self.request, self.day = bridge, tx, request, day
         self.guard_check, self.sent_cents, self.read_twice = guard_check, sent_cents, read_twice
         self.span = request_span(request.pk, request.size)
-        self._records = records
+        self._stored_seal, self._trails = stored_seal, trails
         self._unapproved: Sequence[Span] = ()
 
     def seal(self) -> bool:
-        key, stored = self.tx.key, self._current_records().seals[self.request.pk]
         try:
-            self._sealed = SealedRequest(self.tx.conn, key, self.request, stored)
+            self._sealed = SealedRequest(self.tx.conn, self.tx.key, self.request, self._stored_seal)
             self._read_trail()
-            self.tx.require_sound_trail(self._trail.first_event)
             self._check_statuses()
             if self.read_twice:
                 self._sealed.check(self._pending)
@@ -93,7 +83,7 @@ class RequestGate(Gate):
 
     def payments(self) -> Iterator[SealedPayments]:
         """After `ask`: those due, approved, verified, and pending by the trail. May raise SealBroken."""
-        if self.tx.last_event != self._records.at_event:
+        if self.tx.last_event != self._read_at_event:
             self._read_trail()
         day = self.day.isoformat()
         for some in self._sealed.payments(
@@ -105,13 +95,8 @@ class RequestGate(Gate):
                 yield some.only(due)
 
     def _read_trail(self) -> None:
-        self._trail = Trail(self.tx.conn, self.request, self._current_records().events[self.request.pk])
+        self._trail, self._read_at_event = self._trails.of(self.request.pk), self.tx.last_event
         self._pending = self._trail.spans("pending")
-
-    def _current_records(self) -> Records:
-        if self._records.at_event != self.tx.last_event:
-            self._records = Records(self.tx, [self.request.pk])
-        return self._records
 
     def _check_statuses(self) -> None:
         expected = size_of(self._pending)

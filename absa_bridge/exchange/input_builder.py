@@ -20,12 +20,13 @@ from absa_bridge.actors import SYSTEM
 from absa_bridge.bridge import Bridge
 from absa_bridge.exchange.counters import clock_is_behind, todays_chain
 from absa_bridge.exchange.file_seal import seal_file
-from absa_bridge.exchange.gate import Records, RequestGate
+from absa_bridge.exchange.gate import RequestGate
 from absa_bridge.exchange.manifests import gap_item, missing_last_input
 from absa_bridge.exchange.outbox import void_unfinished
 from absa_bridge.exchange.restored import forgotten
 from absa_bridge.exchange.sequencer import Chain, action_date, next_number
 from absa_bridge.exchange.smaller_sets import set_starts
+from absa_bridge.exchange.trail import Trails
 from absa_bridge.exchange.transmissions import (
     PlannedContra,
     PlannedSet,
@@ -46,13 +47,13 @@ from absa_bridge.ledger.payment_queries import has_any
 from absa_bridge.ledger.profiles import in_flight, profile_row
 from absa_bridge.ledger.rows import all_rows
 from absa_bridge.ledger.statuses import FileState, SetState
-from absa_bridge.ledger.tables import File, Request, contras, events, payments, requests, sets, transmissions
+from absa_bridge.ledger.tables import File, Request, contras, payments, requests, sets, transmissions
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.ledger.transitions import Move, Reason, is_due, move
 from absa_bridge.payments.approval.efts import subject_of
 from absa_bridge.payments.approval.standing import unapproved
 from absa_bridge.payments.guards import GuardCheck
-from absa_bridge.payments.seal import SealBroken, SealedPayments
+from absa_bridge.payments.seal import SealBroken, SealedPayments, StoredSeal, seals_of
 from absa_bridge.payments.verified_accounts import awaiting_answer
 from fixed_width import Sink
 
@@ -226,15 +227,19 @@ class _Builder:
         }
         self.sent_cents = self._accepted_today()
         self.due = {request.pk: request for request in _due_requests(bridge, tx.conn, name, tx.now)}
+        self.trails = Trails(tx, self.due.values())
+        self.seals: dict[int, StoredSeal] = {}
+        """Read ahead, for a group of requests."""
 
     def write(self) -> Plan:
         with_room = (request for request in self.due.values() if self.chains[request.kind].room)
         for group in in_groups(with_room, lambda request: request.size):
-            records = Records(self.tx, [request.pk for request in group])
             for request in group:
                 if self.chains[request.kind].room:
                     self.give_way()
-                    self._write_request(request, records)
+                    if request.pk not in self.seals:
+                        self.seals = seals_of(self.tx.conn, [one.pk for one in group])
+                    self._write_request(request)
         if self.plan.sets:
             self.writer.close()
         self.plan.held = self.guard_check.held
@@ -244,10 +249,11 @@ class _Builder:
         since = self.tx.last_event
         if self.is_sure or not self.bridge.ledger.give_way(self.tx):
             return
-        changed = self.tx.conn.scalars(select(events.c.request_pk).where(events.c.pk > since)).all()
-        if not self.due.keys().isdisjoint(changed) or was_taken_over(self.tx, self.name, since):
+        if self.trails.any_changed_since(since) or was_taken_over(self.tx, self.name, since):
             raise _Overtaken
         self.guard_check.forget_items()
+        # `seal reset` may have replaced them.
+        self.seals = {}
 
     def _giving_way(self, blocks: Iterator[SealedPayments]) -> Iterator[SealedPayments]:
         for index, block in enumerate(blocks):
@@ -255,15 +261,23 @@ class _Builder:
                 self.give_way()
             yield block
 
-    def _write_request(self, request: Request, records: Records) -> None:
+    def _write_request(self, request: Request) -> None:
         if request.withdrawn:
             how = Move(["pending"], "cancelled", Reason("operator", None, request.withdrawn))
             move(self.tx, [request_span(request.pk, request.size)], how)
             return
         day = action_date(cast(Kind, request.kind), self.today, self.bridge.calendar)
-        sent = self.sent_cents[request.kind]
+        seal, sent = self.seals[request.pk], self.sent_cents[request.kind]
         gate = RequestGate(
-            self.bridge, self.tx, request, records, self.guard_check, sent, day, read_twice=self.is_sure
+            self.bridge,
+            self.tx,
+            request,
+            seal,
+            self.trails,
+            self.guard_check,
+            sent,
+            day,
+            read_twice=self.is_sure,
         )
         if not gate.ask():
             return

@@ -2,17 +2,17 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from functools import cache
-from typing import Any, NamedTuple
+from typing import Any
 
-from sqlalchemy import Connection, Executable, bindparam, select
+from sqlalchemy import Connection, bindparam, func, select
 
-from absa_bridge.ledger.columns import among_keys
+from absa_bridge.ledger.columns import among
 from absa_bridge.ledger.key_ranges import Span, keys_of, overlap, request_span, spans_of
 from absa_bridge.ledger.statuses import STATUSES, SetState, Status
 from absa_bridge.ledger.tables import STRIDE, Request, contras, events, members, sets, transmissions
+from absa_bridge.ledger.trail_seal import Position, checked_events, position_of
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.reconciliation.tables import IS_RETURNED, returns
 
@@ -29,7 +29,8 @@ _UNKNOWN = 255
 _NUMBERS = (transmissions.c.date, sets.c.user_code, sets.c.first_sequence, sets.c.last_sequence)
 _ACCEPTED_RUNS = (
     select(members.c.first_payment, members.c.last_payment, members.c.contra_pk.label("contra"), *_NUMBERS)
-    .select_from(members.join(contras).join(sets).join(transmissions))
+    # An outer join, so that a set whose transmission was deleted still counts as paid.
+    .select_from(members.join(contras).join(sets).outerjoin(transmissions))
     .where(sets.c.state == SetState.ACCEPTED, members.c.contra_pk.in_(bindparam("contras", expanding=True)))
     .where(members.c.first_payment.between(bindparam("first"), bindparam("last")))
 )
@@ -43,45 +44,24 @@ _RETURNED = select(returns.c.payment_pk).where(
 )
 
 
-class RequestEvent(NamedTuple):
-    pk: int
-    kind: str
-    data: str
-
-
-def events_of(tx: Transaction, request_pks: list[int]) -> dict[int, list[RequestEvent]]:
-    """In order. It leaves out any beyond the trail's head, since only an edit puts one there."""
-    found: dict[int, list[RequestEvent]] = {key: [] for key in request_pks}
-    head = tx.last_event
-    # Sorted here, so that the query keeps to the index of requests.
-    rows = sorted(tx.execute(_events(tx.conn.dialect.name), {"keys": request_pks}))
-    for pk, kind, data, request_pk in rows:
-        if pk <= head:
-            found[request_pk].append(RequestEvent(pk, kind, data))
-    return found
-
-
-@cache
-def _events(dialect: str) -> Executable:
-    found = select(events.c.pk, events.c.kind, events.c.data, events.c.request_pk)
-    return found.where(among_keys(dialect, events.c.request_pk))
-
-
 class Trail:
-    def __init__(self, conn: Connection, request: Request, its: list[RequestEvent]) -> None:
+    def __init__(self, conn: Connection, request: Request) -> None:
         self._conn = conn
+        # Its size has not yet been checked against its seal.
+        size = min(request.size, STRIDE - 1)
         self._start = request.pk * STRIDE + 1
-        self._codes = bytearray([_UNKNOWN]) * request.size
+        self._codes = bytearray([_UNKNOWN]) * size
         self._contras: set[int] = set()
         self.queued_again: list[Span] = []
         """By a person, which is the only way to overrule a guard."""
-        self._whole = [request_span(request.pk, request.size)]
-        self.first_event: int = its[0].pk if its else 0
-        for _, kind, text in its:
-            if kind in _CODES:
-                # An edited event moves nothing. `audit verify` names it.
-                with suppress(ValueError, LookupError, TypeError):
-                    self._play(_CODES[kind], json.loads(text))
+        self._whole = [request_span(request.pk, size)]
+
+    def add(self, kind: str, data: str) -> None:
+        """The request's next event."""
+        if kind in _CODES:
+            # An edited event moves nothing. `audit verify` names it.
+            with suppress(ValueError, LookupError, TypeError):
+                self._play(_CODES[kind], json.loads(data))
 
     def status(self, key: int) -> Status | None:
         place = key - self._start
@@ -118,3 +98,43 @@ class Trail:
         for first, last in spans:
             part = slice(first - self._start, last - self._start + 1)
             self._codes[part] = self._codes[part].translate(_CHANGES[status])
+
+
+class Trails:
+    """Of several requests. Each event is read once, and its hash is checked on that same reading.
+
+    So an event that is edited while a file is being built either stops it or goes unread.
+    """
+
+    def __init__(self, tx: Transaction, requests: Iterable[Request]) -> None:
+        self._tx = tx
+        self._trails = {request.pk: Trail(tx.conn, request) for request in requests}
+        self._reached: Position | None = None
+        self._last_change = 0
+
+    def of(self, request_pk: int) -> Trail:
+        self._read_on()
+        return self._trails[request_pk]
+
+    def any_changed_since(self, event: int) -> bool:
+        self._read_on()
+        return self._last_change > event
+
+    def _read_on(self) -> None:
+        head = self._tx.trusted_head()
+        if self._reached == head.position:
+            return
+        start = self._reached or position_of(self._tx.conn, self._before_first_event())
+        for event in checked_events(self._tx.conn, start, head):
+            if trail := self._trails.get(event["request_pk"]):
+                trail.add(event["kind"], event["data"])
+                self._last_change = event["pk"]
+        self._reached = head.position
+
+    def _before_first_event(self) -> int:
+        conn = self._tx.conn
+        # With `+ 0`, so that the query keeps to the index of requests.
+        firsts = select(func.min(events.c.pk + 0)).where(among(conn, events.c.request_pk, list(self._trails)))
+        found = conn.scalars(firsts.group_by(events.c.request_pk)).all()
+        # A request that has no event has lost some, and they may have been anywhere.
+        return min(found) - 1 if len(found) == len(self._trails) else 0

@@ -7,6 +7,7 @@ vouches for every event that leads up to it.
 import hashlib
 import json
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from datetime import UTC
 from typing import Any, NamedTuple
 
@@ -77,7 +78,13 @@ def sealed_head(conn: Connection, key: Key, head: Position) -> SealedHead | None
             return None
         event, hash, broken_until = json.loads(row.parts)
         sealed = SealedHead(Position(event, hash), broken_until)
-    return sealed if leads_to(conn, sealed.position, head, without=NEED_THE_KEY) else None
+    if sealed.position == head:
+        return sealed
+    with suppress(TrailChanged):
+        since = checked_events(conn, sealed.position, SealedHead(head))
+        if all(event["kind"] not in NEED_THE_KEY for event in since):
+            return sealed
+    return None
 
 
 def seal_head(conn: Connection, key: Key, head: SealedHead) -> None:
@@ -95,15 +102,16 @@ def last_stored(conn: Connection) -> int:
     return conn.execute(_LAST).scalar() or 0
 
 
-def leads_to(conn: Connection, start: Position, end: Position, without: frozenset[str] = frozenset()) -> bool:
-    """Whether the stored events between them are the ones that `end` was made from."""
+def checked_events(conn: Connection, start: Position, head: SealedHead) -> Iterator[Mapping[Any, Any]]:
+    """The events after `start`. Trust none until the last has come: if any was changed, it raises."""
     reached = start
-    if start.event < end.event:
-        for event in _events(conn, start.event, end.event):
-            reached = Position(event["pk"], event_hash(reached.hash, event))
-            if event["kind"] in without or event["hash"] != reached.hash:
-                return False
-    return reached == end
+    for event in _events(conn, start.event, head.position.event):
+        if event["pk"] > head.broken_until and event["hash"] != event_hash(reached.hash, event):
+            raise TrailChanged
+        reached = Position(event["pk"], event["hash"])
+        yield event
+    if reached != head.position:
+        raise TrailChanged
 
 
 def last_broken(conn: Connection, head: Position) -> int:

@@ -41,8 +41,6 @@ class Transaction:
         self._head: Position | None = None
         self._needs_key = False
         self._sealed: SealedHead | None = None
-        # The trail is known to be sound from here to its head.
-        self._sound_from: Position | None = None
         self._ends_at_head = False
         self._unstored: list[dict[str, object]] | None = None
         self.discarded = False
@@ -101,18 +99,20 @@ class Transaction:
         """What a person did, and why."""
         self.record("operator", {"action": action, "reason": reason, "text": text}, profile=profile)
 
-    def require_sound_trail(self, first_event: int) -> None:
-        """Before trusting what the trail says, or does not say, from this event up to `last_event`."""
+    def trusted_head(self) -> SealedHead:
+        """The sealed head, moved on by this write's events. `checked_events` reads up to it."""
         head, sealed = self._read_head(), self._sealed_head(self.key)
         self._ends_at_head = self._ends_at_head or trail_seal.last_stored(self.conn) == head.event
         if sealed is None or not self._ends_at_head:
             raise TrailChanged
-        end = self._sound_from or head
-        if (after := max(first_event - 1, sealed.broken_until)) < end.event:
-            start = trail_seal.position_of(self.conn, after)
-            if not trail_seal.leads_to(self.conn, start, end):
-                raise TrailChanged
-            self._sound_from = start
+        return sealed._replace(position=head)
+
+    def require_sound_trail(self, first_event: int) -> None:
+        """Before trusting what the trail says, or does not say, from this event up to `last_event`."""
+        head = self.trusted_head()
+        start = trail_seal.position_of(self.conn, max(first_event - 1, head.broken_until))
+        for _ in trail_seal.checked_events(self.conn, start, head):
+            pass
 
     def accept_trail(self) -> None:
         """Seals it as it stands."""
@@ -144,7 +144,6 @@ class Transaction:
 
     def begin_again(self, now: datetime) -> None:
         """After `finish`, once the connection writes again. Others may have written in between."""
-        before = self._head
         self.now = now
         self.tally.clear()
         self.tally_cents.clear()
@@ -153,8 +152,6 @@ class Transaction:
         self._needs_key, self._ends_at_head, self._sealed = False, False, None
         self._head = None
         self._first_head = Position(*self.execute(_HEAD).one())
-        if self._sound_from and not (before and trail_seal.leads_to(self.conn, before, self._first_head)):
-            self._sound_from = None
 
     def _seal_head(self, head: Position) -> None:
         """Only if the head that this write found was sound, so that a write never seals an edit."""

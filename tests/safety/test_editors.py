@@ -3,6 +3,7 @@ from collections import Counter
 import pytest
 
 from absa_bridge.ledger.seal_key import Key
+from absa_bridge.ledger.trail_seal import SealedHead
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.payments import seal
 from tests.safety.installation import World
@@ -45,7 +46,7 @@ def unchecked_block(sealed, number):
     [
         (seal.SealedRequest, "_block", unchecked_block, "paid as edited"),
         (Key, "matches", lambda *_: True, "without approval"),
-        (Transaction, "require_sound_trail", lambda *_: None, "an edit sent it"),
+        (Transaction, "trusted_head", lambda tx: SealedHead(tx._read_head()), "an edit sent it"),
     ],
 )
 def test_the_stories_notice_a_check_that_is_taken_out(ruled, monkeypatch, owner, name, broken, finding):

@@ -6,19 +6,20 @@ from itertools import count
 from unittest.mock import patch
 
 import pytest
-from sqlalchemy import select
+from sqlalchemy import select, update
 
 from absa_bridge.actors import SYSTEM
 from absa_bridge.exchange import recovery
 from absa_bridge.ledger import database, groups
 from absa_bridge.ledger.database import Ledger
-from absa_bridge.ledger.tables import events, sets, transmissions
+from absa_bridge.ledger.tables import events, payments, sets, transmissions
 from absa_bridge.payments import seal
 from tests.safety import scenarios
 from tests.safety.crash_points import dying_after
 from tests.safety.installation import World
 from tests.safety.state_machine.runner import explore
 from tests.support.office import payment, wait_until
+from tests.support.trail import editing_events, rewrite_trail
 
 WHY = ("--reason", "why")
 
@@ -147,6 +148,53 @@ def test_a_payment_stopped_after_its_group_was_read_does_not_go(sqlite_office, c
         sqlite_office("run")
     sqlite_office.exchange()
     assert sqlite_office.paid() == ["A", "B"]
+
+
+def hide_cancellation(office):
+    with editing_events(office.bridge()) as conn:
+        conn.execute(update(events).filter_by(kind="payment.cancelled").values(kind="hidden"))
+        conn.execute(update(payments).filter_by(status="cancelled").values(status="pending"))
+
+
+def put_cancellation_back(office):
+    with editing_events(office.bridge()) as conn:
+        assert conn.execute(update(events).filter_by(kind="hidden").values(kind="payment.cancelled")).rowcount
+
+
+def test_an_event_that_is_edited_before_a_run_and_put_back_in_a_pause_sends_nothing_cancelled(office):
+    office.queue(payment("A"), payment("C"))
+    office("cancel", "C", *WHY)
+    hide_cancellation(office)
+    with giving_way(0, lambda: put_cancellation_back(office)):
+        office("run", exit=3)
+    office.exchange()
+    assert (office.paid(), office.attention_kinds()) == (["A"], ["database_edited"])
+
+
+def test_an_event_that_is_edited_after_it_was_checked_sends_nothing_cancelled(office):
+    office.queue(payment("A", request="First"), payment("B", request="Last"), payment("C", request="Last"))
+    office("cancel", "C", *WHY)
+    with giving_way(1, lambda: hide_cancellation(office)):
+        office("run", exit=3)
+    put_cancellation_back(office)
+    office.exchange()
+    assert (office.paid(), office.attention_kinds()) == (["A", "B"], ["database_edited"])
+
+
+def test_a_cancellation_that_is_made_and_hidden_in_one_pause_stops_the_file(sqlite_office):
+    office = sqlite_office
+    office.queue(payment("A"), payment("C"))
+
+    def cancel_and_hide():
+        office("cancel", "C", *WHY, exit=0)
+        hide_cancellation(office)
+        rewrite_trail(office.bridge(), "kind = 'hidden'", new_hashes=False)
+
+    # The second pause comes after the file is written, and before its payments are marked.
+    with giving_way(1, cancel_and_hide):
+        assert "audit trail was changed" in office("run", exit=(1, 3)).output
+    office.bank.process()
+    assert office.paid() == []
 
 
 def test_a_correction_in_a_pause_is_what_the_bank_gets(sqlite_office):

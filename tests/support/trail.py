@@ -1,18 +1,27 @@
 """What someone who can edit the database can do to its audit trail."""
 
+from contextlib import contextmanager
+
 from sqlalchemy import select, update
 
 from absa_bridge.ledger.tables import events, meta
 from absa_bridge.ledger.trail_seal import event_hash
 
 
-def rewrite_trail(bridge, condition, *, new_hashes):
-    """Turns these events into ones that say nothing."""
+@contextmanager
+def editing_events(bridge):
     with bridge.ledger.database.engine.connect() as conn:
         bridge.ledger.database.begin_write(conn)
         triggers = ["no_update", "no_delete"] if conn.dialect.name == "sqlite" else ["no_change ON events"]
         for trigger in triggers:
             conn.exec_driver_sql(f"DROP TRIGGER IF EXISTS events_{trigger}")
+        yield conn
+        conn.commit()
+
+
+def rewrite_trail(bridge, condition, *, new_hashes):
+    """Turns these events into ones that say nothing."""
+    with editing_events(bridge) as conn:
         blank = "UPDATE events SET kind = 'note', request_pk = NULL, payment_pk = NULL"
         assert conn.exec_driver_sql(f"{blank} WHERE {condition}").rowcount
         if new_hashes:
@@ -21,4 +30,3 @@ def rewrite_trail(bridge, condition, *, new_hashes):
                 head = event_hash(head, event)
                 conn.execute(update(events).filter_by(pk=event["pk"]).values(hash=head))
             conn.execute(update(meta).values(last_hash=head))
-        conn.commit()
