@@ -11,6 +11,7 @@ from absa_bridge.ledger.attention import Item, item_id, open_item
 from absa_bridge.ledger.columns import among, total
 from absa_bridge.ledger.in_spans import IN_SPAN, InSpans
 from absa_bridge.ledger.key_ranges import Span, request_span, size_of, without
+from absa_bridge.ledger.seal_key import Seal
 from absa_bridge.ledger.tables import STRIDE, Request, payments, requests
 from absa_bridge.ledger.transaction import Transaction
 from absa_bridge.ledger.transitions import Move, Reason, move
@@ -35,7 +36,7 @@ class RequestGate(Gate):
         bridge: Bridge,
         tx: Transaction,
         request: Request,
-        stored_seal: StoredSeal,
+        seal: Seal | None,
         trails: Trails,
         guard_check: GuardCheck,
         sent_cents: int,
@@ -47,13 +48,14 @@ class RequestGate(Gate):
         self.bridge, self.tx, self.request, self.day = bridge, tx, request, day
         self.guard_check, self.sent_cents, self.read_twice = guard_check, sent_cents, read_twice
         self.span = request_span(request.pk, request.size)
-        self._stored_seal, self._trails = stored_seal, trails
+        self._seal, self._trails = seal, trails
         self._unapproved: Sequence[Span] = ()
 
     def seal(self) -> bool:
+        self._read_trail()
+        stored = StoredSeal(self._seal, self._trail.corrections)
         try:
-            self._sealed = SealedRequest(self.tx.conn, self.tx.key, self.request, self._stored_seal)
-            self._read_trail()
+            self._sealed = SealedRequest(self.tx.conn, self.tx.key, self.request, stored)
             self._check_statuses()
             if self.read_twice:
                 self._sealed.check(self._pending)

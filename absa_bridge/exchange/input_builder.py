@@ -46,6 +46,7 @@ from absa_bridge.ledger.key_ranges import Span, joined, request_span, size_of, s
 from absa_bridge.ledger.payment_queries import has_any
 from absa_bridge.ledger.profiles import in_flight, profile_row
 from absa_bridge.ledger.rows import all_rows
+from absa_bridge.ledger.seal_key import Seal
 from absa_bridge.ledger.statuses import FileState, SetState
 from absa_bridge.ledger.tables import File, Request, contras, payments, requests, sets, transmissions
 from absa_bridge.ledger.transaction import Transaction
@@ -53,7 +54,7 @@ from absa_bridge.ledger.transitions import Move, Reason, is_due, move
 from absa_bridge.payments.approval.efts import subject_of
 from absa_bridge.payments.approval.standing import unapproved
 from absa_bridge.payments.guards import GuardCheck
-from absa_bridge.payments.seal import SealBroken, SealedPayments, StoredSeal, seals_of
+from absa_bridge.payments.seal import SealBroken, SealedPayments, seals_of
 from absa_bridge.payments.verified_accounts import awaiting_answer
 from fixed_width import Sink
 
@@ -228,7 +229,7 @@ class _Builder:
         self.sent_cents = self._accepted_today()
         self.due = {request.pk: request for request in _due_requests(bridge, tx.conn, name, tx.now)}
         self.trails = Trails(tx, self.due.values())
-        self.seals: dict[int, StoredSeal] = {}
+        self.seals: dict[int, Seal | None] = {}
         """Read ahead, for a group of requests."""
 
     def write(self) -> Plan:

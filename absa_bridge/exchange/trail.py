@@ -8,7 +8,7 @@ from typing import Any
 
 from sqlalchemy import Connection, bindparam, func, select
 
-from absa_bridge.ledger.columns import among
+from absa_bridge.ledger.columns import among_keys
 from absa_bridge.ledger.key_ranges import Span, keys_of, overlap, request_span, spans_of
 from absa_bridge.ledger.statuses import STATUSES, SetState, Status
 from absa_bridge.ledger.tables import STRIDE, Request, contras, events, members, sets, transmissions
@@ -52,13 +52,17 @@ class Trail:
         self._start = request.pk * STRIDE + 1
         self._codes = bytearray([_UNKNOWN]) * size
         self._contras: set[int] = set()
+        self._was_received = False
+        self.corrections = 0
         self.queued_again: list[Span] = []
         """By a person, which is the only way to overrule a guard."""
         self._whole = [request_span(request.pk, size)]
 
     def add(self, kind: str, data: str) -> None:
         """The request's next event."""
-        if kind in _CODES:
+        if kind == "payment.corrected":
+            self.corrections += 1
+        elif kind in _CODES:
             # An edited event moves nothing. `audit verify` names it.
             with suppress(ValueError, LookupError, TypeError):
                 self._play(_CODES[kind], json.loads(data))
@@ -89,6 +93,10 @@ class Trail:
                 yield from (key for key in keys_of(found) if key not in returned[run.contra])
 
     def _play(self, code: int, data: dict[str, Any]) -> None:
+        self._was_received |= not data["from"]
+        if not self._was_received:
+            # Its first events were hidden, so the check began too late to vouch for any status.
+            return
         status = STATUSES[code]
         spans = list(overlap(self._whole, data["spans"]))
         if isinstance(contra_pk := data.get("contra"), int):
@@ -133,8 +141,9 @@ class Trails:
 
     def _before_first_event(self) -> int:
         conn = self._tx.conn
+        theirs = among_keys(conn.dialect.name, events.c.request_pk)
         # With `+ 0`, so that the query keeps to the index of requests.
-        firsts = select(func.min(events.c.pk + 0)).where(among(conn, events.c.request_pk, list(self._trails)))
-        found = conn.scalars(firsts.group_by(events.c.request_pk)).all()
+        firsts = select(func.min(events.c.pk + 0)).where(theirs).group_by(events.c.request_pk)
+        found = conn.scalars(firsts, {"keys": list(self._trails)}).all()
         # A request that has no event has lost some, and they may have been anywhere.
         return min(found) - 1 if len(found) == len(self._trails) else 0

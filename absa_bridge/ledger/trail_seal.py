@@ -95,6 +95,9 @@ def seal_head(conn: Connection, key: Key, head: SealedHead) -> None:
 
 
 def position_of(conn: Connection, event: int) -> Position:
+    """The trail begins with event 1, whatever an edit has put before it."""
+    if event < 1:
+        return Position(0, "")
     return Position(event, conn.execute(_HASH, {"key": event}).scalar() or "")
 
 

@@ -4,17 +4,15 @@ With blocks, a few retries in a request of a million read a few thousand rows.
 """
 
 import hashlib
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Executable, Select, bindparam, func, select
+from sqlalchemy import ColumnElement, Connection, Select, bindparam, func, select
 
 from absa_bridge.errors import Refused
 from absa_bridge.formats.input import PaymentFields
-from absa_bridge.ledger.columns import among_keys
 from absa_bridge.ledger.in_spans import IN_SPAN
 from absa_bridge.ledger.key_ranges import Span, overlap, request_span
 from absa_bridge.ledger.rows import all_rows, one_row
@@ -57,6 +55,11 @@ class SealedPayments(NamedTuple):
 _REQUEST = select(requests).where(requests.c.pk == bindparam("key"))
 _REQUESTS = select(requests).where(requests.c.pk.between(bindparam("first"), bindparam("last")))
 REQUESTS_IN_A_PART = 1000
+_CORRECTIONS = select(func.count()).where(
+    events.c.request_pk == bindparam("key"),
+    events.c.payment_pk.is_not(None),
+    events.c.kind == "payment.corrected",
+)
 
 
 class StoredSeal(NamedTuple):
@@ -81,9 +84,9 @@ class SealedRequest:
     def __init__(
         self, conn: Connection, key: Key, request: Request, stored: StoredSeal | None = None
     ) -> None:
-        """`stored` saves reading it."""
+        """The gate gives `stored`, with the corrections of the trail that it has checked."""
         self.conn, self.request = conn, request
-        seal, corrections = stored or seals_of(conn, [request.pk])[request.pk]
+        seal, corrections = stored or (seals_of(conn, [request.pk])[request.pk], _corrections(conn, request))
         if not (seal and key.matches(seal.seal, "request", *_covered(request, corrections, seal.parts))):
             raise SealBroken(request)
         self.hashes = seal.parts.split()
@@ -110,10 +113,9 @@ class SealedRequest:
         return text
 
 
-def seals_of(conn: Connection, request_pks: list[int]) -> dict[int, StoredSeal]:
+def seals_of(conn: Connection, request_pks: list[int]) -> dict[int, Seal | None]:
     seals = find_seals(conn, "request", list(map(str, request_pks)))
-    corrections = _corrections(conn, request_pks)
-    return {key: StoredSeal(seals.get(str(key)), corrections[key]) for key in request_pks}
+    return {key: seals.get(str(key)) for key in request_pks}
 
 
 class NewSeal:
@@ -161,7 +163,7 @@ def seal_request(tx: Transaction, request_pk: int) -> None:
     request = _request(tx.conn, request_pk)
     numbers = _blocks([request_span(request.pk, request.size)])
     hashes = [_hash(_read_block(tx.conn, request, number)) for number in numbers]
-    add_seals(tx.conn, [_seal(tx, request, _corrections(tx.conn, [request.pk])[request.pk], hashes)])
+    add_seals(tx.conn, [_seal(tx, request, _corrections(tx.conn, request), hashes)])
 
 
 def require_intact(tx: Transaction, request_pk: int, spans: Iterable[Span] | None = None) -> SealedRequest:
@@ -184,7 +186,7 @@ def resealing_checked(tx: Transaction, sealed: SealedRequest, spans: Sequence[Sp
     for number in _blocks(spans):
         sealed.hashes[number] = _hash(_read_block(tx.conn, request, number))
     remove_seals(tx.conn, "request", [str(request.pk)])
-    add_seals(tx.conn, [_seal(tx, request, _corrections(tx.conn, [request.pk])[request.pk], sealed.hashes)])
+    add_seals(tx.conn, [_seal(tx, request, _corrections(tx.conn, request), sealed.hashes)])
 
 
 def _seal(tx: Transaction, request: Request, corrections: int, hashes: list[str]) -> Seal:
@@ -198,17 +200,8 @@ def _covered(request: Request, corrections: int, parts: str) -> list[object]:
     return [*(getattr(request, name) for name in _TERMS), request.received_at.timestamp(), corrections, parts]
 
 
-def _corrections(conn: Connection, request_pks: list[int]) -> Counter[int]:
-    return Counter(conn.scalars(_corrected(conn.dialect.name), {"keys": request_pks}))
-
-
-@cache
-def _corrected(dialect: str) -> Executable:
-    return select(events.c.request_pk).where(
-        among_keys(dialect, events.c.request_pk),
-        events.c.payment_pk.is_not(None),
-        events.c.kind == "payment.corrected",
-    )
+def _corrections(conn: Connection, request: Request) -> int:
+    return conn.execute(_CORRECTIONS, {"key": request.pk}).scalar_one()
 
 
 def _request(conn: Connection, request_pk: int) -> Request:

@@ -6,7 +6,7 @@ from absa_bridge.actors import SYSTEM
 from absa_bridge.ledger.seal_key import KeyUnusable
 from absa_bridge.sealing import seal_on_upgrade
 from tests.support.office import payment
-from tests.support.trail import rewrite_trail
+from tests.support.trail import keep_seals, rewrite_trail
 
 WHY = ("--reason", "why")
 COLUMNS = (
@@ -162,6 +162,31 @@ def test_the_seal_from_before_a_correction_cannot_be_put_back(office):
     )
     office.exchange()
     assert (office.paid(), office.attention_kinds()) == ([], ["seal_broken"])
+
+
+def test_hiding_all_events_before_a_release_does_not_undo_a_correction(office):
+    office.queue(payment("A1"))
+    put_back = keep_seals(office.bridge())
+    office("correct", "A1", "--amount", "5.00", *WHY)
+    office("hold", "A1", *WHY)
+    office("release", "A1", *WHY)
+    earlier = "request_pk = 1 AND pk < (SELECT max(pk) FROM events WHERE kind = 'payment.held')"
+    rewrite_trail(office.bridge(), earlier, new_hashes=False)
+    put_back()
+    office.exchange()
+    assert (office.paid(), office.attention_kinds()) == ([], ["seal_broken"])
+
+
+@pytest.mark.parametrize("key", [-1, 0])
+def test_an_event_put_before_the_first_is_not_read(office, key):
+    office.queue(payment("A1"))
+    edit(
+        office,
+        f"INSERT INTO events (pk, at, actor, kind, request_pk, data, hash) SELECT {key}, at, actor, "
+        "'payment.cancelled', request_pk, data, hash FROM events WHERE kind = 'payment.pending'",
+    )
+    office.exchange()
+    assert office.paid() == ["A1"]
 
 
 def test_a_ledger_that_is_made_to_look_old_is_not_sealed_again(sqlite_office):

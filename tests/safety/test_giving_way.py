@@ -19,7 +19,7 @@ from tests.safety.crash_points import dying_after
 from tests.safety.installation import World
 from tests.safety.state_machine.runner import explore
 from tests.support.office import payment, wait_until
-from tests.support.trail import editing_events, rewrite_trail
+from tests.support.trail import editing_events, keep_seals, rewrite_trail
 
 WHY = ("--reason", "why")
 
@@ -179,6 +179,21 @@ def test_an_event_that_is_edited_after_it_was_checked_sends_nothing_cancelled(of
     put_cancellation_back(office)
     office.exchange()
     assert (office.paid(), office.attention_kinds()) == (["A", "B"], ["database_edited"])
+
+
+def test_a_correction_that_is_undone_in_a_pause_does_not_send_the_old_amount(office):
+    office.queue(payment("A", request="First"), payment("C", request="Last"))
+    put_back = keep_seals(office.bridge())
+    office("correct", "C", "--amount=7.77", *WHY, exit=0)
+
+    def undo():
+        rewrite_trail(office.bridge(), "kind = 'payment.corrected'", new_hashes=False)
+        put_back()
+
+    with giving_way(1, undo):
+        office("run", exit=3)
+    office.exchange()
+    assert (office.paid(), office.attention_kinds()) == (["A"], ["seal_broken"])
 
 
 def test_a_cancellation_that_is_made_and_hidden_in_one_pause_stops_the_file(sqlite_office):

@@ -4,7 +4,8 @@ from contextlib import contextmanager
 
 from sqlalchemy import select, update
 
-from absa_bridge.ledger.tables import events, meta
+from absa_bridge.ledger.seal_key import seals
+from absa_bridge.ledger.tables import events, meta, payments
 from absa_bridge.ledger.trail_seal import event_hash
 
 
@@ -17,6 +18,22 @@ def editing_events(bridge):
             conn.exec_driver_sql(f"DROP TRIGGER IF EXISTS events_{trigger}")
         yield conn
         conn.commit()
+
+
+def keep_seals(bridge):
+    """Gives a function that puts the requests' seals and the amounts back as they are now."""
+    with bridge.ledger.read() as conn:
+        kept = conn.execute(select(seals).filter_by(kind="request")).mappings().all()
+        amounts = conn.execute(select(payments.c.pk, payments.c.amount_cents)).all()
+
+    def put_back():
+        with editing_events(bridge) as conn:
+            for seal in kept:
+                conn.execute(update(seals).filter_by(kind="request", id=seal["id"]).values(dict(seal)))
+            for pk, cents in amounts:
+                conn.execute(update(payments).filter_by(pk=pk).values(amount_cents=cents))
+
+    return put_back
 
 
 def rewrite_trail(bridge, condition, *, new_hashes):
