@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -58,14 +58,15 @@ class Trail:
         """By a person, which is the only way to overrule a guard."""
         self._whole = [request_span(request.pk, size)]
 
-    def add(self, kind: str, data: str) -> None:
+    def add(self, event: Mapping[Any, Any]) -> None:
         """The request's next event."""
-        if kind == "payment.corrected":
+        kind = event["kind"]
+        if kind == "payment.corrected" and event["payment_pk"] is not None:
             self.corrections += 1
         elif kind in _CODES:
             # An edited event moves nothing. `audit verify` names it.
             with suppress(ValueError, LookupError, TypeError):
-                self._play(_CODES[kind], json.loads(data))
+                self._play(_CODES[kind], json.loads(event["data"]))
 
     def status(self, key: int) -> Status | None:
         place = key - self._start
@@ -135,7 +136,7 @@ class Trails:
         start = self._reached or position_of(self._tx.conn, self._before_first_event())
         for event in checked_events(self._tx.conn, start, head):
             if trail := self._trails.get(event["request_pk"]):
-                trail.add(event["kind"], event["data"])
+                trail.add(event)
                 self._last_change = event["pk"]
         self._reached = head.position
 

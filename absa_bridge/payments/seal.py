@@ -55,7 +55,9 @@ class SealedPayments(NamedTuple):
 _REQUEST = select(requests).where(requests.c.pk == bindparam("key"))
 _REQUESTS = select(requests).where(requests.c.pk.between(bindparam("first"), bindparam("last")))
 REQUESTS_IN_A_PART = 1000
+# The gate counts the same events as it reads the trail, which begins with event 1.
 _CORRECTIONS = select(func.count()).where(
+    events.c.pk >= 1,
     events.c.request_pk == bindparam("key"),
     events.c.payment_pk.is_not(None),
     events.c.kind == "payment.corrected",

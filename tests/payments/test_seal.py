@@ -6,7 +6,7 @@ from absa_bridge.actors import SYSTEM
 from absa_bridge.ledger.seal_key import KeyUnusable
 from absa_bridge.sealing import seal_on_upgrade
 from tests.support.office import payment
-from tests.support.trail import keep_seals, rewrite_trail
+from tests.support.trail import editing_events, keep_seals, rewrite_trail
 
 WHY = ("--reason", "why")
 COLUMNS = (
@@ -18,6 +18,11 @@ def edit(office, *statements):
     with office.bridge().ledger.write(SYSTEM) as tx:
         for statement in statements:
             tx.conn.exec_driver_sql(statement)
+
+
+def edit_trail(office, statement):
+    with editing_events(office.bridge()) as conn:
+        conn.exec_driver_sql(statement)
 
 
 def make_pending(office, id):
@@ -187,6 +192,35 @@ def test_an_event_put_before_the_first_is_not_read(office, key):
     )
     office.exchange()
     assert office.paid() == ["A1"]
+
+
+@pytest.mark.parametrize(
+    ("key", "payment_key"), [("0", "payment_pk"), ("(SELECT max(pk) + 1 FROM events)", "NULL")]
+)
+def test_a_reset_counts_corrections_as_the_gate_does(office, key, payment_key):
+    office.queue(payment("A1"))
+    office("correct", "A1", "--amount", "5.00", *WHY)
+    edit_trail(
+        office,
+        f"INSERT INTO events (pk, at, actor, kind, request_pk, payment_pk, data, hash) SELECT {key}, at, "
+        f"actor, kind, request_pk, {payment_key}, data, hash FROM events WHERE kind = 'payment.corrected'",
+    )
+    office("seal", "reset", *WHY)
+    office.exchange()
+    assert [paid.amount_cents for paid in office.bank.paid] == [500]
+
+
+def test_a_request_that_lost_its_receipt_is_paid_under_new_ids(office):
+    office.bank.refuse_account("62000000002")
+    office.pay(payment("A1", account_number="62000000002"))
+    edit_trail(office, "DELETE FROM events WHERE kind = 'payment.pending'")
+    office("seal", "reset", *WHY)
+    office("retry", "A1", "--account-number=62000000005", *WHY)
+    office.exchange()
+    assert office.statuses() == {"A1": "held"}
+    office("cancel", "A1", *WHY, exit=0)
+    office.pay(payment("B1", account_number="62000000005"))
+    assert office.paid() == ["B1"]
 
 
 def test_a_ledger_that_is_made_to_look_old_is_not_sealed_again(sqlite_office):
